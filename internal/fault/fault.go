@@ -1,0 +1,46 @@
+// Package fault gives errors a reason, from which callers learn whether a retry can help.
+package fault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Error is an error with a reason. Its message is written for the user: it
+// names the place, says what to do, and holds no secret.
+type Error struct {
+	Reason Reason
+	Err    error
+}
+
+func (e *Error) Error() string { return e.Err.Error() }
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// New formats an error as fmt.Errorf does, and gives it a reason.
+func New(reason Reason, format string, args ...any) error {
+	return &Error{Reason: reason, Err: fmt.Errorf(format, args...)}
+}
+
+// Default gives err the reason unless it has one already. It returns nil for nil.
+func Default(reason Reason, err error) error {
+	var known *Error
+	if err == nil || errors.As(err, &known) {
+		return err
+	}
+	return &Error{Reason: reason, Err: err}
+}
+
+// ReasonOf returns the outermost reason in err's chain.
+func ReasonOf(err error) Reason {
+	var known *Error
+	switch {
+	case errors.As(err, &known):
+		return known.Reason
+	case errors.Is(err, context.DeadlineExceeded):
+		return Timeout
+	default:
+		return InternalError
+	}
+}

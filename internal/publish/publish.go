@@ -1,0 +1,81 @@
+// Package publish is the contract between the engine and the places that
+// output goes to. Each sub-package implements Destination for one of them.
+package publish
+
+import (
+	"context"
+
+	"renderplan.dev/renderplan/internal/manifest"
+)
+
+// A Destination holds one plan's published files. A value serves one run.
+type Destination interface {
+	// Head returns a token that changes whenever Publish might have something
+	// to do for unchanged files. It lists, and fetches no content.
+	Head(ctx context.Context) (string, error)
+	// Read returns what is published now, or at the given commit or digest.
+	Read(ctx context.Context, revision string) (*State, error)
+	// Publish makes the files that prepare proposes the published ones, all or
+	// none. After a lost race it calls prepare again with the new state.
+	Publish(ctx context.Context, prepare Prepare) (Outcome, error)
+}
+
+// Prepare decides what to publish over state. Its error ends the publication unchanged.
+type Prepare func(ctx context.Context, state *State) (Proposal, error)
+
+// State is what a plan has published.
+type State struct {
+	// Revision is the commit or the digest, and empty if there is none yet.
+	Revision string
+	// Files are those that the plan owns and that exist, by manifest.File path.
+	Files map[string]File
+	// Provenance finds the record of the plan's last render at or before
+	// Revision, which may take a fetch. It returns nil if there is none.
+	Provenance func(ctx context.Context) (*Provenance, error)
+}
+
+// A File is a published file.
+type File interface {
+	// Holds reports whether the file has exactly this content, without reading it where possible.
+	Holds(data []byte) bool
+	Read() ([]byte, error)
+}
+
+// A Proposal is everything that the plan should own after publication.
+type Proposal struct {
+	Files      []manifest.File
+	Provenance Provenance
+	// Describe is called only when something changes.
+	Describe func() (Description, error)
+}
+
+// A Description tells people about a change. It is safe to use as it is.
+type Description struct {
+	Message     string // the commit message, without trailers
+	Title, Body string // of a pull request; Body is Markdown
+}
+
+// Outcome is what a publication did.
+type Outcome struct {
+	// Revision is the commit or digest that holds the render, new or not.
+	Revision string
+	// Head is what Head returns from now on, until someone else acts.
+	Head        string
+	Changed     bool
+	PullRequest string // the URL of the open one
+	Retries     int    // lost races
+	Warnings    []string
+}
+
+// Provenance records where a render came from.
+type Provenance struct {
+	Plan            string // namespace/name
+	SourceURL       string // without credentials
+	SourceRevision  string // <ref>@sha1:<commit>, or sha1:<commit>
+	PlanDigest      string
+	RendererVersion string
+	// Inputs are the resolved remote bases, files and charts, one line each, sorted.
+	Inputs []string
+	// Commit is where the record was found. It is not itself recorded.
+	Commit string
+}
