@@ -1,0 +1,36 @@
+package v1alpha1
+
+// SecretsPolicy says what becomes of a Secret with data that is not SOPS-encrypted.
+// +kubebuilder:validation:Enum=Deny;Omit;Allow
+type SecretsPolicy string
+
+// SchemasPolicy says what an object that does not fit its schema leads to.
+// +kubebuilder:validation:Enum=Warn;Deny;Skip
+type SchemasPolicy string
+
+// DeletionsPolicy says whether dangerous removals wait for approval.
+// +kubebuilder:validation:Enum=Hold;Allow
+type DeletionsPolicy string
+
+// The policies of the gates.
+const (
+	SecretsDeny  SecretsPolicy = "Deny"
+	SecretsOmit  SecretsPolicy = "Omit"
+	SecretsAllow SecretsPolicy = "Allow"
+
+	SchemasWarn SchemasPolicy = "Warn"
+	SchemasDeny SchemasPolicy = "Deny"
+	SchemasSkip SchemasPolicy = "Skip"
+
+	DeletionsHold  DeletionsPolicy = "Hold"
+	DeletionsAllow DeletionsPolicy = "Allow"
+)
+
+// Checks are the gates that a render passes before it is published.
+type Checks struct {
+	// Secrets is Deny to refuse a Secret whose data is not SOPS-encrypted,
+	// Omit to leave it out, or Allow to publish it.
+	// +kubebuilder:default=Deny
+	// +optional
+	Secrets SecretsPolicy `json:"secrets,omitempty"`
+}

@@ -1,0 +1,181 @@
+package v1alpha1
+
+import (
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ApproveAnnotation holds the digest of the held removals that may be published.
+const ApproveAnnotation = "renderplan.dev/approve"
+
+// DeletionPolicy says what becomes of a plan's files when the plan is deleted.
+// +kubebuilder:validation:Enum=Orphan;Delete
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	DeletionPolicyOrphan DeletionPolicy = "Orphan"
+	DeletionPolicyDelete DeletionPolicy = "Delete"
+)
+
+// RenderPlanSpec says what to render and where to publish it.
+type RenderPlanSpec struct {
+	// Interval is the time between two looks at the source and the output.
+	// +kubebuilder:default="1m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`
+	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a duration above zero, such as 1m"
+	// +optional
+	Interval *metav1.Duration `json:"interval,omitempty"`
+
+	// Timeout bounds one whole run, from the fetch to the push.
+	// +kubebuilder:default="10m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`
+	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a duration above zero, such as 10m"
+	// +optional
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// Suspend stops runs. What is published stays, even if the plan is deleted.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
+	// DeletionPolicy is Orphan to leave the plan's files in Git when the plan
+	// is deleted, or Delete to remove them. An OCI artifact always stays.
+	// +kubebuilder:default=Orphan
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+
+	// Source is the Git repository to render.
+	Source Source `json:"source"`
+
+	// Targets are the directories to render.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=2000
+	Targets []Target `json:"targets"`
+
+	// Build sets what builds may read.
+	// +kubebuilder:default={}
+	// +optional
+	Build Build `json:"build,omitzero"`
+
+	// Checks are the gates that a render passes before it is published.
+	// +kubebuilder:default={}
+	// +optional
+	Checks Checks `json:"checks,omitzero"`
+
+	// Output says where the rendered files go.
+	Output Output `json:"output"`
+}
+
+// RenderPlanStatus reports the last run. Losing it loses nothing that is published.
+type RenderPlanStatus struct {
+	// ObservedGeneration is the generation of the spec that was last acted on.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions are Ready, Reconciling and Stalled.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	meta.ReconcileRequestStatus `json:",inline"`
+	meta.ForceRequestStatus     `json:",inline"`
+
+	// SourceRevision is the source of what is published, as `<ref>@sha1:<commit>`.
+	// +optional
+	SourceRevision string `json:"sourceRevision,omitempty"`
+
+	// Output describes what is published.
+	// +optional
+	Output OutputStatus `json:"output,omitzero"`
+
+	// Warnings are the first warnings of the last run.
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// OutputStatus describes what is published.
+type OutputStatus struct {
+	// Commit is the Git commit that holds the render.
+	// +optional
+	Commit string `json:"commit,omitempty"`
+
+	// PullRequest is the URL of the open pull request.
+	// +optional
+	PullRequest string `json:"pullRequest,omitempty"`
+
+	// OCIDigest is the digest of the artifact that holds the render.
+	// +optional
+	OCIDigest string `json:"ociDigest,omitempty"`
+
+	// Objects is the number of rendered objects.
+	// +optional
+	Objects int `json:"objects,omitempty"`
+
+	// HeldChanges is the number of field changes that change filters hold back.
+	// +optional
+	HeldChanges int `json:"heldChanges,omitempty"`
+
+	// Location is the repository, branch and path that were last published to.
+	// +optional
+	Location string `json:"location,omitempty"`
+}
+
+// RenderPlan renders kustomizations from a Git repository, and publishes the
+// plain manifests to a branch, a pull request or an OCI registry.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=rp
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Objects",type=integer,JSONPath=`.status.output.objects`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name="Source",type=string,JSONPath=`.status.sourceRevision`,priority=1
+// +kubebuilder:printcolumn:name="Commit",type=string,JSONPath=`.status.output.commit`,priority=1
+// +kubebuilder:printcolumn:name="Suspended",type=boolean,JSONPath=`.spec.suspend`,priority=1
+type RenderPlan struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec RenderPlanSpec `json:"spec"`
+
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status RenderPlanStatus `json:"status,omitzero"`
+}
+
+// GetConditions returns the status conditions.
+func (p *RenderPlan) GetConditions() []metav1.Condition { return p.Status.Conditions }
+
+// SetConditions replaces the status conditions.
+func (p *RenderPlan) SetConditions(conditions []metav1.Condition) { p.Status.Conditions = conditions }
+
+// GetRequeueAfter returns the interval.
+func (p *RenderPlan) GetRequeueAfter() time.Duration {
+	if p.Spec.Interval == nil {
+		return time.Minute
+	}
+	return p.Spec.Interval.Duration
+}
+
+// GetTimeout returns the bound on one run.
+func (p *RenderPlan) GetTimeout() time.Duration {
+	if p.Spec.Timeout == nil {
+		return 10 * time.Minute
+	}
+	return p.Spec.Timeout.Duration
+}
+
+// RenderPlanList is a list of RenderPlans.
+// +kubebuilder:object:root=true
+type RenderPlanList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []RenderPlan `json:"items"`
+}

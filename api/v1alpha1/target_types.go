@@ -1,0 +1,119 @@
+package v1alpha1
+
+import apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+// Target is a directory to render, or a glob over several.
+type Target struct {
+	// Path is a directory of the source, or a glob with `*` and `**`. A glob
+	// matches only directories that hold a kustomization.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Path string `json:"path"`
+
+	// Exclude lists globs of directories to leave out, with all below them.
+	// +optional
+	Exclude []string `json:"exclude,omitempty"`
+
+	// Into is the output directory. `$1` or `${1}` is what the first wildcard
+	// of path matched. The default is the matched path.
+	// +optional
+	Into string `json:"into,omitempty"`
+
+	// Plain reads the manifests in a directory with no kustomization, recursively.
+	// +optional
+	Plain bool `json:"plain,omitempty"`
+}
+
+// HelmTarget configures the release of a chart directory.
+type HelmTarget struct {
+	// ReleaseName is the name of the release.
+	// +optional
+	ReleaseName string `json:"releaseName,omitempty"`
+
+	// Namespace is the namespace of the release.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// ValuesFiles are read in order, relative to the chart's directory.
+	// +optional
+	ValuesFiles []string `json:"valuesFiles,omitempty"`
+
+	// Values override those of the files.
+	// +kubebuilder:validation:Type=object
+	// +optional
+	Values *apiextensionsv1.JSON `json:"values,omitempty"`
+}
+
+// Setter gives a value to the fields that carry a marker with its name.
+// +kubebuilder:validation:XValidation:rule="has(self.value) != has(self.valueFrom)",message="set exactly one of value and valueFrom"
+type Setter struct {
+	// Name is `tag` for `# kpt-set: ${tag}`, and `ns:policy` for a Flux image policy marker.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+
+	// Value is always a string: quote numbers and booleans.
+	// +optional
+	Value *string `json:"value,omitempty"`
+
+	// ValueFrom takes the value from a ConfigMap.
+	// +optional
+	ValueFrom *ValueSource `json:"valueFrom,omitempty"`
+}
+
+// ValueSource says where a setter's value is kept.
+type ValueSource struct {
+	// ConfigMapKeyRef names a key of a ConfigMap in the plan's namespace.
+	ConfigMapKeyRef ConfigMapKeyRef `json:"configMapKeyRef"`
+}
+
+// ConfigMapKeyRef names a key of a ConfigMap.
+type ConfigMapKeyRef struct {
+	// Name is the ConfigMap's name.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+
+	// Key is a key of its data.
+	// +kubebuilder:validation:MinLength=1
+	Key string `json:"key"`
+}
+
+// LoadRestrictor says which files a kustomization may load.
+// +kubebuilder:validation:Enum=RootOnly;None
+type LoadRestrictor string
+
+// The load restrictors.
+const (
+	LoadRestrictorRootOnly LoadRestrictor = "RootOnly"
+	LoadRestrictorNone     LoadRestrictor = "None"
+)
+
+// Build sets what builds may read.
+type Build struct {
+	// LoadRestrictor is RootOnly to keep a kustomization's files under its own
+	// directory, or None to allow any file of the repository.
+	// +kubebuilder:default=RootOnly
+	// +optional
+	LoadRestrictor LoadRestrictor `json:"loadRestrictor,omitempty"`
+}
+
+// Remote permits fetches under a URL prefix.
+type Remote struct {
+	// Prefix is matched on whole host and path segments.
+	// +kubebuilder:validation:MinLength=1
+	Prefix string `json:"prefix"`
+
+	// SecretRef names credentials, which are sent only to URLs under the prefix.
+	// +optional
+	SecretRef *SecretRef `json:"secretRef,omitempty"`
+}
+
+// HelmBuild is what charts see in `.Capabilities`, unless a kustomization sets its own.
+type HelmBuild struct {
+	// KubeVersion is the Kubernetes version, such as "1.34.0".
+	// +optional
+	KubeVersion string `json:"kubeVersion,omitempty"`
+
+	// APIVersions are available beyond the built-in ones.
+	// +optional
+	APIVersions []string `json:"apiVersions,omitempty"`
+}
