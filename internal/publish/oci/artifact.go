@@ -1,0 +1,122 @@
+package oci
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+	"time"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/partial"
+	"github.com/google/go-containerregistry/pkg/v1/static"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"renderplan.dev/renderplan/internal/publish"
+)
+
+const (
+	sourceAnnotation     = "org.opencontainers.image.source"
+	revisionAnnotation   = "org.opencontainers.image.revision"
+	createdAnnotation    = "org.opencontainers.image.created"
+	planAnnotation       = "renderplan.dev/plan"
+	planDigestAnnotation = "renderplan.dev/plan-digest"
+	versionAnnotation    = "renderplan.dev/renderer-version"
+	inputsAnnotation     = "renderplan.dev/inputs"
+)
+
+// An artifact is an OCI manifest: ours, or whatever else a tag names.
+type artifact struct {
+	raw      []byte
+	digest   v1.Hash
+	manifest v1.Manifest
+}
+
+func parseArtifact(raw []byte) (*artifact, error) {
+	digest, _, err := v1.SHA256(bytes.NewReader(raw))
+	if err != nil {
+		return nil, err
+	}
+	a := &artifact{raw: raw, digest: digest}
+	return a, json.Unmarshal(raw, &a.manifest)
+}
+
+// RawManifest implements remote.Taggable.
+func (a *artifact) RawManifest() ([]byte, error) { return a.raw, nil }
+
+// MediaType gives a push its content type.
+func (a *artifact) MediaType() (types.MediaType, error) { return types.OCIManifestSchema1, nil }
+
+// owner returns the plan that published the artifact, or "" if none did.
+// An owned artifact has exactly one layer.
+func (a *artifact) owner() string {
+	if layers := a.manifest.Layers; len(layers) != 1 || layers[0].MediaType != types.OCILayer {
+		return ""
+	}
+	return a.manifest.Annotations[planAnnotation]
+}
+
+func (a *artifact) provenance() *publish.Provenance {
+	annotations := a.manifest.Annotations
+	p := &publish.Provenance{
+		Plan:            annotations[planAnnotation],
+		SourceURL:       annotations[sourceAnnotation],
+		SourceRevision:  annotations[revisionAnnotation],
+		PlanDigest:      annotations[planDigestAnnotation],
+		RendererVersion: annotations[versionAnnotation],
+		Commit:          a.digest.String(),
+	}
+	if inputs := annotations[inputsAnnotation]; inputs != "" {
+		p.Inputs = strings.Split(inputs, "\n")
+	}
+	return p
+}
+
+func annotate(p publish.Provenance, created time.Time) map[string]string {
+	annotations := map[string]string{
+		planAnnotation:       p.Plan,
+		sourceAnnotation:     p.SourceURL,
+		revisionAnnotation:   p.SourceRevision,
+		createdAnnotation:    created.UTC().Format(time.RFC3339),
+		planDigestAnnotation: p.PlanDigest,
+		versionAnnotation:    p.RendererVersion,
+	}
+	if len(p.Inputs) > 0 {
+		annotations[inputsAnnotation] = strings.Join(p.Inputs, "\n")
+	}
+	return annotations
+}
+
+// assemble makes an artifact and its blobs from its arguments alone. The config
+// is an ordinary image's, the one kind that every registry accepts.
+func assemble(proposal publish.Proposal, created time.Time) (*artifact, []v1.Layer, error) {
+	archive, uncompressed, err := pack(proposal.Files)
+	if err != nil {
+		return nil, nil, err
+	}
+	config, err := json.Marshal(v1.ConfigFile{
+		Architecture: "unknown", OS: "unknown", Created: v1.Time{Time: created.UTC()},
+		RootFS: v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{uncompressed}},
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	blobs := []v1.Layer{static.NewLayer(config, types.OCIConfigJSON), static.NewLayer(archive, types.OCILayer)}
+	var descriptors []v1.Descriptor
+	for _, blob := range blobs {
+		descriptor, err := partial.Descriptor(blob)
+		if err != nil {
+			return nil, nil, err
+		}
+		descriptors = append(descriptors, *descriptor)
+	}
+	raw, err := json.Marshal(v1.Manifest{
+		SchemaVersion: 2, MediaType: types.OCIManifestSchema1,
+		Config: descriptors[0], Layers: descriptors[1:],
+		Annotations: annotate(proposal.Provenance, created),
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	a, err := parseArtifact(raw)
+	return a, blobs, err
+}

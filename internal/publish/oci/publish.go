@@ -1,0 +1,136 @@
+package oci
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/publish"
+)
+
+var errTagsMoved = errors.New("another publisher keeps moving the tags")
+
+// Publish writes the source commit's tag first and then the configured tags in
+// order, so that a retry can finish from wherever a run was cut.
+func (d *destination) Publish(ctx context.Context, prepare publish.Prepare) (publish.Outcome, error) {
+	for retries := range maxAttempts {
+		outcome, err := d.attempt(ctx, prepare)
+		if !errors.Is(err, errTagsMoved) {
+			outcome.Retries = retries
+			return outcome, err
+		}
+	}
+	return publish.Outcome{Retries: maxAttempts}, fault.New(fault.RegistryFailed, "%s: %w; run only one for this plan", d.registry, errTagsMoved)
+}
+
+func (d *destination) attempt(ctx context.Context, prepare publish.Prepare) (publish.Outcome, error) {
+	before, err := d.survey(ctx)
+	if err != nil {
+		return publish.Outcome{}, err
+	}
+	state, err := d.state(ctx, before.current())
+	if err != nil {
+		return publish.Outcome{}, err
+	}
+	proposal, err := prepare(ctx, state)
+	if err != nil {
+		return publish.Outcome{}, err
+	}
+
+	want := before.current()
+	if want == nil || !holdsExactly(state.Files, proposal.Files) {
+		if want, err = d.stage(ctx, before, proposal); err != nil {
+			return publish.Outcome{}, err
+		}
+	}
+	outcome := publish.Outcome{
+		Revision: want.digest.String(),
+		Head:     d.token(slices.Repeat([]v1.Hash{want.digest}, len(d.config.Tags))),
+	}
+	if outcome.Changed = outcome.Head != d.token(before.digests); !outcome.Changed {
+		return outcome, nil
+	}
+	if outcome.Warnings, err = d.moveTags(ctx, before, want); err != nil {
+		return publish.Outcome{}, err
+	}
+	return outcome, nil
+}
+
+func holdsExactly(published map[string]publish.File, files []manifest.File) bool {
+	return len(published) == len(files) && !slices.ContainsFunc(files, func(f manifest.File) bool {
+		old, ok := published[f.Path]
+		return !ok || !old.Holds(f.Data)
+	})
+}
+
+// stage returns an artifact with the proposed files whose blobs the registry has.
+// It prefers one that some tag names already, whose digest consumers may know.
+func (d *destination) stage(ctx context.Context, before survey, proposal publish.Proposal) (*artifact, error) {
+	proposal.Provenance.Plan = d.plan()
+	fresh, blobs, err := assemble(proposal, d.config.Created)
+	if err != nil {
+		return nil, err
+	}
+	for _, known := range before.artifacts {
+		if known.manifest.Layers[0].Digest == fresh.manifest.Layers[0].Digest {
+			return known, nil
+		}
+	}
+	for _, blob := range blobs {
+		if err := d.registry.upload(ctx, blob); err != nil {
+			return nil, err
+		}
+	}
+	return fresh, nil
+}
+
+func (d *destination) moveTags(ctx context.Context, before survey, want *artifact) (warnings []string, err error) {
+	// Registries have no compare-and-swap. Looking again after the render and the upload comes nearest to it.
+	now, err := d.resolveTags(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Equal(now, before.digests) {
+		return nil, errTagsMoved
+	}
+	if !slices.Contains(now, want.digest) {
+		if warnings, err = d.tagSourceCommit(ctx, want); err != nil {
+			return nil, err
+		}
+	}
+	for i, tag := range d.config.Tags {
+		if now[i] != want.digest {
+			if err := d.registry.tag(ctx, tag, want); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return warnings, nil
+}
+
+// tagSourceCommit yields the tag to whoever has it, so that plans on one source can share a repository.
+func (d *destination) tagSourceCommit(ctx context.Context, a *artifact) (warnings []string, err error) {
+	revision := a.provenance().SourceRevision
+	commit := revision[strings.LastIndexByte(revision, ':')+1:]
+	if !tagPattern.MatchString(commit) {
+		return nil, fault.New(fault.InternalError, "the source revision %q names no commit to tag the artifact with", revision)
+	}
+	holder, err := d.registry.artifact(ctx, commit)
+	switch {
+	case err != nil:
+		return nil, err
+	case holder != nil && holder.digest == a.digest:
+		return nil, nil
+	case holder != nil && holder.owner() != d.plan():
+		return []string{fmt.Sprintf("%s:%s is %s, so this artifact has no tag for its source commit; give each plan its own output.oci.url",
+			d.registry, commit, describeOwner(holder.owner()))}, nil
+	default:
+		return nil, d.registry.tag(ctx, commit, a)
+	}
+}
