@@ -22,6 +22,8 @@ type scanner struct {
 	pending []comment
 	// last takes a comment at the end of the current line.
 	last *Node
+	// newlines is how many precede the offset counted.
+	newlines, counted int
 }
 
 type comment struct {
@@ -133,6 +135,12 @@ func (s *scanner) peek() byte { return byteAt(s.text, s.pos) }
 
 func (s *scanner) column() int { return columnOf(s.text, s.pos) }
 
+func (s *scanner) line() int {
+	s.newlines += strings.Count(s.text[s.counted:s.pos], "\n")
+	s.counted = s.pos
+	return s.newlines + 1
+}
+
 // atIndicator reports whether the token at pos is the indicator, followed by white space.
 func (s *scanner) atIndicator(indicator string) bool {
 	return strings.HasPrefix(s.text[s.pos:], indicator) && separatorAt(s.text, s.pos+len(indicator))
@@ -172,6 +180,7 @@ func (s *scanner) comment(gap int) {
 		s.pending = append(s.pending, comment{text: text, column: gap, blanksBefore: s.blanks})
 	case s.last.Style.LineComment == "":
 		s.last.Style.LineComment, s.last.Style.spacing.commentGap = text, small(gap-1)
+		s.last.Style.place.commentLine = narrow(s.line())
 	default:
 		s.last.Style.LineComment += " " + text
 	}

@@ -1,5 +1,7 @@
 package yamltext
 
+import "cmp"
+
 // Quote is the form in which a string is written.
 type Quote uint8
 
@@ -78,9 +80,11 @@ type place struct {
 	slot   int32 // the end of what introduces the value: a colon, dash, anchor or tag
 	owner  int32 // the column of the key or dash that holds the value, or -1
 	inner  int32 // the column of a block's content
-	form   form
-	inFlow bool
-	copied bool // the node is part of what an alias stands for
+	// commentLine is the line of the line comment, or 0.
+	commentLine int32
+	form        form
+	inFlow      bool
+	copied      bool // the node is part of what an alias stands for
 }
 
 // A form is the shape of a value's bytes.
@@ -115,6 +119,10 @@ func (n *Node) Spelling() string {
 	}
 	return n.Value
 }
+
+// CommentLine returns the line on which Parse found n's line comment, or else n's own.
+// The two differ for a block map or list, whose comment is beside its key.
+func (n *Node) CommentLine() int { return cmp.Or(int(n.Style.place.commentLine), n.Style.Line) }
 
 // Copied reports whether Parse made n while expanding an alias, as a copy of a node inside the anchored one.
 func (n *Node) Copied() bool { return n.Style.place.copied }
