@@ -1,0 +1,106 @@
+package check_test
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"renderplan.dev/renderplan/internal/check"
+	"renderplan.dev/renderplan/internal/delta/deltatest"
+	"renderplan.dev/renderplan/internal/fault"
+)
+
+type tree = deltatest.Tree
+
+// services returns n Services in dir, together with the other trees.
+func services(dir string, n int, others ...tree) tree {
+	files := tree{}
+	for i := range n {
+		files[fmt.Sprintf("%s/s%d.yaml", dir, i)] = object("v1", "Service", fmt.Sprint(dir, i))
+	}
+	for _, other := range others {
+		maps.Copy(files, other)
+	}
+	return files
+}
+
+// gate runs the deletion gate for a plan whose targets are a and b, and whose source lacks the directory "gone".
+func gate(t *testing.T, old, next tree) *check.Hold {
+	in := check.DeletionInput{MaxPercent: 50, SourceRemains: func(dir string) bool { return dir != "gone" }}
+	for _, dir := range []string{"a", "b"} {
+		target := check.Target{Source: "src/" + dir, Dir: dir}
+		for name := range next {
+			if strings.HasPrefix(name, dir+"/") {
+				target.Objects++
+			}
+		}
+		in.Targets = append(in.Targets, target)
+	}
+	return check.Deletions(deltatest.Compare(t, old, next), in)
+}
+
+func TestDeletions(t *testing.T) {
+	namespace := object("v1", "Namespace", "shop")
+	one := services("a", 1)
+	with := func(name, text string) tree { return services("a", 1, tree{name: text}) }
+	for name, tc := range map[string]struct {
+		old, next tree
+		want      []string
+	}{
+		"first publication":   {nil, one, nil},
+		"nothing before":      {nil, nil, nil},
+		"exactly the share":   {services("a", 12), services("a", 6), nil},
+		"over the share":      {services("a", 11), services("a", 5), []string{"removes 6 of 11 objects, more than 50%"}},
+		"only five":           {services("a", 6), one, nil},
+		"none left":           {services("gone", 1), nil, []string{"leaves the plan with no objects"}},
+		"emptied":             {services("b", 1, one), one, []string{"empties the target src/b"}},
+		"dropped":             {services("c", 1, one), one, []string{"drops the output directory c, whose source directory may still be there"}},
+		"deleted with source": {services("gone", 1, one), one, nil},
+		"Namespace":           {with("a/n", namespace), one, []string{"removes Namespace shop in a"}},
+		"claim":               {with("a/p", object("v1", "PersistentVolumeClaim", "db")), one, []string{"removes PersistentVolumeClaim db in a"}},
+		"CRD": {
+			with("a/c", object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "as.b.c")), one,
+			[]string{"removes CustomResourceDefinition as.b.c in a"},
+		},
+		"another group's Namespace": {with("a/n", object("example.com/v1", "Namespace", "shop")), one, nil},
+		"moved":                     {with("c/n", namespace), with("b/n", namespace), nil},
+		"new hash":                  {tree{"a/c": object("v1", "ConfigMap", "c-2456789bcd")}, tree{"a/c": object("v1", "ConfigMap", "c-fghkmt2456")}, nil},
+		"damaged and restored":      {with("a/namespace_shop.yaml", "{{"), with("a/namespace_shop.yaml", namespace), nil},
+		"damaged and removed":       {with("a/namespace_shop.yaml", "{{"), one, []string{"removes unreadable file namespace_shop.yaml in a"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var got []string
+			if hold := gate(t, tc.old, tc.next); hold != nil {
+				got = hold.Reasons
+			}
+			if diff := cmp.Diff(tc.want, got); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestDigestCoversExactlyTheRemovals(t *testing.T) {
+	old := services("a", 3, services("b", 2))
+	hold := gate(t, old, services("a", 3))
+	if same := gate(t, old, services("a", 4)); !same.Approved(" " + strings.ToUpper(hold.Digest) + "\n") {
+		t.Error("an addition voided the approval")
+	}
+	if more := gate(t, old, services("a", 2)); more.Approved(hold.Digest) {
+		t.Error("the approval covers one more removal")
+	}
+	if elsewhere := gate(t, services("a", 3, tree{"c/0": old["b/s0.yaml"], "c/1": old["b/s1.yaml"]}), services("a", 3)); elsewhere.Approved(hold.Digest) {
+		t.Error("the approval covers the same names in another target")
+	}
+	if hold.Approved("") {
+		t.Error("no approval is enough")
+	}
+	want := "the render is held because it empties the target src/b. To remove Service b0 in b, Service b1 in b, " +
+		"set the annotation renderplan.dev/approve=" + hold.Digest + " or run publish --approve " + hold.Digest
+	if err := hold.Err(); fault.ReasonOf(err) != fault.DeletionsHeld || err.Error() != want {
+		t.Errorf("Err = %v", err)
+	}
+}

@@ -1,0 +1,96 @@
+package check_test
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	"renderplan.dev/renderplan/internal/check"
+	"renderplan.dev/renderplan/internal/delta/deltatest"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/yamltext"
+)
+
+const (
+	ciphertext = "ENC[AES256_GCM,data:Zm9v,iv:YmFy,tag:YmF6,type:str]"
+	sopsBlock  = "sops: {version: 3.9.0}"
+)
+
+var object = deltatest.Object
+
+func parse(t testing.TB, documents ...string) (objects []*manifest.Object) {
+	t.Helper()
+	roots, err := yamltext.Parse([]byte(strings.Join(documents, "---\n")), limit.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, root := range roots {
+		objects = append(objects, &manifest.Object{Root: root})
+	}
+	return objects
+}
+
+func secret(rest ...string) string { return object("v1", "Secret", "db", rest...) }
+
+func TestSecrets(t *testing.T) {
+	const item = "{apiVersion: v1, kind: Secret, metadata: {name: db}, data: {p: hunter2}}"
+	for name, tc := range map[string]struct{ text, exposed string }{
+		"data":             {secret("data: {p: hunter2}"), "data.p"},
+		"stringData":       {secret("stringData: {p: hunter2}"), "stringData.p"},
+		"not a map":        {secret("stringData: hunter2"), "stringData"},
+		"nested value":     {secret("data: {p: [hunter2]}"), "data.p"},
+		"no sops block":    {secret("stringData:", "  p: "+ciphertext), "stringData.p"},
+		"half encrypted":   {secret("data:", "  a: "+ciphertext, "stringData: {p: hunter2}", sopsBlock), "publish stringData.p un"},
+		"last applied":     {secret("  annotations:", `    kubectl.kubernetes.io/last-applied-configuration: '{"data":{"p":"hunter2"}}'`), "last-applied"},
+		"in a List":        {"apiVersion: v1\nkind: List\nitems: [" + item + "]\n", "data.p"},
+		"in a nested List": {"kind: List\nitems: [{kind: List, items: [" + item + "]}]\n", "data.p"},
+		"in a SecretList":  {"apiVersion: v1\nkind: SecretList\nitems: [{metadata: {name: db}, data: {p: hunter2}}]\n", "data.p"},
+		"encrypted":        {secret("data:", "  p: "+ciphertext, `  empty: ""`, sopsBlock), ""},
+		"no data":          {secret("type: Opaque", "data:", "stringData: {a: '', b: null}"), ""},
+		"another group":    {object("example.com/v1", "Secret", "db", "data: {p: x}"), ""},
+		"ConfigMap":        {object("v1", "ConfigMap", "db", "data:", "  p: "+ciphertext), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			plain := tc.exposed != ""
+			if got := check.Plaintext(parse(t, tc.text)[0]); got != plain {
+				t.Errorf("Plaintext = %v", got)
+			}
+			_, _, err := check.Secrets(parse(t, tc.text), "Deny")
+			if (err != nil) != plain {
+				t.Fatalf("Deny: %v", err)
+			}
+			if plain && (fault.ReasonOf(err) != fault.SecretRefused || !strings.Contains(err.Error(), "Secret db") ||
+				!strings.Contains(err.Error(), tc.exposed) || strings.Contains(err.Error(), "hunter2")) {
+				t.Errorf("Deny: %v", err)
+			}
+			if kept, warnings, err := check.Secrets(parse(t, tc.text), "Omit"); err != nil || (len(kept) == 0) != plain || (len(warnings) == 1) != plain {
+				t.Errorf("Omit: %d kept, %q, %v", len(kept), warnings, err)
+			}
+			if kept, warnings, err := check.Secrets(parse(t, tc.text), "Allow"); err != nil || len(kept) != 1 || len(warnings) != 0 {
+				t.Errorf("Allow: %d kept, %q, %v", len(kept), warnings, err)
+			}
+		})
+	}
+}
+
+func TestOmitKeepsTheRestOfAList(t *testing.T) {
+	kept, _, err := check.Secrets(parse(t, "kind: List\nitems: [{kind: Secret, data: {p: x}}, {kind: Service}]\n"), "Omit")
+	if err != nil || len(kept) != 1 || string(kept[0].Root.JSON()) != `{"kind":"List","items":[{"kind":"Service"}]}` {
+		t.Errorf("kept %v, %v", kept, err)
+	}
+}
+
+func TestEncryptedGeneratorInputIsAlwaysRefused(t *testing.T) {
+	file := base64.StdEncoding.EncodeToString([]byte("password: " + ciphertext + "\n" + sopsBlock))
+	for _, policy := range []string{"Deny", "Omit", "Allow"} {
+		config := parse(t, object("v1", "ConfigMap", "db-2456789bcd", "data:", "  p: "+ciphertext))
+		config[0].Hashed = true
+		for _, objects := range [][]*manifest.Object{parse(t, secret("data: {p: "+file+"}")), config} {
+			if _, _, err := check.Secrets(objects, policy); fault.ReasonOf(err) != fault.SecretRefused || !strings.Contains(err.Error(), "generator") {
+				t.Errorf("%s, %s: %v", policy, objects[0].ID(), err)
+			}
+		}
+	}
+}
