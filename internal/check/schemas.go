@@ -1,0 +1,67 @@
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/yamltext"
+)
+
+// findingsPerObject bounds the report on an object that is wrong throughout.
+const findingsPerObject = 20
+
+const unknownField = "unknown field"
+
+// typeNames are OpenAPI's types as a YAML author calls them.
+var typeNames = map[string]string{
+	"boolean": "a boolean", "integer": "an integer", "number": "a number", "string": "a string",
+	"object": "a map", "array": "a list", "integer,string": "an integer or a string",
+}
+
+var kindTypes = [...]string{
+	yamltext.Bool: "boolean", yamltext.Int: "integer", yamltext.Float: "number",
+	yamltext.String: "string", yamltext.Map: "object", yamltext.List: "array",
+}
+
+func wrongType(want, got string) string {
+	if want == "string" && got != "object" && got != "array" {
+		return fmt.Sprintf("must be a string, not %s; put it in quotes", typeNames[got])
+	}
+	return fmt.Sprintf("must be %s, not %s", typeNames[want], typeNames[got])
+}
+
+var fluxVariable = regexp.MustCompile(`\$\{[^}]+\}`)
+
+// unchecked reports whether a value fits any type: the API server takes null
+// as absent, and SOPS and Flux's substitution replace theirs before it sees them.
+func unchecked(n *yamltext.Node, sops bool) bool {
+	return n.Kind == yamltext.Null ||
+		n.Kind == yamltext.String && (sops && isEncrypted(n) || strings.Contains(n.Value, "${") && fluxVariable.MatchString(n.Value))
+}
+
+// applied returns the object as it reaches the API server, which is without its sops block.
+func applied(root *yamltext.Node) (_ *yamltext.Node, sops bool) {
+	if !hasSOPS(root) {
+		return root, false
+	}
+	root = root.Clone()
+	root.Delete("sops")
+	return root, true
+}
+
+// findings turns an object's problems, each "path: what is wrong", into messages.
+func findings(m member, problems []string) []string {
+	if len(problems) == 0 {
+		return nil
+	}
+	name := printable(m.id.String())
+	var messages []string
+	for _, p := range problems[:min(len(problems), findingsPerObject)] {
+		messages = append(messages, name+": "+p)
+	}
+	if more := len(problems) - findingsPerObject; more > 0 {
+		messages = append(messages, fmt.Sprintf("%s: %d more schema findings", name, more))
+	}
+	return messages
+}
