@@ -1,0 +1,90 @@
+// Package kustomize builds one target into styled objects. Values come from
+// kustomize, and style from the source files.
+//
+// A build has three steps. A survey reads the tree of kustomizations, refuses what
+// kustomize must not meet and notes where each object and patch is written.
+// kustomize then runs over the surveyed files. Last, each object is traced to its
+// sources and styled after them.
+package kustomize
+
+import (
+	"errors"
+
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/render/vfs"
+)
+
+// Options configure one build.
+type Options struct {
+	// Unrestricted lets a kustomization load files outside its directory, as loadRestrictor None does.
+	Unrestricted bool
+	Limits       limit.Limits
+	// Edit, if set, is called once for each file read as a resource, patch or
+	// configuration, and never for a generator's input or a kustomization.
+	Edit func(name string, text []byte) ([]byte, error)
+}
+
+// Result is what a build produced.
+type Result struct {
+	// Objects are in kustomize's order.
+	Objects  []*manifest.Object
+	Warnings []string
+	// Tainted means that the global OpenAPI schema was changed, so the process
+	// must build nothing more. It is valid beside an error too.
+	Tainted bool
+}
+
+// ErrNeedsFreshProcess is returned for a build that uses `openapi:` in a process that has built before.
+var ErrNeedsFreshProcess = errors.New("a build that sets openapi needs a process that has built nothing")
+
+// hasBuilt is set once kustomize has run in this process.
+var hasBuilt bool
+
+// Warm does the loading that would otherwise delay the first Build. It must not run beside one.
+func Warm() {
+	openapi.Schema()
+}
+
+// Build builds the kustomization in dir. kustomize keeps global state, so only one Build may run at a time.
+func Build(fsys vfs.FS, dir string, opts Options) (Result, error) {
+	s := newSurvey(fsys, opts)
+	var objects lineage
+	if err := s.root(dir, &objects); err != nil {
+		return Result{}, failure(err)
+	}
+	result := Result{Tainted: s.setsSchema}
+	if s.setsSchema {
+		if hasBuilt {
+			return Result{}, ErrNeedsFreshProcess
+		}
+		// Warm may have loaded the built-in schema, which a custom one replaces.
+		openapi.ResetOpenAPI()
+	}
+	hasBuilt = true
+	resources, printed, err := run(s, dir)
+	if err != nil {
+		return result, failure(err)
+	}
+	for _, line := range printed {
+		s.warnings.add("%s", s.secrets.redact(line))
+	}
+	if result.Objects, err = objects.trace(resources, &s.warnings); err != nil {
+		return result, failure(err)
+	}
+	s.warnings.ifLarge(dir, len(result.Objects))
+	result.Warnings = s.warnings.list
+	return result, nil
+}
+
+// displayed is an error whose message has paths relative to the repository.
+type displayed struct{ error }
+
+func (d displayed) Error() string { return vfs.Display(d.error.Error()) }
+
+func (d displayed) Unwrap() error { return d.error }
+
+func failure(err error) error { return fault.Default(fault.BuildFailed, displayed{err}) }

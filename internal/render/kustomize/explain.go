@@ -1,0 +1,144 @@
+package kustomize
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/render/restyle"
+	"renderplan.dev/renderplan/internal/yamltext"
+)
+
+var (
+	// descent matches what kustomize puts before an error for each directory on the way to it.
+	descent = regexp.MustCompile(`^(?:accumulating (?:resources|components): |loading generator plugins: |accumulation err='[^\n]*?must resolve to a file': ` +
+		`|(?:recursed accumulation of|couldn't make target for) path '([^\n]*?)': |recursed merging from path '[^\n]*?': )`)
+	// secondTry matches the error of a file, with that of kustomize's attempt to read it as a directory.
+	secondTry    = regexp.MustCompile(`(?s)^accumulation err='(.*)': must build at directory: .*$`)
+	unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
+)
+
+// explain turns an error of kustomize's into one that names its place and holds no secret.
+func (s *survey) explain(err error) error {
+	if errors.As(err, new(crash)) {
+		for _, doc := range s.documents {
+			if cause := crashCause(doc, doc.Root, ""); cause != nil {
+				return cause
+			}
+		}
+		return fmt.Errorf("%s: kustomize crashed on this input: %s", s.kustomizations[s.top], s.secrets.redact(err.Error()))
+	}
+	dir, message := innermost(s.top, err.Error())
+	message = strings.Join(strings.Fields(s.secrets.redact(message)), " ")
+	return fmt.Errorf("%s: %s", s.placeOf(dir, message), message)
+}
+
+// innermost returns the directory in which an error arose, and the error without the way there.
+func innermost(dir, message string) (string, string) {
+	for {
+		if quoted, ok := strings.CutPrefix(message, "accumulateDirectory: "); ok {
+			if message, _ = strconv.Unquote(quoted); message == "" {
+				return dir, "a component failed"
+			}
+		}
+		match := descent.FindStringSubmatch(message)
+		if match == nil {
+			return dir, secondTry.ReplaceAllString(message, "$1")
+		}
+		if match[1] != "" {
+			dir = filepath.ToSlash(match[1])
+		}
+		message = message[len(match[0]):]
+	}
+}
+
+// placeOf finds the file, and if it can the line, that a message from the kustomization in dir is about.
+func (s *survey) placeOf(dir, message string) string {
+	file := cmp.Or(s.kustomizations[dir], dir)
+	if match := unknownField.FindStringSubmatch(message); match != nil {
+		for _, doc := range s.documents {
+			if line := lineOfKey(doc.Root, match[1]); doc.File == file && line > 0 {
+				return fmt.Sprintf("%s:%d", file, doc.Offset+line)
+			}
+		}
+	}
+	for _, p := range s.patches {
+		if line := p.lineBlamedBy(message); line > 0 && p.dir == dir {
+			return fmt.Sprintf("%s:%d", p.File, line)
+		}
+	}
+	return file
+}
+
+func lineOfKey(n *yamltext.Node, key string) int {
+	if at := n.Index(key); at >= 0 {
+		return n.Fields[at].Key.Style.Line
+	}
+	for child := range children(n) {
+		if line := lineOfKey(child, key); line > 0 {
+			return line
+		}
+	}
+	return 0
+}
+
+// lineBlamedBy returns the line of the patch, or of its operation, that message names, or 0.
+func (p *patch) lineBlamedBy(message string) int {
+	for _, operation := range p.Root.Items {
+		if path := operation.Text("path"); path != "" && strings.Contains(strings.ReplaceAll(message, `"`, " ")+" ", " "+path+" ") ||
+			strings.Contains(message, " "+path+":") {
+			return p.Offset + operation.Style.Line
+		}
+	}
+	id := manifest.IDOf(p.Root)
+	unmatched := strings.Contains(message, "matches for") && strings.Contains(message, "/"+id.Name+".")
+	unmerged := strings.Contains(message, "cannot merge or replace") && strings.Contains(message, `Name:"`+id.Name+`"`)
+	if id.Name != "" && p.target == nil && strings.Contains(message, id.Kind) && (unmatched || unmerged) {
+		return p.line
+	}
+	return 0
+}
+
+// crashCause searches n, the value of the field key, for an input that is known to crash kustomize.
+func crashCause(doc restyle.Source, n *yamltext.Node, key string) error {
+	isNull := func(item *yamltext.Node) bool { return item.Kind == yamltext.Null }
+	switch {
+	case key == "metadata" && strings.Contains(n.Text("name")+n.Text("namespace"), ","):
+		return errorAt(doc, n, "kustomize cannot rename or patch an object whose name has a comma")
+	case (key == "annotations" || key == "labels") && len(n.Items) > 0 && n.Items[0].IsScalar():
+		return errorAt(doc, n, "%s must be a map, not a list", key)
+	case (key == "targets" || key == "reject") && slices.ContainsFunc(n.Items, isNull):
+		return errorAt(doc, n, "%s has an empty entry: fill it or remove it", key)
+	case (key == "data" || key == "binaryData" || key == "stringData") && n.Get("") != nil:
+		return errorAt(doc, n, "%s has an empty key: name it or remove it", key)
+	}
+	for child, key := range children(n) {
+		if err := crashCause(doc, child, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// children yields the values of a map with their keys, and the elements of a list with none.
+func children(n *yamltext.Node) iter.Seq2[*yamltext.Node, string] {
+	return func(yield func(*yamltext.Node, string) bool) {
+		for _, f := range n.Fields {
+			if !yield(f.Value, f.Key.Value) {
+				return
+			}
+		}
+		for _, item := range n.Items {
+			if !yield(item, "") {
+				return
+			}
+		}
+	}
+}

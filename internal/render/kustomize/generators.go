@@ -1,0 +1,186 @@
+package kustomize
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/render/restyle"
+	"renderplan.dev/renderplan/internal/yamltext"
+)
+
+// sopsMAC matches the message authentication code that SOPS leaves in each of its formats: YAML, JSON (and binary), dotenv and INI.
+var sopsMAC = regexp.MustCompile(`(?m)(?:^|[\s{,"']|sops_)mac["']?\s*[:=]\s*["']?ENC\[AES256_GCM,data:`)
+
+func isEncrypted(data []byte) bool {
+	text, _ := cleanText(data)
+	return bytes.Contains(text, []byte("ENC[AES256_GCM,")) && bytes.Contains(text, []byte("sops")) && sopsMAC.Match(text)
+}
+
+func (s *survey) generators(sc scope) error {
+	configs, err := s.pluginConfigs(sc, "generators")
+	if err != nil {
+		return err
+	}
+	for _, entry := range items(sc.Root, "configMapGenerator") {
+		if err := s.generator(sc, "ConfigMap", entry); err != nil {
+			return err
+		}
+	}
+	for _, entry := range items(sc.Root, "secretGenerator") {
+		if err := s.generator(sc, "Secret", entry); err != nil {
+			return err
+		}
+	}
+	for _, config := range configs {
+		if kind := config.Root.Text("kind"); kind == "ConfigMapGenerator" || kind == "SecretGenerator" {
+			if err := s.generator(config, strings.TrimSuffix(kind, "Generator"), config.Root); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// generator surveys a generator's inputs, and sketches its object as an author would have written it.
+func (s *survey) generator(sc scope, kind string, args *yamltext.Node) error {
+	g := generated{survey: s, scope: sc, secret: kind == "Secret"}
+	envs := items(args, "envs")
+	if env := setting(args, "env"); env.Text() != "" && args != sc.Root {
+		envs = append(slices.Clone(envs), env)
+	}
+	for _, step := range []struct {
+		entries []*yamltext.Node
+		add     func(*yamltext.Node) error
+	}{{envs, g.addEnvFile}, {items(args, "literals"), g.addLiteral}, {items(args, "files"), g.addFile}} {
+		for _, entry := range step.entries {
+			if err := step.add(entry); err != nil {
+				return err
+			}
+		}
+	}
+	source := restyle.Source{File: sc.File, Root: g.sketch(kind, args)}
+	if behavior := settingText(args, "behavior"); behavior == "merge" || behavior == "replace" {
+		s.addPatch(sc, &patch{Source: source, line: sc.Offset + args.Style.Line})
+	} else {
+		sc.objects.add(source)
+	}
+	return nil
+}
+
+// generated collects the keys of one generator's object, in the order in which they are written.
+type generated struct {
+	survey *survey
+	scope  scope
+	secret bool
+	data   []yamltext.Field
+}
+
+func (g *generated) add(key, value string) yamltext.Field {
+	if g.secret {
+		g.survey.secrets.add(value)
+		value = ""
+	}
+	f := yamltext.Field{Key: yamltext.NewString(key), Value: yamltext.NewString(value)}
+	g.data = append(g.data, f)
+	return f
+}
+
+func (g *generated) input(entry *yamltext.Node, name string) (file string, data []byte, err error) {
+	if file, data, err = g.survey.loadBytes(g.scope, entry, name); err != nil {
+		return "", nil, err
+	}
+	if isEncrypted(data) {
+		return "", nil, fault.New(fault.SecretRefused, "%w", g.scope.at(entry,
+			"%s is encrypted with SOPS, and a generator would publish its ciphertext as the value: list a SOPS-encrypted Secret manifest under resources instead", file))
+	}
+	return file, data, nil
+}
+
+func (g *generated) addEnvFile(entry *yamltext.Node) error {
+	file, data, err := g.input(entry, entry.Value)
+	if err != nil {
+		return err
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return g.scope.at(entry, "reading %s: %w", file, err)
+	}
+	for i, line := range strings.Split(string(data), "\n") {
+		switch {
+		case !utf8.ValidString(line):
+			return fmt.Errorf("%s:%d: this line is not valid UTF-8", file, i+1)
+		case len(line) >= bufio.MaxScanTokenSize:
+			return fmt.Errorf("%s:%d: kustomize silently drops a line of 64 KiB and all after it: list the value under files instead", file, i+1)
+		}
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			key, value, _ := strings.Cut(line, "=")
+			g.add(key, value)
+		}
+	}
+	g.survey.serve(file, data)
+	return nil
+}
+
+func (g *generated) addLiteral(entry *yamltext.Node) error {
+	key, value, paired := strings.Cut(entry.Value, "=")
+	if !paired || key == "" {
+		return g.scope.at(entry, "a literal must be one string of the form key=value")
+	}
+	if len(value) >= 2 && value[0] == value[len(value)-1] && strings.ContainsRune(`"'`, rune(value[0])) {
+		value = value[1 : len(value)-1]
+	}
+	g.comment(g.add(key, value), entry)
+	return nil
+}
+
+func (g *generated) addFile(entry *yamltext.Node) error {
+	key, name, named := strings.Cut(entry.Value, "=")
+	if !named {
+		key, name = path.Base(entry.Value), entry.Value
+	}
+	// A literal that strayed into a Secret's files would be quoted as a missing path.
+	if _, err := g.survey.resolve(g.scope, entry, name); err != nil && named && g.secret && fault.ReasonOf(err) == fault.InternalError {
+		return g.scope.at(entry, "the file for the key %s does not exist", key)
+	}
+	file, data, err := g.input(entry, name)
+	if err != nil {
+		return err
+	}
+	g.survey.serve(file, data)
+	g.comment(g.add(key, string(data)), entry)
+	return nil
+}
+
+// comment carries an entry's comments to its field. A Secret's stay behind, as they may hold an old value.
+func (g *generated) comment(f yamltext.Field, entry *yamltext.Node) {
+	if !g.secret {
+		f.Key.Style.Head, f.Key.Style.BlankBefore = entry.Style.Head, entry.Style.BlankBefore
+		f.Value.Style.LineComment = entry.Style.LineComment
+	}
+}
+
+func (g *generated) sketch(kind string, args *yamltext.Node) *yamltext.Node {
+	metadata := &yamltext.Node{Kind: yamltext.Map}
+	for _, key := range []string{"name", "namespace"} {
+		metadata.Set(key, yamltext.NewString(cmp.Or(settingText(args, key), args.Text("metadata", key))))
+	}
+	data := &yamltext.Node{Kind: yamltext.Map, Fields: g.data}
+	root := &yamltext.Node{Kind: yamltext.Map}
+	root.Set("apiVersion", yamltext.NewString("v1"))
+	root.Set("kind", yamltext.NewString(kind))
+	root.Set("metadata", metadata)
+	root.Set("type", yamltext.NewString(""))
+	root.Set("data", data)
+	root.Set("binaryData", data)
+	return root
+}

@@ -1,0 +1,159 @@
+package kustomize
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/provenance"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/render/restyle"
+	"renderplan.dev/renderplan/internal/yamltext"
+)
+
+// A lineage holds the objects that enter a build, in order. A built object finds its
+// origin there by its first identity, so no annotation of ours has to travel with it.
+type lineage struct {
+	origins []*origin
+}
+
+// An origin is one use of a manifest or a generator.
+type origin struct {
+	restyle.Source
+	id manifest.ID
+	// expected is the name after every prefix, suffix and namespace. It tells apart origins with one id.
+	expected manifest.Name
+	// patches are those of the kustomizations that the object passes through.
+	patches []*patch
+	claimed bool
+}
+
+type objectKey struct{ kind, namespace, name string }
+
+func keyOf(id manifest.ID) objectKey {
+	return objectKey{kind: id.Kind, namespace: cmp.Or(id.Namespace, resid.DefaultNamespace), name: id.Name}
+}
+
+func (l *lineage) add(source restyle.Source) {
+	id := manifest.IDOf(source.Root)
+	l.origins = append(l.origins, &origin{Source: source, id: id, expected: manifest.Name{Namespace: id.Namespace, Name: id.Name}})
+}
+
+// rename notes a kustomization's effect on the origins from first on.
+func (l *lineage) rename(first int, prefix, suffix, namespace string) {
+	for _, o := range l.origins[first:] {
+		o.expected = manifest.Name{Namespace: cmp.Or(namespace, o.expected.Namespace), Name: prefix + o.expected.Name + suffix}
+	}
+}
+
+// A product is a built object on its way back to its origin.
+type product struct {
+	*manifest.Object
+	resource *resource.Resource
+	// identities are all that the object has had, the current one last.
+	identities []manifest.ID
+	origin     *origin
+}
+
+// trace turns kustomize's resources into objects, each styled after its sources.
+func (l *lineage) trace(resources []*resource.Resource, warn *warnings) ([]*manifest.Object, error) {
+	products := make([]product, len(resources))
+	for i, r := range resources {
+		root, err := valueOf(r.YNode(), false)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %s", r.GetKind(), r.GetName(), strings.Replace(err.Error(), ".:", ":", 1))
+		}
+		products[i] = product{Object: &manifest.Object{Root: root}, resource: r}
+		products[i].History, products[i].identities = takeHistory(root)
+		nameRelease(root)
+	}
+	l.claim(products)
+	objects := make([]*manifest.Object, len(products))
+	for i, p := range products {
+		warn.ambiguous(p.ID(), p.style())
+		objects[i] = p.Object
+	}
+	return objects, nil
+}
+
+// claim gives each product its origin: one with its first identity or, after a rename that kustomize does not record, one of its kind.
+func (l *lineage) claim(products []product) {
+	byName, byKind := map[objectKey][]*origin{}, map[string][]*origin{}
+	for _, o := range l.origins {
+		byName[keyOf(o.id)] = append(byName[keyOf(o.id)], o)
+		byKind[o.id.Kind] = append(byKind[o.id.Kind], o)
+	}
+	for i := range products {
+		products[i].choose(byName[keyOf(products[i].identities[0])])
+	}
+	for i := range products {
+		if p := &products[i]; p.origin == nil {
+			p.choose(byKind[p.identities[0].Kind])
+		}
+	}
+}
+
+// choose claims the likeliest of candidates: by expected name and namespace, then by content.
+func (p *product) choose(candidates []*origin) {
+	id := p.ID()
+	if p.Hashed {
+		id.Name = id.Name[:strings.LastIndexByte(id.Name, '-')]
+	}
+	var best []*origin
+	most := -1
+	for _, o := range candidates {
+		if o.claimed {
+			continue
+		}
+		score := 0
+		for _, agrees := range []bool{o.id.Group == id.Group, o.expected.Name == id.Name, o.expected.Namespace == id.Namespace, o.id.Version == id.Version} {
+			score *= 2
+			if agrees {
+				score++
+			}
+		}
+		if score > most {
+			best, most = best[:0], score
+		}
+		if score == most {
+			best = append(best, o)
+		}
+	}
+	if len(best) == 0 {
+		return
+	}
+	p.origin = slices.MaxFunc(best, func(a, b *origin) int {
+		return cmp.Compare(restyle.Resemblance(p.Root, a.Root), restyle.Resemblance(p.Root, b.Root))
+	})
+	p.origin.claimed = true
+}
+
+func (p *product) style() []restyle.Ambiguity {
+	if p.origin == nil {
+		return restyle.Apply(p.Root, restyle.Source{}, nil)
+	}
+	identities := append(p.identities, p.origin.id)
+	var patches []restyle.Source
+	for _, patch := range p.origin.patches {
+		if patch.mayHaveChanged(p.resource, identities) {
+			patches = append(patches, patch.Source)
+		}
+	}
+	return restyle.Apply(p.Root, p.origin.Source, patches)
+}
+
+// release is the kustomize program whose library is built in.
+const release = "v5.8.2"
+
+// nameRelease corrects the label of `buildMetadata: [managedByLabel]`, in which the library puts this program's version.
+func nameRelease(root *yamltext.Node) {
+	label := root.Get("metadata", "labels", konfig.ManagedbyLabelKey)
+	if strings.HasPrefix(label.Text(), "kustomize-") && label.Value == "kustomize-"+provenance.GetProvenance().Semver() {
+		label.Value = "kustomize-" + release
+	}
+}

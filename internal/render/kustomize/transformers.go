@@ -1,0 +1,164 @@
+package kustomize
+
+import (
+	"slices"
+
+	"renderplan.dev/renderplan/internal/render/restyle"
+	"renderplan.dev/renderplan/internal/yamltext"
+)
+
+// builtinVersion is the apiVersion of the configurations of kustomize's own plugins.
+const builtinVersion = "builtin"
+
+func (s *survey) transformers(sc scope) error {
+	if err := s.mergePatches(sc, items(sc.Root, "patchesStrategicMerge")); err != nil {
+		return err
+	}
+	for _, entry := range slices.Concat(items(sc.Root, "patches"), items(sc.Root, "patchesJson6902")) {
+		if err := s.patchEntry(sc, entry, "patch"); err != nil {
+			return err
+		}
+	}
+	sc.objects.rename(sc.first, settingText(sc.Root, "namePrefix"), settingText(sc.Root, "nameSuffix"), settingText(sc.Root, "namespace"))
+	if err := s.replacements(sc); err != nil {
+		return err
+	}
+	for _, key := range []string{"transformers", "validators"} {
+		configs, err := s.pluginConfigs(sc, key)
+		if err != nil {
+			return err
+		}
+		for _, config := range configs {
+			if err := s.transformer(config); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// transformer surveys the files and patches that a built-in transformer's configuration names.
+func (s *survey) transformer(sc scope) error {
+	switch sc.Root.Text("kind") {
+	case "PatchTransformer":
+		return s.patchEntry(sc, sc.Root, "patch")
+	case "PatchJson6902Transformer":
+		return s.patchEntry(sc, sc.Root, "jsonOp")
+	case "PatchStrategicMergeTransformer":
+		if err := s.mergePatches(sc, items(sc.Root, "paths")); err != nil {
+			return err
+		}
+		return s.patchEntry(sc, sc.Root, "patches")
+	case "ReplacementTransformer":
+		return s.replacements(sc)
+	case "ValueAddTransformer":
+		return s.loadIfNamed(sc, setting(sc.Root, "targetFilePath"))
+	case "PrefixTransformer", "SuffixTransformer", "PrefixSuffixTransformer":
+		sc.objects.rename(sc.first, settingText(sc.Root, "prefix"), settingText(sc.Root, "suffix"), "")
+	case "NamespaceTransformer":
+		sc.objects.rename(sc.first, "", "", sc.Root.Text("metadata", "namespace"))
+	}
+	return nil
+}
+
+// pluginConfigs returns the configurations that the kustomization lists under key. Their paths are relative to the kustomization.
+func (s *survey) pluginConfigs(sc scope, key string) ([]scope, error) {
+	var inline, loaded lineage
+	for _, entry := range items(sc.Root, key) {
+		if !isInline(entry) {
+			if err := s.resource(sc, entry, &loaded); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		docs, err := s.inline(sc, entry)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.addObjects(docs, &inline); err != nil {
+			return nil, err
+		}
+	}
+	var configs []scope
+	for _, o := range slices.Concat(inline.origins, loaded.origins) {
+		config := sc
+		config.Source = o.Source
+		if o.Root.Text("apiVersion") != builtinVersion {
+			return nil, config.at(o.Root, "%s is an exec or container plugin, and those are off: only kustomize's built-in generators and transformers run", o.Root.Text("kind"))
+		}
+		configs = append(configs, config)
+	}
+	return configs, nil
+}
+
+func (s *survey) replacements(sc scope) error {
+	for _, entry := range items(sc.Root, "replacements") {
+		if err := s.loadIfNamed(sc, setting(entry, "path")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *survey) loadIfNamed(sc scope, name *yamltext.Node) error {
+	if name.Text() == "" {
+		return nil
+	}
+	_, err := s.load(sc, name)
+	return err
+}
+
+// mergePatches surveys a list whose entries are each a path or a patch.
+func (s *survey) mergePatches(sc scope, list []*yamltext.Node) error {
+	for _, entry := range list {
+		read := s.load
+		if isInline(entry) {
+			read = s.inline
+		}
+		if err := s.addPatches(sc, entry, read, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// patchEntry surveys a map with a target, and either a path or a patch under inlineKey.
+func (s *survey) patchEntry(sc scope, entry *yamltext.Node, inlineKey string) error {
+	target := setting(entry, "target")
+	if file := setting(entry, "path"); file.Text() != "" {
+		return s.addPatches(sc, file, s.load, target)
+	}
+	if text := setting(entry, inlineKey); text.Text() != "" {
+		return s.addPatches(sc, text, s.inline, target)
+	}
+	return nil
+}
+
+func (s *survey) addPatches(sc scope, entry *yamltext.Node, read func(scope, *yamltext.Node) ([]restyle.Source, error), target *yamltext.Node) error {
+	docs, err := read(sc, entry)
+	if err != nil {
+		return err
+	}
+	for _, doc := range docs {
+		bodies := []restyle.Source{doc}
+		if doc.Root.Kind != yamltext.List {
+			if bodies, err = expandLists(bodies, &s.warnings); err != nil {
+				return err
+			}
+		}
+		for _, body := range bodies {
+			p := &patch{Source: body, target: selectorOf(target), line: body.Offset + body.Root.Style.Line}
+			s.secrets.addPatch(p)
+			s.addPatch(sc, p)
+		}
+	}
+	return nil
+}
+
+func (s *survey) addPatch(sc scope, p *patch) {
+	p.dir = sc.dir
+	s.patches = append(s.patches, p)
+	for _, o := range sc.objects.origins[sc.first:] {
+		o.patches = append(o.patches, p)
+	}
+}
