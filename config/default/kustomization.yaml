@@ -1,0 +1,9 @@
+# One controller for the whole cluster.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- namespace.yaml
+- ../crd
+- ../rbac
+- user_roles.yaml
+- ../manager
