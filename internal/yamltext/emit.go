@@ -55,11 +55,10 @@ func checkValues(n *Node) error {
 // writeChecked reads back with kustomize's parser alone. Where YAML 1.1 or a
 // second kustomize pass would differ, fitsBare and blockOf have avoided the form.
 func writeChecked(root *Node, opts EmitOptions) ([]byte, bool) {
-	w := writer{opts: opts}
-	w.document(root)
+	text := write(root, opts)
 	var back yaml.Node
-	ok := yaml.Unmarshal(w.out, &back) == nil && len(back.Content) == 1 && readsAs(back.Content[0], root)
-	return w.out, ok
+	ok := yaml.Unmarshal(text, &back) == nil && len(back.Content) == 1 && readsAs(back.Content[0], root)
+	return text, ok
 }
 
 func readsAs(y *yaml.Node, n *Node) bool {

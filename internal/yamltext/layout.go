@@ -127,7 +127,9 @@ func (r *layoutReader) node(y *yaml.Node, n *Node, at position) {
 // properties passes y's anchor and tag, and stops at the token after them.
 func (r *layoutReader) properties(y *yaml.Node, p *place) {
 	anchored, tagged := y.Anchor != "", y.Style&yaml.TaggedStyle != 0
-	for r.skip(); ; r.skip() {
+	// Those on the line of a block map's first key are that key's.
+	keyed := y.Kind == yaml.MappingNode && y.Style&yaml.FlowStyle == 0 && y.Content[0].Line == y.Line
+	for r.skip(); !keyed; r.skip() {
 		switch {
 		case anchored && r.peek() == '&':
 			anchored = false
@@ -186,7 +188,7 @@ func (r *layoutReader) field(key, value *yaml.Node, f Field, at position) {
 	if !hasColon {
 		end := f.Key.Style.place.end
 		f.Value.Style.Line = key.Line
-		f.Value.Style.place = place{span: span{end, end}, form: absentColon, inFlow: at.inFlow}
+		f.Value.Style.place = place{span: span{end, end}, form: absentColon, owner: narrow(at.owner), inFlow: at.inFlow}
 		return
 	}
 	r.consume(r.pos + 1)

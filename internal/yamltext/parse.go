@@ -26,6 +26,7 @@ func Parse(text []byte, limits limit.Limits) ([]*Node, error) {
 	if err != nil {
 		return nil, fault.New(fault.BuildFailed, "cannot decode the text: %w", err)
 	}
+	source = strings.TrimLeft(source, "\uFEFF")
 	if err := checkText(source); err != nil {
 		return nil, err
 	}

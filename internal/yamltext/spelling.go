@@ -77,6 +77,9 @@ func (r *layoutReader) blockScalar(y *yaml.Node, n *Node) {
 	}
 	indent := blockIndent(r.text, end, header, int(p.owner))
 	lines, end := blockLines(r.text, end, indent, n.Style.spacing.keep)
+	if len(lines) == 0 && y.Value != "" {
+		r.lose(y)
+	}
 	r.consume(end)
 	p.form, p.inner, p.end = blockScalar, narrow(indent), narrow(end)
 	if n.Style.Quote == Folded {

@@ -37,7 +37,7 @@ func Splice(text []byte, edits []Replacement) ([]byte, error) {
 	if err := substituteAll(want, changes); err != nil {
 		return nil, err
 	}
-	source := strings.TrimPrefix(string(text), "\uFEFF")
+	source := strings.TrimLeft(string(text), "\uFEFF")
 	mark := text[:len(text)-len(source)]
 	// A block can swallow the comments or blank lines after it, and a value on one line cannot.
 	for _, oneLine := range []bool{false, true} {
@@ -54,7 +54,8 @@ func Splice(text []byte, edits []Replacement) ([]byte, error) {
 		}
 	}
 	return nil, fault.New(fault.BuildFailed,
-		"%sthe value cannot be replaced without changing others; check for aliases of it or of its parts", linePrefix(firstLine(changes)))
+		"%sthe value cannot be replaced without changing others; write it right after its key, with no anchor inside it",
+		linePrefix(firstLine(changes)))
 }
 
 func firstLine(changes map[span]Replacement) int {

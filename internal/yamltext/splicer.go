@@ -71,17 +71,34 @@ func (s *splicer) replace(old, value *Node) {
 	case absent:
 		s.put(start, end, " "+lineText(value, p))
 	case absentColon:
-		s.put(start, end, ": "+lineText(value, p))
+		colon := ": "
+		if !p.inFlow {
+			start = lineEnd(s.text, start)
+			colon = "\n" + strings.Repeat(" ", int(p.owner)) + colon
+		}
+		s.put(start, start, colon+lineText(value, p))
 	case inline, nowhere:
-		text := lineText(value, p)
-		if strings.HasSuffix(s.text[:start], ":") && old.Style.Quote == Plain && old.IsScalar() != value.IsScalar() {
-			text = " " + text
-		}
-		if byteAt(s.text, end) == '#' {
-			text += " "
-		}
-		s.put(start, end, text)
+		s.replaceInline(old, value)
 	}
+}
+
+// replaceInline keeps a comment after the opening bracket, which is among the replaced bytes.
+func (s *splicer) replaceInline(old, value *Node) {
+	p := old.Style.place
+	start, end := int(p.start), int(p.end)
+	if old.Style.spacing.commentAtOpen && p.origin == (span{}) {
+		comment := s.text[start+1 : lineEnd(s.text, start)]
+		if value.commentAtOpen() {
+			value.Style.LineComment = comment
+		} else {
+			s.put(lineEnd(s.text, end), lineEnd(s.text, end), " "+strings.TrimLeft(comment, " \t"))
+		}
+	}
+	text := lineText(value, p)
+	if byteAt(s.text, end) == '#' {
+		text += " "
+	}
+	s.put(start, end, text)
 }
 
 // inStyleOf returns value with the quoting and spacing of old. Elements that a
@@ -143,6 +160,10 @@ func (s *splicer) replaceBlockScalar(old, value *Node) {
 	b, ok := blockOf(value)
 	if !ok || s.oneLine {
 		text := lineText(value, p)
+		if columnOf(s.text, start) <= int(p.owner) {
+			// The readers allow that of a block's header alone.
+			text = strings.Repeat(" ", step) + text
+		}
 		if byteAt(s.text, header) == '#' {
 			text += " "
 		}

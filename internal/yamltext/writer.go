@@ -15,8 +15,11 @@ const (
 type writer struct {
 	opts EmitOptions
 	out  []byte
-	// keeping is set after a block scalar that would take a blank line as its own.
-	keeping bool
+	// keeping is the block scalar just written, if it would take a blank line as its own.
+	keeping *Node
+	// unsafe is the blocks that end in a blank line and have a comment next. kustomize
+	// writes another blank line before that comment, and so lengthens the value.
+	unsafe map[*Node]bool
 }
 
 func (w *writer) write(s string) { w.out = append(w.out, s...) }
@@ -38,12 +41,12 @@ func (w *writer) endLine() {
 func (w *writer) startLine(indent int) {
 	w.endLine()
 	w.spaces(indent)
-	w.keeping = false
+	w.keeping = nil
 }
 
 func (w *writer) blankLine() {
 	w.endLine()
-	if len(w.out) > 0 && !w.keeping {
+	if len(w.out) > 0 && w.keeping == nil {
 		w.write("\n")
 	}
 }
@@ -86,6 +89,9 @@ func (w *writer) comments(text string, indent int) {
 			w.blankLine()
 			continue
 		}
+		if w.unsafe != nil && w.keeping != nil && strings.HasSuffix(w.keeping.Value, "\n\n") {
+			w.unsafe[w.keeping] = true
+		}
 		w.startLine(indent)
 		w.write(line + "\n")
 	}
@@ -116,6 +122,18 @@ func (n *Node) size() int { return len(n.Fields) + len(n.Items) }
 
 // isBlock reports whether n is a map or list with one entry to a line.
 func (n *Node) isBlock() bool { return n.size() > 0 && !n.Style.Flow }
+
+// write returns the text of one document.
+func write(root *Node, opts EmitOptions) []byte {
+	unsafe := map[*Node]bool{}
+	for {
+		known := len(unsafe)
+		w := writer{opts: opts, unsafe: unsafe}
+		if w.document(root); len(unsafe) == known {
+			return w.out
+		}
+	}
+}
 
 // document writes a top-level map or list as a block whatever its style: kubectl takes a leading { for JSON.
 func (w *writer) document(root *Node) {
@@ -222,7 +240,7 @@ func (w *writer) item(n *Node, indent int) {
 // value writes a scalar or flow collection after its colon or dash, which is at indent.
 // A closing bracket that starts a line goes to the column closing.
 func (w *writer) value(n *Node, indent, closing int) {
-	if b, ok := blockOf(n); ok {
+	if b, ok := blockOf(n); ok && !w.unsafe[n] {
 		w.write(" " + b.header(step))
 		w.lineComment(n)
 		w.endLine()
@@ -231,7 +249,9 @@ func (w *writer) value(n *Node, indent, closing int) {
 		}
 		w.lines(b.body, indent+step)
 		w.write("\n")
-		w.keeping = b.chomping == "+"
+		if b.chomping == "+" {
+			w.keeping = n
+		}
 		return
 	}
 	if !n.IsScalar() {

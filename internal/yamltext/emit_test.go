@@ -68,3 +68,71 @@ func TestEmitNormalizes(t *testing.T) {
 		})
 	}
 }
+
+func TestUnstyledStrings(t *testing.T) {
+	for value, want := range map[string]string{
+		"ramp 60 \nhold\n": "|\n  ramp 60 \n  hold",
+		"all:\n\ttrue":     "|-\n  all:\n  \ttrue",
+		"hot 🔥\n---\n":     "|\n  hot 🔥\n  ---",
+		" a\nb\n":          "|2\n   a\n  b",
+		"\na\n\n":          "|+\n\n  a\n",
+		"a\r\nb\r\n":       `"a\r\nb\r\n"`,
+		"\ta\nb\n":         `"\ta\nb\n"`,
+		"--flag=${var}":    "--flag=${var}",
+		"*":                `"*"`,
+	} {
+		root := &Node{Kind: Map}
+		root.Set("k", NewString(value))
+		if got := emitText(t, root); got != "k: "+want+"\n" {
+			t.Errorf("%q: got %q", value, got)
+		}
+	}
+}
+
+func TestCommentAfterBlockThatEndsInABlankLine(t *testing.T) {
+	if got := emitText(t, parseOne(t, "a: |+\n  x\n\n# c\n")); got != "a: \"x\\n\\n\"\n# c\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestKeepIntegerKeys(t *testing.T) {
+	const text = "7443: a\n\"8080\": b\n"
+	root := parseOne(t, text)
+	root.Set("9090", NewString("c"))
+	if got, err := Emit(root, EmitOptions{KeepIntegerKeys: true}); err != nil || string(got) != text+"\"9090\": c\n" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestStaleSpellingIsIgnored(t *testing.T) {
+	root := parseOne(t, "a: 0644\nb: \"\\x41\"\nc: one\n  two\nd: '1'\n")
+	root.Get("a").Value, root.Get("b").Value, root.Get("c").Value, root.Get("d").Kind = "1", "B", "three", Int
+	if got := emitText(t, root); got != "a: 1\nb: \"B\"\nc: three\nd: 1\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOnlyTheScalarAtFaultLosesItsStyle(t *testing.T) {
+	for _, wrong := range []string{"'other'", "'unclosed"} {
+		root := parseOne(t, "a: 'x' # c\nb: ['z']\n")
+		root.Get("a").Style.spelling.text = wrong
+		if got := emitText(t, root); got != "a: \"x\" # c\nb: ['z']\n" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestEmitRefuses(t *testing.T) {
+	twice := parseOne(t, "a: 1")
+	twice.Fields = append(twice.Fields, twice.Fields[0])
+	for want, n := range map[string]*Node{
+		"line 2: .inf is a number": parseOne(t, "a: 1\nb: .inf"),
+		"not UTF-8":                NewString("\xff"),
+		"occurs twice":             twice,
+		"does not read back":       {Kind: Int, Value: "one"},
+	} {
+		if _, err := Emit(n, EmitOptions{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
