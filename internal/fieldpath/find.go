@@ -93,9 +93,12 @@ func (w *walker) extend(n *yamltext.Node, at, rest Path) {
 	}
 	found := len(w.matches)
 	w.walk(child, path, rest[1:], true)
-	if len(w.matches) > found {
-		*n = grown
+	// The only string in a new branch is the value of a [key=value], which holds no document.
+	if len(w.matches) == found || len(w.matches[found].Rest) > 0 {
+		w.matches = w.matches[:found]
+		return
 	}
+	*n = grown
 }
 
 func (w *walker) block(err error) {
