@@ -44,17 +44,25 @@ func (r *recovery) results() []string {
 	if !strings.HasPrefix(r.current, r.literals[0]) {
 		return nil
 	}
-	for r.shortest = 1; r.shortest >= 0 && len(r.found) == 0; r.shortest-- {
-		r.search(nil, len(r.literals[0]))
-	}
-	switch {
-	case slices.Contains(r.found, r.current):
+	all := r.match(0)
+	if slices.Contains(all, r.current) {
 		return []string{r.current}
+	}
+	filled := r.match(1)
+	switch {
 	case r.steps > maxSteps:
 		return []string{r.current, ""}
+	case len(filled) > 0:
+		return filled
 	default:
-		return r.found
+		return all
 	}
+}
+
+func (r *recovery) match(shortest int) []string {
+	r.shortest, r.found = shortest, nil
+	r.search(nil, len(r.literals[0]))
+	return r.found
 }
 
 // search tries each text from start on for the next name, given those of the names before it.
