@@ -25,11 +25,9 @@ func Emit(root *Node, opts EmitOptions) ([]byte, error) {
 		return text, nil
 	}
 	root = root.Clone()
-	for _, simplify := range []func(*Node){quoteUnreadable, dropFlow} {
-		simplify(root)
-		if text, ok := writeChecked(root, opts); ok {
-			return text, nil
-		}
+	quoteUnreadable(root)
+	if text, ok := writeChecked(root, opts); ok {
+		return text, nil
 	}
 	return nil, fault.New(fault.InternalError, "the YAML written for the object does not read back as the same value")
 }
@@ -98,12 +96,5 @@ func quoteUnreadable(n *Node) {
 	}
 	if _, ok := writeChecked(&Node{Kind: List, Items: []*Node{n}}, EmitOptions{}); !ok {
 		n.Style.Quote, n.Style.spelling = Double, spelling{}
-	}
-}
-
-func dropFlow(n *Node) {
-	n.Style.Flow = false
-	for child := range n.children {
-		dropFlow(child)
 	}
 }
