@@ -22,6 +22,7 @@ var (
 		`|(?:recursed accumulation of|couldn't make target for) path '([^\n]*?)': |recursed merging from path '[^\n]*?': )`)
 	// secondTry matches the error of a file, with that of kustomize's attempt to read it as a directory.
 	secondTry    = regexp.MustCompile(`(?s)^accumulation err='(.*)': must build at directory: .*$`)
+	objectID     = regexp.MustCompile(`(?:registered id:|of object) (\w+)\.[^/ ]+/(\S+)\.[^. ]+`)
 	unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
 )
 
@@ -37,7 +38,26 @@ func (s *survey) explain(err error) error {
 	}
 	dir, message := innermost(s.top, err.Error())
 	message = strings.Join(strings.Fields(s.secrets.redact(message)), " ")
-	return fmt.Errorf("%s: %s", s.placeOf(dir, message), message)
+	return fmt.Errorf("%s: %s%s", s.placeOf(dir, message), strings.TrimSuffix(message, ":"), s.whereWritten(message))
+}
+
+// whereWritten lists the documents that have the kind and name of the object that a message is about.
+func (s *survey) whereWritten(message string) string {
+	match := objectID.FindStringSubmatch(message)
+	if match == nil {
+		return ""
+	}
+	var places []string
+	for _, doc := range s.documents {
+		place := fmt.Sprintf("%s:%d", doc.File, doc.Offset+doc.Root.Style.Line)
+		if id := manifest.IDOf(doc.Root); id.Kind == match[1] && id.Name == match[2] && !slices.Contains(places, place) {
+			places = append(places, place)
+		}
+	}
+	if len(places) == 0 {
+		return ""
+	}
+	return " (see " + strings.Join(places[:min(len(places), 4)], ", ") + ")"
 }
 
 // innermost returns the directory in which an error arose, and the error without the way there.
@@ -91,15 +111,15 @@ func lineOfKey(n *yamltext.Node, key string) int {
 
 // lineBlamedBy returns the line of the patch, or of its operation, that message names, or 0.
 func (p *patch) lineBlamedBy(message string) int {
+	words := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune(` ":`, r) })
 	for _, operation := range p.Root.Items {
-		if path := operation.Text("path"); path != "" && strings.Contains(strings.ReplaceAll(message, `"`, " ")+" ", " "+path+" ") ||
-			strings.Contains(message, " "+path+":") {
+		if path := operation.Text("path"); path != "" && slices.Contains(words, path) {
 			return p.Offset + operation.Style.Line
 		}
 	}
 	id := manifest.IDOf(p.Root)
 	unmatched := strings.Contains(message, "matches for") && strings.Contains(message, "/"+id.Name+".")
-	unmerged := strings.Contains(message, "cannot merge or replace") && strings.Contains(message, `Name:"`+id.Name+`"`)
+	unmerged := strings.Contains(message, "cannot merge or replace") && strings.Contains(message, " "+id.Name+" does not exist")
 	if id.Name != "" && p.target == nil && strings.Contains(message, id.Kind) && (unmatched || unmerged) {
 		return p.line
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -119,6 +120,8 @@ func (g *generated) addEnvFile(entry *yamltext.Node) error {
 		switch {
 		case !utf8.ValidString(line):
 			return fmt.Errorf("%s:%d: this line is not valid UTF-8", file, i+1)
+		case strings.Contains(strings.TrimRight(line, "\r"), "\r"):
+			return fmt.Errorf("%s:%d: this line holds a carriage return, which kustomize does not take for a line end: save the file with LF or CRLF", file, i+1)
 		case len(line) >= bufio.MaxScanTokenSize:
 			return fmt.Errorf("%s:%d: kustomize silently drops a line of 64 KiB and all after it: list the value under files instead", file, i+1)
 		}
@@ -148,11 +151,11 @@ func (g *generated) addFile(entry *yamltext.Node) error {
 	if !named {
 		key, name = path.Base(entry.Value), entry.Value
 	}
-	// A literal that strayed into a Secret's files would be quoted as a missing path.
-	if _, err := g.survey.resolve(g.scope, entry, name); err != nil && named && g.secret && fault.ReasonOf(err) == fault.InternalError {
-		return g.scope.at(entry, "the file for the key %s does not exist", key)
-	}
 	file, data, err := g.input(entry, name)
+	// The missing path may be the value of a literal that strayed into files.
+	if named && g.secret && errors.Is(err, errAbsent) {
+		return g.scope.at(entry, "the file for the key %s %w", key, errAbsent)
+	}
 	if err != nil {
 		return err
 	}

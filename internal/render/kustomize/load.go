@@ -12,6 +12,8 @@ import (
 	"renderplan.dev/renderplan/internal/yamltext"
 )
 
+var errAbsent = errors.New("does not exist: no such file or directory")
+
 // resolve finds the path name, which entry holds. A URL stops here, because kustomize would fetch it past the file system.
 func (s *survey) resolve(sc scope, entry *yamltext.Node, name string) (vfs.Info, error) {
 	if entry.Kind != yamltext.String || name == "" {
@@ -27,7 +29,7 @@ func (s *survey) resolve(sc scope, entry *yamltext.Node, name string) (vfs.Info,
 	info, err := s.stat(full)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return info, sc.at(entry, "%s does not exist: no such file or directory", quotable(name))
+		return info, sc.at(entry, "%s %w", quotable(name), errAbsent)
 	case err != nil:
 		return info, sc.at(entry, "%w", err)
 	default:
@@ -35,9 +37,9 @@ func (s *survey) resolve(sc scope, entry *yamltext.Node, name string) (vfs.Info,
 	}
 }
 
-// quotable returns name for a message, unless it is inline text that was taken for a path.
+// quotable returns name for a message, unless it looks like a patch or a literal that was taken for a path.
 func quotable(name string) string {
-	if strings.ContainsAny(name, "\n{") {
+	if strings.ContainsAny(name, "\n{=") || strings.Contains(name, ": ") {
 		return "the path in this entry"
 	}
 	return name
@@ -63,7 +65,7 @@ func (s *survey) checkReach(dir, file string) error {
 	switch {
 	case within(file, dir):
 		return nil
-	case mountOf(dir) != "":
+	case s.isRemote(dir):
 		return fmt.Errorf("security: file %s is not in or below %s, and a remote kustomization reads only its own directory", file, dir)
 	case !s.opts.Unrestricted:
 		return fmt.Errorf("security: file %s is not in or below %s: move it there, or set build.loadRestrictor to None", file, dir)
@@ -130,12 +132,11 @@ func within(name, dir string) bool {
 	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
 }
 
-// mountOf returns the mount under vfs.Remotes that holds name, or "".
-func mountOf(name string) string {
-	rest, remote := strings.CutPrefix(name, vfs.Remotes+"/")
-	if !remote {
-		return ""
+// isRemote reports whether dir lies in a fetched repository. A file system that also
+// shows the plan's own repository under vfs.Remotes can tell the two apart.
+func (s *survey) isRemote(dir string) bool {
+	if fsys, ok := s.fsys.(interface{ IsRemote(dir string) bool }); ok {
+		return fsys.IsRemote(dir)
 	}
-	first, _, _ := strings.Cut(rest, "/")
-	return vfs.Remotes + "/" + first
+	return within(dir, vfs.Remotes)
 }

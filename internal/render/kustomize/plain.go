@@ -1,7 +1,9 @@
 package kustomize
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -65,7 +67,13 @@ func (p *plain) visit(info vfs.Info) error {
 			continue
 		}
 		entry, err := p.stat(path.Join(info.Path, name))
-		if err == nil && (entry.Dir || slices.Contains(manifestExtensions, strings.ToLower(path.Ext(name)))) {
+		wanted := entry.Dir || slices.Contains(manifestExtensions, strings.ToLower(path.Ext(name)))
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && wanted:
+			err = fmt.Errorf("%s is a link to a file that does not exist", path.Join(info.Path, name))
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err == nil && wanted:
 			err = p.visit(entry)
 		}
 		if err != nil {

@@ -31,19 +31,20 @@ type protector struct {
 	manifests bool
 }
 
-func protectorFor(apiVersion, kind string, sequence bool, as dialect, limits limit.Limits) protector {
+func protectorFor(apiVersion, kind string, operations bool, as dialect, limits limit.Limits) protector {
 	return protector{
 		limits:     limits,
-		operations: sequence,
+		operations: operations,
 		embeds:     as == kustomizationText || apiVersion == builtinVersion,
 		list:       strings.HasSuffix(kind, "List"),
-		manifests:  as == manifestText && !sequence,
+		manifests:  as == manifestText && !operations,
 	}
 }
 
 func needsProtection(docs []*yamltext.Node, as dialect, limits limit.Limits) bool {
 	return slices.ContainsFunc(docs, func(doc *yamltext.Node) bool {
-		return protectorFor(doc.Text("apiVersion"), doc.Text("kind"), doc.Kind == yamltext.List, as, limits).isFragile(doc, "", "")
+		operations := len(doc.Items) > 0 && doc.Items[0].Text("op") != ""
+		return protectorFor(doc.Text("apiVersion"), doc.Text("kind"), operations, as, limits).isFragile(doc, "", "")
 	})
 }
 
@@ -99,9 +100,8 @@ func protect(text []byte, as dialect, limits limit.Limits) ([]byte, error) {
 		if root.Kind == yaml.ScalarNode {
 			continue
 		}
-		// kustomize would read a text that begins with a bracket as JSON.
-		root.Style &^= yaml.FlowStyle
-		p := protectorFor(fieldText(root, "apiVersion"), fieldText(root, "kind"), root.Kind == yaml.SequenceNode, as, limits)
+		operations := root.Kind == yaml.SequenceNode && len(root.Content) > 0 && fieldText(root.Content[0], "op") != ""
+		p := protectorFor(fieldText(root, "apiVersion"), fieldText(root, "kind"), operations, as, limits)
 		p.rewrite(root, "", "")
 		if err := encoder.Encode(root); err != nil {
 			return nil, err
@@ -111,6 +111,8 @@ func protect(text []byte, as dialect, limits limit.Limits) ([]byte, error) {
 
 func (p protector) rewrite(n *yaml.Node, section, key string) {
 	n.HeadComment, n.LineComment, n.FootComment = schemaHint(n.HeadComment), schemaHint(n.LineComment), ""
+	// In flow style the writer turns an absent value into a string, and kustomize would take a list for JSON.
+	n.Style &^= yaml.FlowStyle
 	switch n.Kind {
 	case yaml.MappingNode:
 		for name, value := range entries(n) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
@@ -36,7 +37,7 @@ func keepValuesThroughJSON() (restore func()) {
 	}
 	kyaml.Marshal = func(in any) ([]byte, error) {
 		if object, generic := in.(map[string]any); generic {
-			unmaskIntegers(object)
+			prepareForYAML(object)
 		}
 		return marshal(in)
 	}
@@ -88,20 +89,24 @@ func maskWideInteger(n *yaml.Node) {
 	}
 }
 
-// unmaskIntegers undoes maskWideInteger in a value decoded from JSON.
-func unmaskIntegers(value any) any {
+// prepareForYAML undoes maskWideInteger in a value decoded from JSON, and quotes
+// the texts for which the YAML writer would make a block that cannot be read back.
+func prepareForYAML(value any) any {
 	switch v := value.(type) {
 	case map[string]any:
 		for key, child := range v {
-			v[key] = unmaskIntegers(child)
+			v[key] = prepareForYAML(child)
 		}
 	case []any:
 		for i, child := range v {
-			v[i] = unmaskIntegers(child)
+			v[i] = prepareForYAML(child)
 		}
 	case string:
 		if decimal, masked := strings.CutPrefix(v, integerMask); masked && isWideInteger(decimal) {
 			return &yaml.Node{Kind: yaml.ScalarNode, Value: decimal}
+		}
+		if strings.Contains(v, "\n") && strings.TrimLeftFunc(v, unicode.IsSpace) != v {
+			return &yaml.Node{Kind: yaml.ScalarNode, Value: v, Style: yaml.DoubleQuotedStyle}
 		}
 	}
 	return value

@@ -80,18 +80,16 @@ func (s *survey) kustomization(dir string, objects *lineage, first int) error {
 			return err
 		}
 	}
-	if len(objects.origins) > s.opts.Limits.Objects {
-		return tooManyObjects(s.top, s.opts.Limits.Objects)
-	}
-	return nil
+	return s.checkCount(objects)
 }
 
 func (s *survey) readKustomization(dir string) (restyle.Source, error) {
-	var found []vfs.Info
+	var found []string
+	var resolved string
 	for _, name := range vfs.KustomizationNames {
 		info, err := s.stat(path.Join(dir, name))
 		if err == nil && !info.Dir {
-			found = append(found, info)
+			found, resolved = append(found, path.Join(dir, name)), info.Path
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return restyle.Source{}, err
 		}
@@ -100,10 +98,11 @@ func (s *survey) readKustomization(dir string) (restyle.Source, error) {
 		return restyle.Source{}, fmt.Errorf("%s has no kustomization.yaml: add one, or set `plain: true` on a target of plain manifests", dir)
 	}
 	if len(found) > 1 {
-		return restyle.Source{}, fmt.Errorf("%s and %s are both kustomizations of one directory: remove one", found[0].Path, found[1].Path)
+		return restyle.Source{}, fmt.Errorf("%s and %s are both kustomizations of one directory: remove one", found[0], found[1])
 	}
-	file := found[0].Path
-	if err := s.checkReach(dir, file); err != nil {
+	// The file system knows a kustomization by its name, so a link to one is read unresolved.
+	file := found[0]
+	if err := s.checkReach(dir, resolved); err != nil {
 		return restyle.Source{}, err
 	}
 	p, err := s.read(file, kustomizationText)
@@ -113,7 +112,7 @@ func (s *survey) readKustomization(dir string) (restyle.Source, error) {
 	if len(p.docs) == 0 || p.docs[0].Kind != yamltext.Map {
 		return restyle.Source{}, fmt.Errorf("%s is empty or is not a map: a kustomization lists at least its resources", file)
 	}
-	s.serve(file, p.served)
+	s.serve(resolved, p.served)
 	s.kustomizations[dir] = file
 	source := restyle.Source{File: file, Root: p.docs[0]}
 	s.documents = append(s.documents, source)
@@ -185,6 +184,10 @@ func (s *survey) addObjects(docs []restyle.Source, objects *lineage) error {
 		s.secrets.addManifest(m.Root)
 		objects.add(m)
 	}
+	return s.checkCount(objects)
+}
+
+func (s *survey) checkCount(objects *lineage) error {
 	if len(objects.origins) > s.opts.Limits.Objects {
 		return tooManyObjects(s.top, s.opts.Limits.Objects)
 	}
@@ -195,7 +198,7 @@ func (s *survey) descend(sc scope, entry *yamltext.Node, dir string, objects *li
 	if slices.ContainsFunc(s.open, func(open string) bool { return within(open, dir) }) {
 		return sc.at(entry, "cycle detected: %s is or contains a directory that is being built", entry.Value)
 	}
-	if mount := mountOf(sc.dir); mount != "" && !within(dir, vfs.Remotes) {
+	if s.isRemote(sc.dir) && !within(dir, vfs.Remotes) {
 		return sc.at(entry, "%s is outside the remote repository that names it", entry.Value)
 	}
 	return s.kustomization(dir, objects, first)

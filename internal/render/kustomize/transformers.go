@@ -83,7 +83,7 @@ func (s *survey) pluginConfigs(sc scope, key string) ([]scope, error) {
 	for _, o := range slices.Concat(inline.origins, loaded.origins) {
 		config := sc
 		config.Source = o.Source
-		if o.Root.Text("apiVersion") != builtinVersion {
+		if o.id.Group != "" || o.id.Version != builtinVersion {
 			return nil, config.at(o.Root, "%s is an exec or container plugin, and those are off: only kustomize's built-in generators and transformers run", o.Root.Text("kind"))
 		}
 		configs = append(configs, config)

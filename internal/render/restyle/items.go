@@ -89,7 +89,14 @@ func (p *pairing) pairBy(l int, identify func(*yamltext.Node) string) {
 // pairChanged finds a model for each element that no source has as it is now: one that was renamed or edited.
 func (p *pairing) pairChanged(inserted func(*yamltext.Node) bool) {
 	guesses := 0
+	// next[l] is the element of list l after the one that was last paired.
+	next := make([]int, len(p.lists))
 	for i, item := range p.items {
+		for l, from := range p.from {
+			if i > 0 && from[i-1] >= 0 {
+				next[l] = from[i-1] + 1
+			}
+		}
 		if inserted(item) || slices.ContainsFunc(p.from, func(from []int) bool { return from[i] >= 0 }) {
 			continue
 		}
@@ -99,7 +106,10 @@ func (p *pairing) pairChanged(inserted func(*yamltext.Node) bool) {
 				if guesses++; guesses > maxGuesses {
 					return
 				}
-				if score := p.likelihood(l, i, j, candidate); score > best {
+				if p.taken[l][j] {
+					continue
+				}
+				if score := likelihood(item, candidate, j == next[l]); score > best {
 					best, bestList, bestIndex = score, l, j
 				}
 			}
@@ -110,18 +120,10 @@ func (p *pairing) pairChanged(inserted func(*yamltext.Node) bool) {
 	}
 }
 
-// likelihood rates element j of list l as the model of item i, by what they share and by whether they follow the same neighbour.
-func (p *pairing) likelihood(l, i, j int, candidate *yamltext.Node) int {
-	item := p.items[i]
-	if p.taken[l][j] || item.IsScalar() != candidate.IsScalar() {
-		return 0
-	}
+// likelihood rates candidate as the model of item, by what they share and by whether they follow the same neighbour.
+func likelihood(item, candidate *yamltext.Node, inPlace bool) int {
 	score := 2 * Resemblance(item, candidate)
-	previous := -1
-	for k := i - 1; k >= 0 && previous < 0; k-- {
-		previous = p.from[l][k]
-	}
-	if j == previous+1 {
+	if inPlace && item.IsScalar() == candidate.IsScalar() {
 		score++
 	}
 	return score

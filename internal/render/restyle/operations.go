@@ -20,6 +20,9 @@ type placement struct {
 // earlier holds the documents from which an operation may copy or move.
 func (s *styler) placeOperations(patch *Source, rank int, earlier []model) {
 	for position, op := range patch.Root.Items {
+		if position == 0 {
+			op = withOpeningComment(op, patch.Root)
+		}
 		path := pointer(op.Text("path"))
 		if len(path) == 0 {
 			continue
@@ -46,6 +49,18 @@ func (s *styler) placeOperations(patch *Source, rank int, earlier []model) {
 		}
 		s.placed[target] = append(s.placed[target], placement{model: m, inserted: op.Text("op") != "replace"})
 	}
+}
+
+// withOpeningComment gives the first operation the comment right above it, which
+// the parser takes for the patch's. What a blank line sets apart, such as a licence, stays behind.
+func withOpeningComment(op, patch *yamltext.Node) *yamltext.Node {
+	head := "\n" + patch.Style.Head + "\n"
+	if at := strings.LastIndex(head, "\n\n"); at >= 0 {
+		head = head[at:]
+	}
+	first := *op
+	first.Style.Head = joinComments(strings.Trim(head, "\n"), op.Style.Head)
+	return &first
 }
 
 // withCommentsOf moves the comments around an operation to the field or element that it sets.
