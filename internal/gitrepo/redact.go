@@ -1,0 +1,64 @@
+package gitrepo
+
+import (
+	"strings"
+	"unicode"
+)
+
+// A redacted error keeps out credentials that a server repeats.
+type redacted struct {
+	err     error
+	secrets []string
+}
+
+func (r redacted) Unwrap() error { return r.err }
+
+func (r redacted) Error() string {
+	text := r.err.Error()
+	for _, secret := range r.secrets {
+		// Hiding a few letters wherever they occur would give them away.
+		if len(secret) >= 4 {
+			text = strings.ReplaceAll(text, secret, "(hidden)")
+		}
+	}
+	return text
+}
+
+func (l *Listing) secrets() []string {
+	if t, ok := l.transport.(*httpTransport); ok {
+		return t.credentials.secrets()
+	}
+	return nil
+}
+
+// maxWords bounds what is kept of a server's message.
+const maxWords = 2048
+
+// words collects the beginning of what a server says to people.
+type words struct{ text []byte }
+
+func (w *words) Write(p []byte) (int, error) {
+	w.text = append(w.text, p[:min(len(p), maxWords-len(w.text))]...)
+	return len(p), nil
+}
+
+// suffix returns the words on one line after a colon, or nothing.
+func (w *words) suffix() string {
+	fields := strings.FieldsFunc(strings.ToValidUTF8(string(w.text), ""), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r)
+	})
+	if len(w.text) == maxWords && len(fields) > 0 {
+		// Part of a credential would escape redaction.
+		fields[len(fields)-1] = "..."
+	}
+	if len(fields) == 0 {
+		return ""
+	}
+	return ": " + strings.Join(fields, " ")
+}
+
+func quoted(text string) string {
+	var w words
+	_, _ = w.Write([]byte(text))
+	return w.suffix()
+}

@@ -1,0 +1,110 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// A segment's file is its data, its index and a footer: the commit, the base,
+// the series, the size of the data, and a checksum of the index and the footer.
+const footerSize = 3*20 + 8 + 4
+
+func (s *Segment) encode() io.Reader {
+	end := slices.Concat(s.index, s.Commit[:], s.Base[:], s.series[:])
+	end = binary.BigEndian.AppendUint64(end, uint64(s.size)) //nolint:gosec // Not negative.
+	end = binary.BigEndian.AppendUint32(end, crc32.ChecksumIEEE(end))
+	return io.MultiReader(io.NewSectionReader(s.data, 0, s.size), bytes.NewReader(end))
+}
+
+// readSegment loads and checks a small file, and keeps a large one open.
+func readSegment(path string) (*Segment, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() <= memoryBytes {
+		content, err := os.ReadFile(path) //nolint:gosec // The name is ours.
+		if err != nil {
+			return nil, err
+		}
+		return decodeChecked(content)
+	}
+	file, err := os.Open(path) //nolint:gosec // The name is ours.
+	if err != nil {
+		return nil, err
+	}
+	segment, err := decode(file, info.Size())
+	if err != nil {
+		_ = file.Close()
+	}
+	return segment, err
+}
+
+func decodeChecked(content []byte) (*Segment, error) {
+	segment, err := decode(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return nil, err
+	}
+	for o := range segment.Objects() {
+		if crc32.ChecksumIEEE(content[o.offset:][:o.Size]) != o.sum {
+			return nil, ErrDamaged
+		}
+	}
+	return segment, nil
+}
+
+func decode(file io.ReaderAt, fileSize int64) (*Segment, error) {
+	var footer [footerSize]byte
+	if _, err := file.ReadAt(footer[:], fileSize-footerSize); err != nil {
+		return nil, ErrDamaged
+	}
+	size := int64(binary.BigEndian.Uint64(footer[60:])) //nolint:gosec // Checked below.
+	if size < 0 || size > fileSize-footerSize || (fileSize-footerSize-size)%recordSize != 0 {
+		return nil, ErrDamaged
+	}
+	end := make([]byte, fileSize-size-4)
+	if _, err := file.ReadAt(end, size); err != nil || crc32.ChecksumIEEE(end) != binary.BigEndian.Uint32(footer[68:]) {
+		return nil, ErrDamaged
+	}
+	return &Segment{
+		Commit: ID(footer[:]), Base: ID(footer[20:]), series: ID(footer[40:]),
+		data: file, size: size, index: end[:fileSize-footerSize-size],
+	}, nil
+}
+
+const tempPrefix = "tmp-"
+
+// createTemp uses the system's temporary directory if dir is empty.
+func createTemp(dir string) (*os.File, error) {
+	if dir != "" {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	return os.CreateTemp(dir, tempPrefix)
+}
+
+// replaceFile shows other processes the whole file or none. It does not sync:
+// what a crash tears fails its checksum.
+func replaceFile(path string, content io.Reader) (size int64, err error) {
+	file, err := createTemp(filepath.Dir(path))
+	if err != nil {
+		return 0, err
+	}
+	size, err = io.Copy(file, content)
+	if closeErr := file.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return size, err
+}
