@@ -1,0 +1,110 @@
+package webhook
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// A delivery is one announced push. Nothing in it is trusted until a token has proved it.
+type delivery struct {
+	repositories  []string // as repositoryKey gives them
+	ref           string
+	defaultBranch string // "" if the forge did not say
+	provedBy      func(token []byte) bool
+}
+
+var errNotPush = errors.New("not a push")
+
+// payload holds the fields that GitHub, Gitea and GitLab send with a push.
+type payload struct {
+	Ref        string     `json:"ref"`
+	Repository repository `json:"repository"`
+	Project    repository `json:"project"`
+}
+
+type repository struct {
+	CloneURL      string `json:"clone_url"`
+	SSHURL        string `json:"ssh_url"`
+	GitHTTPURL    string `json:"git_http_url"`
+	GitSSHURL     string `json:"git_ssh_url"`
+	DefaultBranch string `json:"default_branch"`
+}
+
+// parseDelivery returns errNotPush for a forge's other events.
+func parseDelivery(header http.Header, body []byte) (delivery, error) {
+	text := body
+	// Only the body tells: curl labels JSON as a form too.
+	if bytes.HasPrefix(body, []byte("payload=")) {
+		form, err := url.ParseQuery(string(body))
+		if err != nil {
+			return delivery{}, errors.New("the body is not a valid form")
+		}
+		text = []byte(form.Get("payload"))
+	}
+	provedBy, err := proof(header, body, text)
+	if err != nil {
+		return delivery{}, err
+	}
+	var push payload
+	if json.Unmarshal(text, &push) != nil {
+		return delivery{}, errors.New("the body is not the JSON of a push")
+	}
+	d := delivery{ref: push.Ref, provedBy: provedBy}
+	for _, r := range []repository{push.Repository, push.Project} {
+		if r.DefaultBranch != "" {
+			d.defaultBranch = r.DefaultBranch
+		}
+		for _, address := range []string{r.CloneURL, r.SSHURL, r.GitHTTPURL, r.GitSSHURL} {
+			if key := repositoryKey(address); key != "" && !slices.Contains(d.repositories, key) {
+				d.repositories = append(d.repositories, key)
+			}
+		}
+	}
+	if d.ref == "" || len(d.repositories) == 0 {
+		return delivery{}, errors.New("the push names no ref or no repository URL")
+	}
+	return d, nil
+}
+
+// proof returns the forge's own check of a token. GitHub signs the body, and
+// Gitea the JSON text within it. Gitea is tried first, as it sends GitHub's headers too.
+func proof(header http.Header, body, text []byte) (func(token []byte) bool, error) {
+	gitea, github, gitlab := header.Get("X-Gitea-Event"), header.Get("X-GitHub-Event"), header.Get("X-Gitlab-Event")
+	switch {
+	case gitea == "push":
+		return signed(text, header.Get("X-Gitea-Signature")), nil
+	case github == "push":
+		return signed(body, strings.TrimPrefix(header.Get("X-Hub-Signature-256"), "sha256=")), nil
+	case gitlab == "Push Hook", gitlab == "Tag Push Hook":
+		return carried(header.Get("X-Gitlab-Token")), nil
+	case gitea+github+gitlab == "":
+		return nil, errors.New("this is not a webhook of GitHub, GitLab or Gitea: it has no event header")
+	default:
+		return nil, errNotPush
+	}
+}
+
+func signed(message []byte, signature string) func([]byte) bool {
+	return func(token []byte) bool {
+		mac := hmac.New(sha256.New, token)
+		mac.Write(message)
+		return hmac.Equal([]byte(hex.EncodeToString(mac.Sum(nil))), []byte(signature))
+	}
+}
+
+// carried compares digests, so that the time does not tell the token's length either.
+func carried(sent string) func([]byte) bool {
+	got := sha256.Sum256([]byte(sent))
+	return func(token []byte) bool {
+		want := sha256.Sum256(token)
+		return hmac.Equal(got[:], want[:])
+	}
+}
