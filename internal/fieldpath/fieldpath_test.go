@@ -48,6 +48,7 @@ args: [-jar, --tag=1]`)
 		`map.名前`:                   "script",
 		`map.*`:                    "dots quoted bare zeros star bracket script",
 		`list.1.v`:                 "B",
+		`list.-.v`:                 "D",
 		`list.4.v`:                 "",
 		`list.-1.v`:                "",
 		`list.*.v`:                 "A B C D",
@@ -115,6 +116,7 @@ func TestCreate(t *testing.T) {
 		{`{}`, `l.[name=a|b].v`, `{}`, ""},
 		{`{}`, `a.b.*.c`, `{}`, ""},
 		{`{l: [{}, {v: 1}]}`, `l.*.v`, `{"l":[{"v":null},{"v":1}]}`, ""},
+		{`{a: [x]}`, `a.-`, `{"a":["x"]}`, "a is not a map"},
 		{`{a: 1}`, `a.b`, `{"a":1}`, "a is not a map"},
 		{`{a: {}}`, `a.[k=v].b`, `{"a":{}}`, "a is not a list"},
 	} {

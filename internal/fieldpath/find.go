@@ -21,6 +21,7 @@ type Match struct {
 }
 
 // Find returns the nodes that p names below root, in document order.
+// As in a kustomize source, the key - is also a list's last element.
 func (p Path) Find(root *yamltext.Node) []Match {
 	var w walker
 	w.walk(root, nil, p, false)
@@ -64,7 +65,9 @@ func (w *walker) descend(n *yamltext.Node, at, rest Path) bool {
 	}
 	var paths []Path
 	for i, element := range n.Items {
-		if rest[0].matchesElement(i, element) {
+		// With create, a - would look like JSON Patch's way to append, and overwrite instead.
+		last := !w.create && i == len(n.Items)-1 && rest[:1].Is("-")
+		if last || rest[0].matchesElement(i, element) {
 			if !found {
 				found, paths = true, at.Elements(n.Items)
 			}

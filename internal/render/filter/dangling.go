@@ -48,7 +48,7 @@ func (s search) inHeld(h Held) (manifest.ID, bool) {
 		}
 	}
 	// A reference's kind and namespace decide what its name refers to.
-	if name := parent.Get("name"); name != nil && slices.Contains([]string{"kind", "namespace"}, keys[len(keys)-1]) {
+	if name := parent.Get("name"); name != nil && len(keys) > 0 && slices.Contains([]string{"kind", "namespace"}, keys[len(keys)-1]) {
 		return s.in(name, parent, append(keys[:len(keys)-1], "name"))
 	}
 	return s.in(h.Value, parent, keys)

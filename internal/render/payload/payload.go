@@ -16,7 +16,7 @@ const SOPSKey = "sops"
 // Encrypted reports whether the object at root is encrypted with SOPS.
 func Encrypted(root *yamltext.Node) bool {
 	block := root.Get(SOPSKey)
-	return block != nil && block.Kind == yamltext.Map
+	return block != nil && len(block.Fields) > 0
 }
 
 // Ciphertext reports whether n is, or holds, a value that SOPS encrypted.
@@ -30,8 +30,11 @@ func IsIdentity(at fieldpath.Path) bool {
 }
 
 // IsSecret reports whether the field may hold a Secret's value. Annotations
-// count, since kubectl copies the whole object into one.
+// count, since kubectl copies the whole object into one, and so do a List's items.
 func IsSecret(id manifest.ID, at fieldpath.Path) bool {
+	if id.Kind == "List" || id.Kind == "SecretList" {
+		return at.Under("items")
+	}
 	return id.IsSecret() && !IsIdentity(at) && !at.Under("metadata", "labels") && !at.Is("type") && !at.Is("immutable")
 }
 

@@ -46,6 +46,9 @@ func (w *writer) checkAfter(s site, before *yamltext.Node) error {
 	if w.value.secret && !w.id.IsSecret() {
 		w.warn(w.target.at, "a Secret's value is copied to %s %s, where it is published like any other value", w.id, s)
 	}
+	if w.value.base64 && w.id.IsSecret() && s.At.Under("stringData") {
+		w.warn(w.target.at, "%s %s gets the source's base64, not its text; copy it to data instead", w.id, s)
+	}
 	if w.object.Hashed && payload.IsContent(s.At) {
 		w.warn(w.target.at, "the content of %s changes after its name was hashed, so a new value rolls nothing out; set it in the generator instead", w.id)
 	}
