@@ -33,4 +33,22 @@ type Checks struct {
 	// +kubebuilder:default=Deny
 	// +optional
 	Secrets SecretsPolicy `json:"secrets,omitempty"`
+
+	// Schemas is Warn to report wrong types and unknown fields, Deny to refuse them, or Skip.
+	// +kubebuilder:default=Warn
+	// +optional
+	Schemas SchemasPolicy `json:"schemas,omitempty"`
+
+	// Deletions is Hold to make dangerous removals wait for approval, or Allow.
+	// +kubebuilder:default=Hold
+	// +optional
+	Deletions DeletionsPolicy `json:"deletions,omitempty"`
+
+	// MaxDeletePercent is the share of the published objects that one render
+	// may remove without approval, once it removes more than five.
+	// +kubebuilder:default=50
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	MaxDeletePercent *int32 `json:"maxDeletePercent,omitempty"`
 }

@@ -72,6 +72,20 @@ spec:
                 default: {}
                 description: Build sets what builds may read.
                 properties:
+                  helm:
+                    description: Helm describes the cluster to charts.
+                    properties:
+                      apiVersions:
+                        description: APIVersions are available beyond the built-in
+                          ones.
+                        items:
+                          type: string
+                        type: array
+                      kubeVersion:
+                        description: KubeVersion is the Kubernetes version, such as
+                          "1.34.0".
+                        type: string
+                    type: object
                   loadRestrictor:
                     default: RootOnly
                     description: |-
@@ -81,12 +95,132 @@ spec:
                     - RootOnly
                     - None
                     type: string
+                  remotes:
+                    description: Remotes lists where remote bases, files and charts
+                      may be fetched from. The default is nowhere.
+                    items:
+                      description: Remote permits fetches under a URL prefix.
+                      properties:
+                        prefix:
+                          description: Prefix is matched on whole host and path segments.
+                          minLength: 1
+                          type: string
+                        secretRef:
+                          description: SecretRef names credentials, which are sent
+                            only to URLs under the prefix.
+                          properties:
+                            name:
+                              description: Name is the Secret's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - prefix
+                      type: object
+                    type: array
                 type: object
+              changeFilters:
+                description: |-
+                  ChangeFilters choose which fields of an already published object may
+                  change. The others keep their published value.
+                items:
+                  description: |-
+                    FieldFilter names fields of the selected objects, with exactly one of exclude
+                    and include. Under fieldFilters it chooses which fields are written. Under
+                    changeFilters it chooses which fields of a published object may change.
+                    It never affects apiVersion, kind, metadata.name or metadata.namespace.
+                  properties:
+                    exclude:
+                      description: |-
+                        Exclude lists field paths, such as "spec.replicas". A field filter removes
+                        these fields. A change filter keeps them as they are published.
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    include:
+                      description: |-
+                        Include lists field paths, such as "spec.template.spec.containers.*.image".
+                        A field filter removes all other fields. A change filter keeps all other
+                        fields as they are published.
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    select:
+                      description: Select chooses the objects. The default is every
+                        object.
+                      properties:
+                        annotationSelector:
+                          description: AnnotationSelector has the syntax of a label
+                            selector, and tests annotations.
+                          type: string
+                        group:
+                          description: Group is an anchored RE2 expression for the
+                            API group. The core group is "^$".
+                          type: string
+                        kind:
+                          description: |-
+                            Kind is an anchored RE2 expression for the kind, such as
+                            "Deployment|StatefulSet". It matches in any letter case.
+                          type: string
+                        labelSelector:
+                          description: LabelSelector is a Kubernetes label selector,
+                            such as "tier in (web,api),!canary".
+                          type: string
+                        name:
+                          description: |-
+                            Name is an anchored RE2 expression for the name. It also matches what the
+                            object was called before kustomize added a prefix, a suffix or a hash.
+                          type: string
+                        namespace:
+                          description: |-
+                            Namespace is an anchored RE2 expression for the namespace. It also matches
+                            the namespace that the object had before kustomize changed it.
+                          type: string
+                        version:
+                          description: Version is an anchored RE2 expression for the
+                            API version, without the group.
+                          type: string
+                      type: object
+                  type: object
+                type: array
               checks:
                 default: {}
                 description: Checks are the gates that a render passes before it is
                   published.
                 properties:
+                  deletions:
+                    default: Hold
+                    description: Deletions is Hold to make dangerous removals wait
+                      for approval, or Allow.
+                    enum:
+                    - Hold
+                    - Allow
+                    type: string
+                  maxDeletePercent:
+                    default: 50
+                    description: |-
+                      MaxDeletePercent is the share of the published objects that one render
+                      may remove without approval, once it removes more than five.
+                    format: int32
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  schemas:
+                    default: Warn
+                    description: Schemas is Warn to report wrong types and unknown
+                      fields, Deny to refuse them, or Skip.
+                    enum:
+                    - Warn
+                    - Deny
+                    - Skip
+                    type: string
                   secrets:
                     default: Deny
                     description: |-
@@ -107,6 +241,72 @@ spec:
                 - Orphan
                 - Delete
                 type: string
+              fieldFilters:
+                description: FieldFilters choose which fields are written, in order.
+                items:
+                  description: |-
+                    FieldFilter names fields of the selected objects, with exactly one of exclude
+                    and include. Under fieldFilters it chooses which fields are written. Under
+                    changeFilters it chooses which fields of a published object may change.
+                    It never affects apiVersion, kind, metadata.name or metadata.namespace.
+                  properties:
+                    exclude:
+                      description: |-
+                        Exclude lists field paths, such as "spec.replicas". A field filter removes
+                        these fields. A change filter keeps them as they are published.
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    include:
+                      description: |-
+                        Include lists field paths, such as "spec.template.spec.containers.*.image".
+                        A field filter removes all other fields. A change filter keeps all other
+                        fields as they are published.
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    select:
+                      description: Select chooses the objects. The default is every
+                        object.
+                      properties:
+                        annotationSelector:
+                          description: AnnotationSelector has the syntax of a label
+                            selector, and tests annotations.
+                          type: string
+                        group:
+                          description: Group is an anchored RE2 expression for the
+                            API group. The core group is "^$".
+                          type: string
+                        kind:
+                          description: |-
+                            Kind is an anchored RE2 expression for the kind, such as
+                            "Deployment|StatefulSet". It matches in any letter case.
+                          type: string
+                        labelSelector:
+                          description: LabelSelector is a Kubernetes label selector,
+                            such as "tier in (web,api),!canary".
+                          type: string
+                        name:
+                          description: |-
+                            Name is an anchored RE2 expression for the name. It also matches what the
+                            object was called before kustomize added a prefix, a suffix or a hash.
+                          type: string
+                        namespace:
+                          description: |-
+                            Namespace is an anchored RE2 expression for the namespace. It also matches
+                            the namespace that the object had before kustomize changed it.
+                          type: string
+                        version:
+                          description: Version is an anchored RE2 expression for the
+                            API version, without the group.
+                          type: string
+                      type: object
+                  type: object
+                type: array
               interval:
                 default: 1m
                 description: Interval is the time between two looks at the source
@@ -153,11 +353,94 @@ spec:
                                 pattern: ^[^<>\x00-\x1f]+$
                                 type: string
                             type: object
+                          messageTemplate:
+                            description: MessageTemplate is a Go template for the
+                              message. The trailers are added to it.
+                            type: string
+                          signingKey:
+                            description: SigningKey signs commits.
+                            properties:
+                              secretRef:
+                                description: SecretRef names a Secret with `identity`
+                                  and `password` for ssh, or `git.asc` and `passphrase`
+                                  for gpg.
+                                properties:
+                                  name:
+                                    description: Name is the Secret's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              type:
+                                default: gpg
+                                description: Type is ssh or gpg.
+                                enum:
+                                - ssh
+                                - gpg
+                                type: string
+                            required:
+                            - secretRef
+                            type: object
                         type: object
                       path:
                         default: .
                         description: Path is the directory on the branch.
                         type: string
+                      promoter:
+                        description: Promoter commits to `<branch>-next`, as a hydrator
+                          for GitOps Promoter.
+                        properties:
+                          activePath:
+                            description: ActivePath is the PromotionStrategy's activePath,
+                              if it has one.
+                            type: string
+                        type: object
+                      pullRequest:
+                        description: PullRequest keeps one pull request open against
+                          the branch instead of committing to it.
+                        properties:
+                          apiURL:
+                            description: APIURL is the forge's API address. The default
+                              is derived from the repository's URL.
+                            type: string
+                          draft:
+                            description: Draft opens the pull request as a draft.
+                            type: boolean
+                          labels:
+                            description: Labels are put on the pull request.
+                            items:
+                              type: string
+                            type: array
+                          provider:
+                            description: Provider is the kind of forge.
+                            enum:
+                            - gitea
+                            - github
+                            - gitlab
+                            type: string
+                          reviewers:
+                            description: Reviewers are the user names to ask for a
+                              review.
+                            items:
+                              type: string
+                            type: array
+                          secretRef:
+                            description: SecretRef names the credentials for the API.
+                              The default is the Git credentials.
+                            properties:
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        required:
+                        - provider
+                        type: object
                       secretRef:
                         description: |-
                           SecretRef names the credentials to push with. The default is the
@@ -178,6 +461,13 @@ spec:
                     required:
                     - branch
                     type: object
+                    x-kubernetes-validations:
+                    - message: set pullRequest or promoter, not both
+                      rule: '!(has(self.pullRequest) && has(self.promoter))'
+                  keepIntegerKeys:
+                    description: KeepIntegerKeys leaves keys such as `8080` bare.
+                      Flux cannot read those.
+                    type: boolean
                   layout:
                     default: FilePerObject
                     description: Layout is FilePerObject, or SingleFile for one `manifest.yaml`
@@ -186,7 +476,327 @@ spec:
                     - FilePerObject
                     - SingleFile
                     type: string
+                  oci:
+                    description: OCI pushes the files as one artifact.
+                    properties:
+                      insecure:
+                        description: Insecure uses plain HTTP.
+                        type: boolean
+                      secretRef:
+                        description: SecretRef names a `kubernetes.io/dockerconfigjson`
+                          Secret, which may also hold `ca.crt`.
+                        properties:
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      tags:
+                        default:
+                        - latest
+                        description: Tags point at the artifact, beside a tag for
+                          the source commit.
+                        items:
+                          type: string
+                        minItems: 1
+                        type: array
+                      url:
+                        description: URL is `oci://<registry>/<repository>`, with
+                          no tag.
+                        pattern: ^oci://.+
+                        type: string
+                    required:
+                    - url
+                    type: object
                 type: object
+                x-kubernetes-validations:
+                - message: set git, oci or both
+                  rule: has(self.git) || has(self.oci)
+                - message: oci would bypass the review of pullRequest or promoter
+                  rule: '!has(self.oci) || !has(self.git) || !(has(self.git.pullRequest)
+                    || has(self.git.promoter))'
+              replacements:
+                description: Replacements copy values into the built objects of each
+                  target, in order.
+                items:
+                  description: |-
+                    Replacement writes one value to fields of a target's built objects, in the
+                    syntax of kustomize's replacements. It takes exactly one of source,
+                    sourceValue and value.
+                  properties:
+                    source:
+                      description: |-
+                        Source copies the value from a field of an object in the same build.
+                        A copied string stays a string.
+                      properties:
+                        annotationSelector:
+                          description: AnnotationSelector has the syntax of a label
+                            selector, and tests annotations.
+                          type: string
+                        fieldPath:
+                          description: FieldPath is the field to copy. The default
+                            is metadata.name.
+                          type: string
+                        group:
+                          description: Group is an anchored RE2 expression for the
+                            API group. The core group is "^$".
+                          type: string
+                        kind:
+                          description: |-
+                            Kind is an anchored RE2 expression for the kind, such as
+                            "Deployment|StatefulSet". It matches in any letter case.
+                          type: string
+                        labelSelector:
+                          description: LabelSelector is a Kubernetes label selector,
+                            such as "tier in (web,api),!canary".
+                          type: string
+                        name:
+                          description: |-
+                            Name is an anchored RE2 expression for the name. It also matches what the
+                            object was called before kustomize added a prefix, a suffix or a hash.
+                          type: string
+                        namespace:
+                          description: |-
+                            Namespace is an anchored RE2 expression for the namespace. It also matches
+                            the namespace that the object had before kustomize changed it.
+                          type: string
+                        options:
+                          description: Options can narrow the value to one part, with
+                            delimiter and index.
+                          properties:
+                            create:
+                              description: |-
+                                Create adds a target's field, and the maps and list elements that lead to
+                                it, where they are missing.
+                              type: boolean
+                            delimiter:
+                              description: Delimiter splits the field into parts,
+                                of which index chooses one.
+                              type: string
+                            encoding:
+                              description: Encoding has no effect, as in kustomize.
+                                Setting it gives a warning.
+                              type: string
+                            index:
+                              description: |-
+                                Index is the part to read or write, from 0. In a target, a negative index
+                                adds a part at the front, and an index past the end adds one at the back.
+                              type: integer
+                            optional:
+                              description: Optional allows a target to select no object,
+                                and an object to lack the field.
+                              type: boolean
+                            regex:
+                              description: |-
+                                Regex is an RE2 expression, not anchored. Only the parts of a target's
+                                field that match it are replaced. In sourceValue and value, $1 or ${1}
+                                stands for a group, and $$ for a dollar sign. It cannot be combined with
+                                delimiter or create.
+                              type: string
+                          type: object
+                        version:
+                          description: Version is an anchored RE2 expression for the
+                            API version, without the group.
+                          type: string
+                      type: object
+                    sourceValue:
+                      description: |-
+                        SourceValue gives the value as text. A number or boolean field stays one
+                        if the text is one. Every other field becomes a string.
+                      type: string
+                    targets:
+                      description: Targets are the fields to write, in order.
+                      items:
+                        description: ReplacementTarget names fields in any number
+                          of objects.
+                        properties:
+                          fieldPaths:
+                            description: |-
+                              FieldPaths are the fields to write, such as
+                              "spec.template.spec.containers.[name=app].image". A path may lead into JSON
+                              or YAML that is held in a string. The default is metadata.name.
+                            items:
+                              type: string
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          options:
+                            description: Options say which part of each field to write,
+                              and what to do about a missing one.
+                            properties:
+                              create:
+                                description: |-
+                                  Create adds a target's field, and the maps and list elements that lead to
+                                  it, where they are missing.
+                                type: boolean
+                              delimiter:
+                                description: Delimiter splits the field into parts,
+                                  of which index chooses one.
+                                type: string
+                              encoding:
+                                description: Encoding has no effect, as in kustomize.
+                                  Setting it gives a warning.
+                                type: string
+                              index:
+                                description: |-
+                                  Index is the part to read or write, from 0. In a target, a negative index
+                                  adds a part at the front, and an index past the end adds one at the back.
+                                type: integer
+                              optional:
+                                description: Optional allows a target to select no
+                                  object, and an object to lack the field.
+                                type: boolean
+                              regex:
+                                description: |-
+                                  Regex is an RE2 expression, not anchored. Only the parts of a target's
+                                  field that match it are replaced. In sourceValue and value, $1 or ${1}
+                                  stands for a group, and $$ for a dollar sign. It cannot be combined with
+                                  delimiter or create.
+                                type: string
+                            type: object
+                          reject:
+                            description: Reject leaves out each object that matches
+                              all the fields of one entry.
+                            items:
+                              description: |-
+                                Selector chooses objects. All the fields that are set must match, so an
+                                empty selector matches every object.
+                              properties:
+                                annotationSelector:
+                                  description: AnnotationSelector has the syntax of
+                                    a label selector, and tests annotations.
+                                  type: string
+                                group:
+                                  description: Group is an anchored RE2 expression
+                                    for the API group. The core group is "^$".
+                                  type: string
+                                kind:
+                                  description: |-
+                                    Kind is an anchored RE2 expression for the kind, such as
+                                    "Deployment|StatefulSet". It matches in any letter case.
+                                  type: string
+                                labelSelector:
+                                  description: LabelSelector is a Kubernetes label
+                                    selector, such as "tier in (web,api),!canary".
+                                  type: string
+                                name:
+                                  description: |-
+                                    Name is an anchored RE2 expression for the name. It also matches what the
+                                    object was called before kustomize added a prefix, a suffix or a hash.
+                                  type: string
+                                namespace:
+                                  description: |-
+                                    Namespace is an anchored RE2 expression for the namespace. It also matches
+                                    the namespace that the object had before kustomize changed it.
+                                  type: string
+                                version:
+                                  description: Version is an anchored RE2 expression
+                                    for the API version, without the group.
+                                  type: string
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          select:
+                            description: |-
+                              Select chooses the objects. It is an error if it chooses none in the whole
+                              plan, unless options.optional is set.
+                            properties:
+                              annotationSelector:
+                                description: AnnotationSelector has the syntax of
+                                  a label selector, and tests annotations.
+                                type: string
+                              group:
+                                description: Group is an anchored RE2 expression for
+                                  the API group. The core group is "^$".
+                                type: string
+                              kind:
+                                description: |-
+                                  Kind is an anchored RE2 expression for the kind, such as
+                                  "Deployment|StatefulSet". It matches in any letter case.
+                                type: string
+                              labelSelector:
+                                description: LabelSelector is a Kubernetes label selector,
+                                  such as "tier in (web,api),!canary".
+                                type: string
+                              name:
+                                description: |-
+                                  Name is an anchored RE2 expression for the name. It also matches what the
+                                  object was called before kustomize added a prefix, a suffix or a hash.
+                                type: string
+                              namespace:
+                                description: |-
+                                  Namespace is an anchored RE2 expression for the namespace. It also matches
+                                  the namespace that the object had before kustomize changed it.
+                                type: string
+                              version:
+                                description: Version is an anchored RE2 expression
+                                  for the API version, without the group.
+                                type: string
+                            type: object
+                        required:
+                        - select
+                        type: object
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    value:
+                      description: 'Value gives the value with its type: a string,
+                        number, boolean, map or list.'
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - targets
+                  type: object
+                type: array
+              setters:
+                description: Setters fill the source fields that carry a marker comment,
+                  before the build.
+                items:
+                  description: Setter gives a value to the fields that carry a marker
+                    with its name.
+                  properties:
+                    name:
+                      description: 'Name is `tag` for `# kpt-set: ${tag}`, and `ns:policy`
+                        for a Flux image policy marker.'
+                      minLength: 1
+                      type: string
+                    value:
+                      description: 'Value is always a string: quote numbers and booleans.'
+                      type: string
+                    valueFrom:
+                      description: ValueFrom takes the value from a ConfigMap.
+                      properties:
+                        configMapKeyRef:
+                          description: ConfigMapKeyRef names a key of a ConfigMap
+                            in the plan's namespace.
+                          properties:
+                            key:
+                              description: Key is a key of its data.
+                              minLength: 1
+                              type: string
+                            name:
+                              description: Name is the ConfigMap's name.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - configMapKeyRef
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of value and valueFrom
+                    rule: has(self.value) != has(self.valueFrom)
+                maxItems: 500
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               source:
                 description: Source is the Git repository to render.
                 properties:
@@ -232,6 +842,25 @@ spec:
                     maxLength: 2048
                     minLength: 1
                     type: string
+                  verify:
+                    description: Verify refuses a source commit that no listed key
+                      signed.
+                    properties:
+                      secretRef:
+                        description: 'SecretRef names a Secret with public keys: `*.asc`
+                          for PGP, `*.sshpub` for SSH.'
+                        properties:
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
                   webhook:
                     description: Webhook lets a push webhook start a run at once.
                     properties:
@@ -262,12 +891,166 @@ spec:
                 items:
                   description: Target is a directory to render, or a glob over several.
                   properties:
+                    changeFilters:
+                      description: ChangeFilters apply to this entry alone, after
+                        the plan's.
+                      items:
+                        description: |-
+                          FieldFilter names fields of the selected objects, with exactly one of exclude
+                          and include. Under fieldFilters it chooses which fields are written. Under
+                          changeFilters it chooses which fields of a published object may change.
+                          It never affects apiVersion, kind, metadata.name or metadata.namespace.
+                        properties:
+                          exclude:
+                            description: |-
+                              Exclude lists field paths, such as "spec.replicas". A field filter removes
+                              these fields. A change filter keeps them as they are published.
+                            items:
+                              type: string
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          include:
+                            description: |-
+                              Include lists field paths, such as "spec.template.spec.containers.*.image".
+                              A field filter removes all other fields. A change filter keeps all other
+                              fields as they are published.
+                            items:
+                              type: string
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          select:
+                            description: Select chooses the objects. The default is
+                              every object.
+                            properties:
+                              annotationSelector:
+                                description: AnnotationSelector has the syntax of
+                                  a label selector, and tests annotations.
+                                type: string
+                              group:
+                                description: Group is an anchored RE2 expression for
+                                  the API group. The core group is "^$".
+                                type: string
+                              kind:
+                                description: |-
+                                  Kind is an anchored RE2 expression for the kind, such as
+                                  "Deployment|StatefulSet". It matches in any letter case.
+                                type: string
+                              labelSelector:
+                                description: LabelSelector is a Kubernetes label selector,
+                                  such as "tier in (web,api),!canary".
+                                type: string
+                              name:
+                                description: |-
+                                  Name is an anchored RE2 expression for the name. It also matches what the
+                                  object was called before kustomize added a prefix, a suffix or a hash.
+                                type: string
+                              namespace:
+                                description: |-
+                                  Namespace is an anchored RE2 expression for the namespace. It also matches
+                                  the namespace that the object had before kustomize changed it.
+                                type: string
+                              version:
+                                description: Version is an anchored RE2 expression
+                                  for the API version, without the group.
+                                type: string
+                            type: object
+                        type: object
+                      type: array
                     exclude:
                       description: Exclude lists globs of directories to leave out,
                         with all below them.
                       items:
                         type: string
                       type: array
+                    fieldFilters:
+                      description: FieldFilters apply to this entry alone, after the
+                        plan's.
+                      items:
+                        description: |-
+                          FieldFilter names fields of the selected objects, with exactly one of exclude
+                          and include. Under fieldFilters it chooses which fields are written. Under
+                          changeFilters it chooses which fields of a published object may change.
+                          It never affects apiVersion, kind, metadata.name or metadata.namespace.
+                        properties:
+                          exclude:
+                            description: |-
+                              Exclude lists field paths, such as "spec.replicas". A field filter removes
+                              these fields. A change filter keeps them as they are published.
+                            items:
+                              type: string
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          include:
+                            description: |-
+                              Include lists field paths, such as "spec.template.spec.containers.*.image".
+                              A field filter removes all other fields. A change filter keeps all other
+                              fields as they are published.
+                            items:
+                              type: string
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          select:
+                            description: Select chooses the objects. The default is
+                              every object.
+                            properties:
+                              annotationSelector:
+                                description: AnnotationSelector has the syntax of
+                                  a label selector, and tests annotations.
+                                type: string
+                              group:
+                                description: Group is an anchored RE2 expression for
+                                  the API group. The core group is "^$".
+                                type: string
+                              kind:
+                                description: |-
+                                  Kind is an anchored RE2 expression for the kind, such as
+                                  "Deployment|StatefulSet". It matches in any letter case.
+                                type: string
+                              labelSelector:
+                                description: LabelSelector is a Kubernetes label selector,
+                                  such as "tier in (web,api),!canary".
+                                type: string
+                              name:
+                                description: |-
+                                  Name is an anchored RE2 expression for the name. It also matches what the
+                                  object was called before kustomize added a prefix, a suffix or a hash.
+                                type: string
+                              namespace:
+                                description: |-
+                                  Namespace is an anchored RE2 expression for the namespace. It also matches
+                                  the namespace that the object had before kustomize changed it.
+                                type: string
+                              version:
+                                description: Version is an anchored RE2 expression
+                                  for the API version, without the group.
+                                type: string
+                            type: object
+                        type: object
+                      type: array
+                    helm:
+                      description: Helm configures a target that is a chart directory.
+                      properties:
+                        namespace:
+                          description: Namespace is the namespace of the release.
+                          type: string
+                        releaseName:
+                          description: ReleaseName is the name of the release.
+                          type: string
+                        values:
+                          description: Values override those of the files.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        valuesFiles:
+                          description: ValuesFiles are read in order, relative to
+                            the chart's directory.
+                          items:
+                            type: string
+                          type: array
+                      type: object
                     into:
                       description: |-
                         Into is the output directory. `$1` or `${1}` is what the first wildcard
@@ -284,9 +1067,292 @@ spec:
                       description: Plain reads the manifests in a directory with no
                         kustomization, recursively.
                       type: boolean
+                    replacements:
+                      description: Replacements apply to this entry alone, after the
+                        plan's.
+                      items:
+                        description: |-
+                          Replacement writes one value to fields of a target's built objects, in the
+                          syntax of kustomize's replacements. It takes exactly one of source,
+                          sourceValue and value.
+                        properties:
+                          source:
+                            description: |-
+                              Source copies the value from a field of an object in the same build.
+                              A copied string stays a string.
+                            properties:
+                              annotationSelector:
+                                description: AnnotationSelector has the syntax of
+                                  a label selector, and tests annotations.
+                                type: string
+                              fieldPath:
+                                description: FieldPath is the field to copy. The default
+                                  is metadata.name.
+                                type: string
+                              group:
+                                description: Group is an anchored RE2 expression for
+                                  the API group. The core group is "^$".
+                                type: string
+                              kind:
+                                description: |-
+                                  Kind is an anchored RE2 expression for the kind, such as
+                                  "Deployment|StatefulSet". It matches in any letter case.
+                                type: string
+                              labelSelector:
+                                description: LabelSelector is a Kubernetes label selector,
+                                  such as "tier in (web,api),!canary".
+                                type: string
+                              name:
+                                description: |-
+                                  Name is an anchored RE2 expression for the name. It also matches what the
+                                  object was called before kustomize added a prefix, a suffix or a hash.
+                                type: string
+                              namespace:
+                                description: |-
+                                  Namespace is an anchored RE2 expression for the namespace. It also matches
+                                  the namespace that the object had before kustomize changed it.
+                                type: string
+                              options:
+                                description: Options can narrow the value to one part,
+                                  with delimiter and index.
+                                properties:
+                                  create:
+                                    description: |-
+                                      Create adds a target's field, and the maps and list elements that lead to
+                                      it, where they are missing.
+                                    type: boolean
+                                  delimiter:
+                                    description: Delimiter splits the field into parts,
+                                      of which index chooses one.
+                                    type: string
+                                  encoding:
+                                    description: Encoding has no effect, as in kustomize.
+                                      Setting it gives a warning.
+                                    type: string
+                                  index:
+                                    description: |-
+                                      Index is the part to read or write, from 0. In a target, a negative index
+                                      adds a part at the front, and an index past the end adds one at the back.
+                                    type: integer
+                                  optional:
+                                    description: Optional allows a target to select
+                                      no object, and an object to lack the field.
+                                    type: boolean
+                                  regex:
+                                    description: |-
+                                      Regex is an RE2 expression, not anchored. Only the parts of a target's
+                                      field that match it are replaced. In sourceValue and value, $1 or ${1}
+                                      stands for a group, and $$ for a dollar sign. It cannot be combined with
+                                      delimiter or create.
+                                    type: string
+                                type: object
+                              version:
+                                description: Version is an anchored RE2 expression
+                                  for the API version, without the group.
+                                type: string
+                            type: object
+                          sourceValue:
+                            description: |-
+                              SourceValue gives the value as text. A number or boolean field stays one
+                              if the text is one. Every other field becomes a string.
+                            type: string
+                          targets:
+                            description: Targets are the fields to write, in order.
+                            items:
+                              description: ReplacementTarget names fields in any number
+                                of objects.
+                              properties:
+                                fieldPaths:
+                                  description: |-
+                                    FieldPaths are the fields to write, such as
+                                    "spec.template.spec.containers.[name=app].image". A path may lead into JSON
+                                    or YAML that is held in a string. The default is metadata.name.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                options:
+                                  description: Options say which part of each field
+                                    to write, and what to do about a missing one.
+                                  properties:
+                                    create:
+                                      description: |-
+                                        Create adds a target's field, and the maps and list elements that lead to
+                                        it, where they are missing.
+                                      type: boolean
+                                    delimiter:
+                                      description: Delimiter splits the field into
+                                        parts, of which index chooses one.
+                                      type: string
+                                    encoding:
+                                      description: Encoding has no effect, as in kustomize.
+                                        Setting it gives a warning.
+                                      type: string
+                                    index:
+                                      description: |-
+                                        Index is the part to read or write, from 0. In a target, a negative index
+                                        adds a part at the front, and an index past the end adds one at the back.
+                                      type: integer
+                                    optional:
+                                      description: Optional allows a target to select
+                                        no object, and an object to lack the field.
+                                      type: boolean
+                                    regex:
+                                      description: |-
+                                        Regex is an RE2 expression, not anchored. Only the parts of a target's
+                                        field that match it are replaced. In sourceValue and value, $1 or ${1}
+                                        stands for a group, and $$ for a dollar sign. It cannot be combined with
+                                        delimiter or create.
+                                      type: string
+                                  type: object
+                                reject:
+                                  description: Reject leaves out each object that
+                                    matches all the fields of one entry.
+                                  items:
+                                    description: |-
+                                      Selector chooses objects. All the fields that are set must match, so an
+                                      empty selector matches every object.
+                                    properties:
+                                      annotationSelector:
+                                        description: AnnotationSelector has the syntax
+                                          of a label selector, and tests annotations.
+                                        type: string
+                                      group:
+                                        description: Group is an anchored RE2 expression
+                                          for the API group. The core group is "^$".
+                                        type: string
+                                      kind:
+                                        description: |-
+                                          Kind is an anchored RE2 expression for the kind, such as
+                                          "Deployment|StatefulSet". It matches in any letter case.
+                                        type: string
+                                      labelSelector:
+                                        description: LabelSelector is a Kubernetes
+                                          label selector, such as "tier in (web,api),!canary".
+                                        type: string
+                                      name:
+                                        description: |-
+                                          Name is an anchored RE2 expression for the name. It also matches what the
+                                          object was called before kustomize added a prefix, a suffix or a hash.
+                                        type: string
+                                      namespace:
+                                        description: |-
+                                          Namespace is an anchored RE2 expression for the namespace. It also matches
+                                          the namespace that the object had before kustomize changed it.
+                                        type: string
+                                      version:
+                                        description: Version is an anchored RE2 expression
+                                          for the API version, without the group.
+                                        type: string
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                select:
+                                  description: |-
+                                    Select chooses the objects. It is an error if it chooses none in the whole
+                                    plan, unless options.optional is set.
+                                  properties:
+                                    annotationSelector:
+                                      description: AnnotationSelector has the syntax
+                                        of a label selector, and tests annotations.
+                                      type: string
+                                    group:
+                                      description: Group is an anchored RE2 expression
+                                        for the API group. The core group is "^$".
+                                      type: string
+                                    kind:
+                                      description: |-
+                                        Kind is an anchored RE2 expression for the kind, such as
+                                        "Deployment|StatefulSet". It matches in any letter case.
+                                      type: string
+                                    labelSelector:
+                                      description: LabelSelector is a Kubernetes label
+                                        selector, such as "tier in (web,api),!canary".
+                                      type: string
+                                    name:
+                                      description: |-
+                                        Name is an anchored RE2 expression for the name. It also matches what the
+                                        object was called before kustomize added a prefix, a suffix or a hash.
+                                      type: string
+                                    namespace:
+                                      description: |-
+                                        Namespace is an anchored RE2 expression for the namespace. It also matches
+                                        the namespace that the object had before kustomize changed it.
+                                      type: string
+                                    version:
+                                      description: Version is an anchored RE2 expression
+                                        for the API version, without the group.
+                                      type: string
+                                  type: object
+                              required:
+                              - select
+                              type: object
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          value:
+                            description: 'Value gives the value with its type: a string,
+                              number, boolean, map or list.'
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - targets
+                        type: object
+                      type: array
+                    setters:
+                      description: Setters apply to this entry alone, and override
+                        the plan's.
+                      items:
+                        description: Setter gives a value to the fields that carry
+                          a marker with its name.
+                        properties:
+                          name:
+                            description: 'Name is `tag` for `# kpt-set: ${tag}`, and
+                              `ns:policy` for a Flux image policy marker.'
+                            minLength: 1
+                            type: string
+                          value:
+                            description: 'Value is always a string: quote numbers
+                              and booleans.'
+                            type: string
+                          valueFrom:
+                            description: ValueFrom takes the value from a ConfigMap.
+                            properties:
+                              configMapKeyRef:
+                                description: ConfigMapKeyRef names a key of a ConfigMap
+                                  in the plan's namespace.
+                                properties:
+                                  key:
+                                    description: Key is a key of its data.
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: Name is the ConfigMap's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                            required:
+                            - configMapKeyRef
+                            type: object
+                        required:
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of value and valueFrom
+                          rule: has(self.value) != has(self.valueFrom)
+                      maxItems: 500
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
                   required:
                   - path
                   type: object
+                  x-kubernetes-validations:
+                  - message: a target is plain or helm, not both
+                    rule: '!(has(self.plain) && self.plain && has(self.helm))'
                 maxItems: 2000
                 minItems: 1
                 type: array
@@ -304,6 +1370,12 @@ spec:
             - source
             - targets
             type: object
+            x-kubernetes-validations:
+            - message: deletionPolicy Delete would bypass the review of pullRequest
+                or promoter
+              rule: '!has(self.deletionPolicy) || self.deletionPolicy != ''Delete''
+                || !has(self.output.git) || !(has(self.output.git.pullRequest) ||
+                has(self.output.git.promoter))'
           status:
             default:
               observedGeneration: -1

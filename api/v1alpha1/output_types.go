@@ -11,18 +11,29 @@ const (
 )
 
 // Output says where the rendered files go.
+// +kubebuilder:validation:XValidation:rule="has(self.git) || has(self.oci)",message="set git, oci or both"
+// +kubebuilder:validation:XValidation:rule="!has(self.oci) || !has(self.git) || !(has(self.git.pullRequest) || has(self.git.promoter))",message="oci would bypass the review of pullRequest or promoter"
 type Output struct {
 	// Layout is FilePerObject, or SingleFile for one `manifest.yaml` in each target's directory.
 	// +kubebuilder:default=FilePerObject
 	// +optional
 	Layout Layout `json:"layout,omitempty"`
 
+	// KeepIntegerKeys leaves keys such as `8080` bare. Flux cannot read those.
+	// +optional
+	KeepIntegerKeys bool `json:"keepIntegerKeys,omitempty"`
+
 	// Git commits the files to a branch.
 	// +optional
 	Git *GitOutput `json:"git,omitempty"`
+
+	// OCI pushes the files as one artifact.
+	// +optional
+	OCI *OCIOutput `json:"oci,omitempty"`
 }
 
 // GitOutput is a directory on a branch.
+// +kubebuilder:validation:XValidation:rule="!(has(self.pullRequest) && has(self.promoter))",message="set pullRequest or promoter, not both"
 type GitOutput struct {
 	// URL is the repository. The default is the source's.
 	// +kubebuilder:validation:MaxLength=2048
@@ -52,6 +63,14 @@ type GitOutput struct {
 	// +kubebuilder:default={}
 	// +optional
 	Commit Commit `json:"commit,omitzero"`
+
+	// PullRequest keeps one pull request open against the branch instead of committing to it.
+	// +optional
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+
+	// Promoter commits to `<branch>-next`, as a hydrator for GitOps Promoter.
+	// +optional
+	Promoter *Promoter `json:"promoter,omitempty"`
 }
 
 // Commit sets the author, message and signature of commits.
@@ -60,6 +79,14 @@ type Commit struct {
 	// +kubebuilder:default={}
 	// +optional
 	Author Author `json:"author,omitzero"`
+
+	// MessageTemplate is a Go template for the message. The trailers are added to it.
+	// +optional
+	MessageTemplate string `json:"messageTemplate,omitempty"`
+
+	// SigningKey signs commits.
+	// +optional
+	SigningKey *SigningKey `json:"signingKey,omitempty"`
 }
 
 // Author is who a commit is from.

@@ -21,6 +21,7 @@ const (
 )
 
 // RenderPlanSpec says what to render and where to publish it.
+// +kubebuilder:validation:XValidation:rule="!has(self.deletionPolicy) || self.deletionPolicy != 'Delete' || !has(self.output.git) || !(has(self.output.git.pullRequest) || has(self.output.git.promoter))",message="deletionPolicy Delete would bypass the review of pullRequest or promoter"
 type RenderPlanSpec struct {
 	// Interval is the time between two looks at the source and the output.
 	// +kubebuilder:default="1m"
@@ -62,6 +63,26 @@ type RenderPlanSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Build Build `json:"build,omitzero"`
+
+	// Setters fill the source fields that carry a marker comment, before the build.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=500
+	// +optional
+	Setters []Setter `json:"setters,omitempty"`
+
+	// Replacements copy values into the built objects of each target, in order.
+	// +optional
+	Replacements []Replacement `json:"replacements,omitempty"`
+
+	// FieldFilters choose which fields are written, in order.
+	// +optional
+	FieldFilters []FieldFilter `json:"fieldFilters,omitempty"`
+
+	// ChangeFilters choose which fields of an already published object may
+	// change. The others keep their published value.
+	// +optional
+	ChangeFilters []FieldFilter `json:"changeFilters,omitempty"`
 
 	// Checks are the gates that a render passes before it is published.
 	// +kubebuilder:default={}

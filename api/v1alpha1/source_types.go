@@ -24,6 +24,10 @@ type Source struct {
 	// +optional
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 
+	// Verify refuses a source commit that no listed key signed.
+	// +optional
+	Verify *Verify `json:"verify,omitempty"`
+
 	// Webhook lets a push webhook start a run at once.
 	// +optional
 	Webhook *Webhook `json:"webhook,omitempty"`

@@ -3,6 +3,7 @@ package v1alpha1
 import apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 // Target is a directory to render, or a glob over several.
+// +kubebuilder:validation:XValidation:rule="!(has(self.plain) && self.plain && has(self.helm))",message="a target is plain or helm, not both"
 type Target struct {
 	// Path is a directory of the source, or a glob with `*` and `**`. A glob
 	// matches only directories that hold a kustomization.
@@ -22,6 +23,29 @@ type Target struct {
 	// Plain reads the manifests in a directory with no kustomization, recursively.
 	// +optional
 	Plain bool `json:"plain,omitempty"`
+
+	// Helm configures a target that is a chart directory.
+	// +optional
+	Helm *HelmTarget `json:"helm,omitempty"`
+
+	// Setters apply to this entry alone, and override the plan's.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=500
+	// +optional
+	Setters []Setter `json:"setters,omitempty"`
+
+	// Replacements apply to this entry alone, after the plan's.
+	// +optional
+	Replacements []Replacement `json:"replacements,omitempty"`
+
+	// FieldFilters apply to this entry alone, after the plan's.
+	// +optional
+	FieldFilters []FieldFilter `json:"fieldFilters,omitempty"`
+
+	// ChangeFilters apply to this entry alone, after the plan's.
+	// +optional
+	ChangeFilters []FieldFilter `json:"changeFilters,omitempty"`
 }
 
 // HelmTarget configures the release of a chart directory.
@@ -94,6 +118,14 @@ type Build struct {
 	// +kubebuilder:default=RootOnly
 	// +optional
 	LoadRestrictor LoadRestrictor `json:"loadRestrictor,omitempty"`
+
+	// Remotes lists where remote bases, files and charts may be fetched from. The default is nowhere.
+	// +optional
+	Remotes []Remote `json:"remotes,omitempty"`
+
+	// Helm describes the cluster to charts.
+	// +optional
+	Helm *HelmBuild `json:"helm,omitempty"`
 }
 
 // Remote permits fetches under a URL prefix.

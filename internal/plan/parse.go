@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/glob"
+)
+
+var spec = field.NewPath("spec")
+
+// problems collects what is wrong with a spec.
+type problems struct{ field.ErrorList }
+
+func (p *problems) check(at *field.Path, value string, err error) {
+	if err != nil {
+		p.ErrorList = append(p.ErrorList, field.Invalid(at, value, err.Error()))
+	}
+}
+
+// url leaves the value out of its message, since it may hold a password.
+func (p *problems) url(at *field.Path, value string) gitrepo.URL {
+	u, err := gitrepo.ParseURL(value)
+	if err != nil {
+		p.ErrorList = append(p.ErrorList, field.Invalid(at, field.OmitValueType{}, err.Error()))
+	}
+	return u
+}
+
+func (p *problems) path(at *field.Path, value string) string {
+	cleaned, err := glob.Clean(value)
+	p.check(at, value, err)
+	return cleaned
+}
+
+func (p *problems) pattern(at *field.Path, value string) glob.Pattern {
+	pattern, err := glob.Parse(value)
+	p.check(at, value, err)
+	return pattern
+}
+
+// refName accepts a name with or without its `refs/...` prefix.
+func (p *problems) refName(at *field.Path, value, prefix string) string {
+	name := strings.TrimPrefix(strings.TrimSpace(value), prefix)
+	if value != "" {
+		p.check(at, value, gitrepo.CheckBranch(name))
+	}
+	return name
+}
+
+func (p *Plan) parseSource() field.ErrorList {
+	var found problems
+	at := spec.Child("source")
+	p.Source.URL = found.url(at.Child("url"), p.Spec.Source.URL)
+	if ref := p.Spec.Source.Ref; ref != nil {
+		p.Ref = gitrepo.Ref{
+			Branch: found.refName(at.Child("ref", "branch"), ref.Branch, "refs/heads/"),
+			Tag:    found.refName(at.Child("ref", "tag"), ref.Tag, "refs/tags/"),
+			SemVer: ref.SemVer,
+			Commit: strings.ToLower(ref.Commit),
+		}
+		if ref.SemVer != "" {
+			_, err := semver.NewConstraint(ref.SemVer)
+			found.check(at.Child("ref", "semver"), ref.SemVer, err)
+		}
+	}
+	return found.ErrorList
+}
+
+func (p *Plan) parseOutput() field.ErrorList {
+	git := p.Spec.Output.Git
+	if git == nil {
+		return nil
+	}
+	var found problems
+	at := spec.Child("output", "git")
+	p.Git = &Git{
+		Remote: gitrepo.Remote{URL: p.Source.URL},
+		Branch: found.refName(at.Child("branch"), git.Branch, "refs/heads/"),
+		Path:   found.path(at.Child("path"), git.Path),
+	}
+	if git.URL != "" {
+		p.Git.Remote.URL = found.url(at.Child("url"), git.URL)
+	}
+	from, to := p.Source.URL, p.Git.Remote.URL
+	p.Git.InSource = from.Key() == to.Key() && (from.Scheme != to.Scheme || from.Port == to.Port)
+	if git.Promoter != nil && git.Promoter.ActivePath != "" {
+		p.Git.ActivePath = found.path(at.Child("promoter", "activePath"), git.Promoter.ActivePath)
+	}
+	return found.ErrorList
+}
+
+func (p *Plan) parseTargets() field.ErrorList {
+	var found problems
+	for i, entry := range p.Spec.Targets {
+		at, before := spec.Child("targets").Index(i), len(found.ErrorList)
+		t := Target{Spec: entry, At: at, Path: found.pattern(at.Child("path"), entry.Path)}
+		if len(found.ErrorList) == before {
+			found.check(at.Child("into"), entry.Into, t.Path.CheckTemplate(entry.Into))
+		}
+		for j, exclude := range entry.Exclude {
+			t.Exclude = append(t.Exclude, found.pattern(at.Child("exclude").Index(j), exclude))
+		}
+		p.Targets = append(p.Targets, t)
+	}
+	return found.ErrorList
+}

@@ -1,0 +1,114 @@
+// Package plan turns a RenderPlan, and the Secrets and ConfigMaps that it names, into a checked Plan.
+package plan
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/glob"
+)
+
+// A Plan is a defaulted RenderPlan with its URLs and paths parsed and its references resolved.
+type Plan struct {
+	Namespace, Name string
+	Spec            v1alpha1.RenderPlanSpec
+
+	Source  gitrepo.Remote
+	Ref     gitrepo.Ref
+	Signers Secret // the keys of source.verify
+	Targets []Target
+	Remotes []Remote
+
+	Git            *Git // nil without output.git
+	RegistrySecret Secret
+
+	// Digest covers the fields that affect the output's bytes.
+	Digest string
+}
+
+// Secret is the data of a Secret, or nil where there is none.
+type Secret = map[string][]byte
+
+// A Target is one entry of spec.targets.
+type Target struct {
+	Spec    v1alpha1.Target
+	At      *field.Path
+	Path    glob.Pattern
+	Exclude []glob.Pattern
+	// Setters are the plan's, overridden by the entry's own.
+	Setters map[string]string
+}
+
+// A Remote is one entry of spec.build.remotes.
+type Remote struct {
+	Prefix string
+	Secret Secret
+}
+
+// Git is spec.output.git.
+type Git struct {
+	Remote       gitrepo.Remote
+	Branch, Path string
+	ActivePath   string // of the promoter
+	// InSource is set if the repository is the source's.
+	InSource    bool
+	Signer      gitrepo.Signer
+	ForgeSecret Secret
+}
+
+// ID is "namespace/name".
+func (p *Plan) ID() string { return p.Namespace + "/" + p.Name }
+
+// Location tells one Git output from another, and is empty without one.
+func (p *Plan) Location() string {
+	if p.Git == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s, branch %s, path %s", p.Git.Remote.URL.Key(), p.Git.Branch, p.Git.Path)
+}
+
+// Use says what a command does with a plan, and so which references it needs.
+type Use struct {
+	Render      bool // builds the targets
+	FetchSource bool // fetches spec.source
+	ReadOutput  bool
+	WriteOutput bool
+	// User means that the user's own credentials stand in for a Git or registry Secret that is absent.
+	User bool
+}
+
+// New resolves a plan for a run of the controller.
+func New(ctx context.Context, rp *v1alpha1.RenderPlan, in Inputs) (*Plan, error) {
+	return Resolve(ctx, rp, in, Use{Render: true, FetchSource: true, ReadOutput: true, WriteOutput: true})
+}
+
+// ForRemoval resolves only what removing the plan's files takes.
+func ForRemoval(ctx context.Context, rp *v1alpha1.RenderPlan, in Inputs) (*Plan, error) {
+	rp = rp.DeepCopy()
+	rp.Spec.Output.OCI = nil
+	return Resolve(ctx, rp, in, Use{ReadOutput: true, WriteOutput: true})
+}
+
+// Resolve checks what the CRD cannot, and reads the references that use needs.
+// The plan has been defaulted, by an API server or by Load.
+func Resolve(ctx context.Context, rp *v1alpha1.RenderPlan, in Inputs, use Use) (*Plan, error) {
+	p := &Plan{Namespace: rp.Namespace, Name: rp.Name, Spec: *rp.Spec.DeepCopy()}
+	problems := append(p.parseSource(), p.parseOutput()...)
+	if use.Render {
+		problems = append(problems, p.parseTargets()...)
+	}
+	if len(problems) > 0 {
+		return nil, fault.Default(fault.InvalidPlan, problems.ToAggregate())
+	}
+	refs := &resolver{in: in, use: use, namespace: p.Namespace}
+	if err := refs.fill(ctx, p); err != nil {
+		return nil, err
+	}
+	p.Digest = p.digest()
+	return p, nil
+}

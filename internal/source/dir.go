@@ -1,0 +1,130 @@
+package source
+
+import (
+	"crypto/sha1" //nolint:gosec // Git's object ids are SHA-1.
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/limit"
+)
+
+// FromDir is the working tree under root, without `.git`. Each file is read
+// once, so an edit during a run cannot mix two versions of it.
+func FromDir(root string, limits limit.Limits) (*Snapshot, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return nil, fault.New(fault.InvalidTarget, "%s is not a directory", root)
+	}
+	return &Snapshot{store: &dirStore{dir: root, maxBytes: limits.FileBytes}, whole: filepath.Dir(root) == root}, nil
+}
+
+// Enclosing is the Git work tree that holds dir, or else the whole file system.
+// It also returns dir's path in that snapshot.
+func Enclosing(dir string, limits limit.Limits) (*Snapshot, string, error) {
+	abs, err := filepath.Abs(dir)
+	if err == nil {
+		abs, err = filepath.EvalSymlinks(abs)
+	}
+	if err != nil {
+		return nil, "", fault.New(fault.InvalidTarget, "cannot read the directory %s: %w", dir, err)
+	}
+	root := abs
+	for filepath.Dir(root) != root {
+		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+			break
+		}
+		root = filepath.Dir(root)
+	}
+	rel, err := filepath.Rel(root, abs)
+	if err != nil {
+		return nil, "", err
+	}
+	snapshot, err := FromDir(root, limits)
+	return snapshot, filepath.ToSlash(rel), err
+}
+
+// Whole reports whether the snapshot is the whole file system, in which absolute paths have a meaning.
+func (s *Snapshot) Whole() bool { return s.whole }
+
+type dirStore struct {
+	dir      string
+	maxBytes int64
+	files    memo[[]byte]
+}
+
+func (d *dirStore) onDisk(name string) string { return filepath.Join(d.dir, filepath.FromSlash(name)) }
+
+func (d *dirStore) root() Entry { return Entry{Path: ".", Kind: Dir} }
+
+func (d *dirStore) child(dir Entry, name string) (Entry, bool, error) {
+	// kustomize tries inline patches as file names, so one that no file can have is merely absent.
+	if name == ".git" || len(name) > 255 || !filepath.IsLocal(name) {
+		return Entry{}, false, nil
+	}
+	entry := Entry{Path: path.Join(dir.Path, name)}
+	info, err := os.Lstat(d.onDisk(entry.Path))
+	if errors.Is(err, fs.ErrNotExist) {
+		return Entry{}, false, nil
+	}
+	if err != nil {
+		return Entry{}, false, fault.Default(fault.UnsupportedSource, err)
+	}
+	switch {
+	case info.IsDir():
+		entry.Kind = Dir
+	case info.Mode()&fs.ModeSymlink != 0:
+		entry.Kind = Symlink
+	case !info.Mode().IsRegular():
+		return Entry{}, false, nil
+	}
+	return entry, true, nil
+}
+
+func (d *dirStore) children(dir Entry) ([]Entry, error) {
+	listed, err := os.ReadDir(d.onDisk(dir.Path))
+	if err != nil {
+		return nil, fault.Default(fault.UnsupportedSource, err)
+	}
+	var entries []Entry
+	for _, l := range listed {
+		entry, found, err := d.child(dir, l.Name())
+		if err != nil {
+			return nil, err
+		}
+		if found {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+func (d *dirStore) read(e Entry) ([]byte, error) {
+	data, err := d.files.get(e.Path, func() ([]byte, error) {
+		name := d.onDisk(e.Path)
+		if e.Kind == Symlink {
+			target, err := os.Readlink(name)
+			return []byte(filepath.ToSlash(target)), err
+		}
+		if info, err := os.Stat(name); err == nil && info.Size() > d.maxBytes {
+			return nil, fault.New(fault.LimitExceeded, "%s is larger than %d bytes (--max-file-size)", e.Path, d.maxBytes)
+		}
+		return os.ReadFile(name)
+	})
+	return data, fault.Default(fault.UnsupportedSource, err)
+}
+
+func blobID(data []byte) string {
+	h := sha1.New() //nolint:gosec // As above.
+	_, _ = fmt.Fprintf(h, "blob %d\x00", len(data))
+	h.Write(data)
+	return hex.EncodeToString(h.Sum(nil))
+}
