@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -35,6 +36,8 @@ type Remote struct {
 	URL URL
 	// Secret has Flux's keys. Nil means anonymous access, or the user's own credentials.
 	Secret map[string][]byte
+	// CheckRedirect, if set, can refuse an HTTP redirect before anything is sent there.
+	CheckRedirect func(to *url.URL) error
 }
 
 // identity is equal for remotes that have the same URL and the same credentials.
@@ -127,7 +130,13 @@ func (c *Client) List(ctx context.Context, remote Remote) (*Listing, error) {
 func (c *Client) transport(remote Remote) (transport, error) {
 	switch remote.URL.Scheme {
 	case "http", "https":
-		return c.httpTransport(remote)
+		shared, err := c.httpTransport(remote)
+		if err != nil {
+			return nil, err
+		}
+		own := *shared
+		own.redirect = remote.CheckRedirect
+		return &own, nil
 	case "ssh":
 		return streamTransport{sshDialer{remote, c.options}.dial, c.options.Policy}, nil
 	case "file":
@@ -141,7 +150,7 @@ func (c *Client) transport(remote Remote) (transport, error) {
 }
 
 // httpTransport keeps connections and tokens for those who have the same URL and credentials.
-func (c *Client) httpTransport(remote Remote) (transport, error) {
+func (c *Client) httpTransport(remote Remote) (*httpTransport, error) {
 	identity := remote.identity()
 	c.mu.Lock()
 	defer c.mu.Unlock()

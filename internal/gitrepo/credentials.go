@@ -26,6 +26,24 @@ type credentials struct {
 	secret        string // the password or token within authorization
 }
 
+// Credentials returns the password or token that a Remote with an HTTP URL resolves to, for a
+// forge's API. It asks GitHub for an App's token, and the user's credential helper where
+// that is permitted. The user is empty for a bearer token, and both are if there is nothing.
+func (c *Client) Credentials(ctx context.Context, remote Remote) (user, password string, err error) {
+	t, err := c.httpTransport(remote)
+	if err != nil {
+		return "", "", err
+	}
+	if t.credentials.anonymous() {
+		t.credentials.askHelper(ctx)
+	}
+	authorization, err := t.credentials.header(ctx)
+	if user, password, ok := (&http.Request{Header: http.Header{"Authorization": {authorization}}}).BasicAuth(); ok {
+		return user, password, nil
+	}
+	return "", strings.TrimPrefix(authorization, "Bearer "), err
+}
+
 // value reads a one-line key. `kubectl create secret --from-file` keeps the file's final newline.
 func value(secret map[string][]byte, key string) string {
 	return strings.TrimRight(string(secret[key]), "\r\n")

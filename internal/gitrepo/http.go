@@ -25,6 +25,7 @@ type httpTransport struct {
 	credentials *credentials
 	// home reaches the URL's own server. away, which has no client certificate, reaches those it redirects to.
 	home, away *egress.Transport
+	redirect   func(to *url.URL) error // may be nil
 }
 
 func newHTTPTransport(remote Remote, options Options) (*httpTransport, error) {
@@ -71,7 +72,7 @@ func (t *httpTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.home.RoundTrip(req)
 }
 
-func checkRedirect(req *http.Request, via []*http.Request) error {
+func (t *httpTransport) checkRedirect(req *http.Request, via []*http.Request) error {
 	switch {
 	case via[0].Method != http.MethodGet:
 		return http.ErrUseLastResponse
@@ -79,6 +80,8 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 		return errors.New("the server redirects without end")
 	case via[len(via)-1].URL.Scheme == "https" && req.URL.Scheme != "https":
 		return errors.New("the server redirects from HTTPS to plain HTTP")
+	case t.redirect != nil:
+		return t.redirect(req.URL)
 	}
 	return nil
 }
@@ -138,7 +141,7 @@ func (t *httpTransport) do(ctx context.Context, method, address string, s servic
 			req.Header.Set("Accept", "application/x-"+string(s)+"-result")
 		}
 		anonymous := t.credentials.anonymous()
-		resp, err := (&http.Client{Transport: t, CheckRedirect: checkRedirect}).Do(req)
+		resp, err := (&http.Client{Transport: t, CheckRedirect: t.checkRedirect}).Do(req)
 		if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
 			// The wrapper quotes the last URL, and that of a redirect may hold a token.
 			return nil, wrapped.Err

@@ -36,9 +36,11 @@ type Entry struct {
 
 // Holds reports whether the entry is a file with exactly this content. It reads nothing.
 func (e Entry) Holds(content []byte) bool {
-	id, _ := store.ParseID(e.Hash)
-	return e.Mode == File && id == hashObject(store.Blob, content)
+	return e.Mode == File && e.Hash == HashFile(content)
 }
+
+// HashFile returns the Hash that an Entry with this content has.
+func HashFile(content []byte) string { return hashObject(store.Blob, content).String() }
 
 // hashObject names content that was made here, which needs no check for collisions.
 func hashObject(kind store.Kind, content []byte) store.ID {
@@ -48,7 +50,7 @@ func hashObject(kind store.Kind, content []byte) store.ID {
 	return store.ID(h.Sum(nil))
 }
 
-// Root is the commit's top directory.
+// Root is the commit's top directory. Its Hash is that of the tree.
 func (c *Commit) Root() Entry { return Entry{Mode: Dir, Hash: c.tree.String()} }
 
 // ReadTree lists a directory in Git's order, in which a directory's name sorts as if it ended in a slash.

@@ -1,0 +1,124 @@
+package branch
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/publish"
+)
+
+// A Destination is one plan's files on one branch, for one run.
+type Destination struct {
+	client *gitrepo.Client
+	config Config
+	// listing is the last that Head took. It saves Publish a request.
+	listing *gitrepo.Listing
+}
+
+// New contacts nobody. The methods report a Config that is not valid.
+func New(client *gitrepo.Client, config Config) *Destination {
+	return &Destination{client: client, config: config}
+}
+
+// head is never empty, so that it differs from a token that was never taken.
+func head(commit string) string { return cmp.Or(commit, "absent") }
+
+// Head implements publish.Destination.
+func (d *Destination) Head(ctx context.Context) (token string, err error) {
+	if d.listing, err = d.client.List(ctx, d.config.Remote); err != nil {
+		return "", err
+	}
+	return head(d.listing.Tip(d.config.Ref()).Commit), nil
+}
+
+// Read implements publish.Destination.
+func (d *Destination) Read(ctx context.Context, revision string) (*publish.State, error) {
+	listing, err := d.client.List(ctx, d.config.Remote)
+	if err != nil {
+		return nil, err
+	}
+	at := listing.Tip(d.config.Ref())
+	if revision != "" {
+		if at, err = listing.Resolve(gitrepo.Ref{Commit: revision}); err != nil {
+			return nil, err
+		}
+	}
+	view, err := d.config.OpenRevision(ctx, listing, at)
+	if err != nil {
+		return nil, err
+	}
+	return view.State(), nil
+}
+
+// Publish implements publish.Destination.
+func (d *Destination) Publish(ctx context.Context, prepare publish.Prepare) (publish.Outcome, error) {
+	return d.update(ctx, func(listing *gitrepo.Listing, view *View) (outcome publish.Outcome, err error) {
+		proposal, err := prepare(ctx, view.State())
+		if err != nil {
+			return outcome, err
+		}
+		stage, err := view.Stage(proposal.Files)
+		if err != nil {
+			return outcome, err
+		}
+		warnings := slices.Concat(stage.Warnings, stage.HandEdits(ctx, listing))
+		outcome, err = d.commit(ctx, listing, stage, func() (string, error) {
+			description, err := proposal.Describe()
+			return d.config.Message(description.Message, proposal.Provenance), err
+		})
+		if err == nil {
+			outcome.Warnings = warnings
+			stage.Published(listing)
+		}
+		return outcome, err
+	})
+}
+
+// Remove takes the plan's files and its lock file off the branch. The branch itself stays.
+func (d *Destination) Remove(ctx context.Context) (publish.Outcome, error) {
+	return d.update(ctx, func(listing *gitrepo.Listing, view *View) (publish.Outcome, error) {
+		stage := view.stageRemoval()
+		outcome, err := d.commit(ctx, listing, stage, func() (string, error) {
+			return d.config.Message("Remove the files of "+d.config.plan()+"\n\nThe plan was deleted, and its deletionPolicy is Delete.", publish.Provenance{}), nil
+		})
+		outcome.Warnings = stage.Warnings
+		return outcome, err
+	})
+}
+
+// update runs attempt on the branch's tip, and again after each lost race.
+func (d *Destination) update(ctx context.Context, attempt func(*gitrepo.Listing, *View) (publish.Outcome, error)) (outcome publish.Outcome, err error) {
+	retries, err := d.client.Update(ctx, gitrepo.Update{
+		Remote: d.config.Remote, Ref: d.config.Ref(), Known: d.listing,
+		Attempt: func(listing *gitrepo.Listing) error {
+			view, err := d.config.OpenRevision(ctx, listing, listing.Tip(d.config.Ref()))
+			if err == nil {
+				outcome, err = attempt(listing, view)
+			}
+			return err
+		},
+	})
+	d.listing, outcome.Retries = nil, retries
+	return outcome, err
+}
+
+// commit pushes a stage, unless it changes nothing.
+func (d *Destination) commit(ctx context.Context, listing *gitrepo.Listing, stage *Stage, message func() (string, error)) (publish.Outcome, error) {
+	if len(stage.Edits) == 0 {
+		return publish.Outcome{Revision: stage.view.Revision(), Head: head(stage.view.Revision())}, nil
+	}
+	text, err := message()
+	if err != nil {
+		return publish.Outcome{}, err
+	}
+	commit, err := listing.NewCommit(d.config.Draft(stage.view.Commit, stage.Edits, text))
+	if err != nil {
+		return publish.Outcome{}, err
+	}
+	if err := listing.Push(ctx, d.config.Ref(), commit); err != nil {
+		return publish.Outcome{}, err
+	}
+	return publish.Outcome{Revision: commit.Hash, Head: head(commit.Hash), Changed: true}, nil
+}

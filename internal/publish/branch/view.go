@@ -1,0 +1,122 @@
+package branch
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/publish"
+)
+
+// A View is one plan's part of one commit. It is not safe for concurrent use, though its State is.
+type View struct {
+	// Commit is nil for a branch that does not exist.
+	Commit *gitrepo.Commit
+
+	config Config
+	index  *index
+	locked bool     // whether there is a lock file
+	listed []string // its entries
+	// places has what the commit holds for each entry.
+	places map[string]place
+}
+
+// Open reads the plan's lock file at commit, which may be nil.
+func (c Config) Open(commit *gitrepo.Commit) (*View, error) {
+	if err := c.Validate(); err != nil {
+		return nil, err
+	}
+	v := &View{Commit: commit, config: c, index: &index{commit: commit, ownLock: c.lockPath(), dirs: map[string]*directory{}}}
+	if err := v.readLock(); err != nil {
+		return nil, err
+	}
+	v.places = make(map[string]place, len(v.listed))
+	for _, name := range v.listed {
+		p, err := v.index.at(c.inRepository(name))
+		if err != nil {
+			return nil, err
+		}
+		v.places[name] = p
+	}
+	return v, nil
+}
+
+// OpenRevision fetches a revision and opens it. An empty one, the tip of a missing branch, has no files.
+func (c Config) OpenRevision(ctx context.Context, listing *gitrepo.Listing, revision gitrepo.Revision) (*View, error) {
+	if revision.Commit == "" {
+		return c.Open(nil)
+	}
+	commit, err := listing.Fetch(ctx, revision)
+	if err != nil {
+		return nil, err
+	}
+	return c.Open(commit)
+}
+
+func (v *View) readLock() error {
+	name := v.config.lockPath()
+	lock, err := v.index.at(name)
+	if err != nil || !lock.exists {
+		return err
+	}
+	if !lock.isFile() {
+		return fault.New(fault.OwnershipConflict, "the lock file %s is a %s; remove it from the branch", name, lock.Mode)
+	}
+	text, err := v.Commit.ReadOutput(lock.Entry)
+	if err != nil {
+		return err
+	}
+	v.locked = true
+	switch v.listed, err = parseLock(text); {
+	case errors.Is(err, errNewerLock):
+		return fault.New(fault.OwnershipConflict, "the lock file %s %w", name, err)
+	case err != nil:
+		return fault.New(fault.OwnershipConflict, "the lock file %s %w; revert the edit, or delete the lock file and set output.git.adopt", name, err)
+	}
+	return nil
+}
+
+// Revision is the commit's hash, and empty if there is none.
+func (v *View) Revision() string {
+	if v.Commit == nil {
+		return ""
+	}
+	return v.Commit.Hash
+}
+
+// State is what the plan has published at this commit.
+func (v *View) State() *publish.State {
+	state := &publish.State{Revision: v.Revision(), Files: make(map[string]publish.File, len(v.places)), Provenance: v.provenance}
+	for name, p := range v.places {
+		if p.isFile() && p.claimant == "" {
+			state.Files[name] = file{v.Commit, p.Entry}
+		}
+	}
+	return state
+}
+
+type file struct {
+	commit *gitrepo.Commit
+	entry  gitrepo.Entry
+}
+
+func (f file) Holds(data []byte) bool { return f.entry.Holds(data) }
+
+func (f file) Read() ([]byte, error) { return f.commit.ReadOutput(f.entry) }
+
+// A fingerprint is equal where a plan's files are.
+type fingerprint = [20]byte
+
+func fingerprintOf(paths []string, hash func(name string) string) fingerprint {
+	h := sha256.New()
+	for _, name := range paths {
+		h.Write([]byte(name + "\x00" + hash(name) + "\x00"))
+	}
+	return fingerprint(h.Sum(nil))
+}
+
+func (v *View) fingerprint() fingerprint {
+	return fingerprintOf(v.listed, func(name string) string { return v.places[name].Hash })
+}
