@@ -25,9 +25,6 @@ func (h Held) path() fieldpath.Path {
 	return path
 }
 
-// Selects reports whether any rule applies to the object.
-func (rules Rules) Selects(o *manifest.Object) bool { return len(rules.selecting(o)) > 0 }
-
 func (rules Rules) selecting(o *manifest.Object) []*rule {
 	var selected []*rule
 	for i := range rules {
