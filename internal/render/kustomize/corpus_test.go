@@ -1,10 +1,13 @@
 package kustomize
 
 import (
+	"bytes"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v3"
 
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/render/vfs"
@@ -49,6 +52,7 @@ func (c *tally) addFile(t *testing.T, name string, text []byte, objects []*manif
 	if err != nil {
 		t.Fatal(err)
 	}
+	c.addUnparsed(t, name, text, docs)
 	for _, doc := range slices.Clone(docs) {
 		if list := doc.Get("items"); list != nil {
 			docs = append(docs, list.Items...)
@@ -64,18 +68,47 @@ func (c *tally) addFile(t *testing.T, name string, text []byte, objects []*manif
 			if now.Kind != id.Kind || !named(manifest.Name{Namespace: now.Namespace, Name: now.Name}) && !slices.ContainsFunc(object.Previous, named) {
 				continue
 			}
+			lines := survivingComments(doc, object.Root)
+			if len(lines) == 0 {
+				continue
+			}
 			output := emit(t, Result{Objects: []*manifest.Object{object}}, yamltext.EmitOptions{})
-			for _, line := range survivingComments(doc, object.Root) {
+			for _, line := range lines {
 				c.all++
 				before, after, kept := strings.Cut(output, line+"\n")
 				if kept {
 					c.kept++
 					output = before + after
 				} else {
-					t.Logf("%s: lost %s", strings.TrimPrefix(name, vfs.Source), line)
+					t.Logf("%s: lost %s", vfs.Display(name), line)
 				}
 			}
 		}
+	}
+}
+
+// addUnparsed counts as lost each comment that another parser finds on a field of the file, and ours nowhere.
+func (c *tally) addUnparsed(t *testing.T, name string, text []byte, docs []*yamltext.Node) {
+	t.Helper()
+	var ours []string
+	for _, doc := range docs {
+		ours = slices.Concat(ours, commentLines(doc), survivingComments(doc, doc))
+	}
+	var visit func(*yaml.Node)
+	visit = func(n *yaml.Node) {
+		for _, child := range n.Content {
+			for line := range strings.Lines(child.HeadComment + "\n" + child.LineComment + "\n" + child.FootComment) {
+				line = strings.TrimSpace(line)
+				if line != "" && !slices.ContainsFunc(ours, func(o string) bool { return strings.TrimSpace(o) == line }) {
+					c.all++
+					t.Logf("%s: not parsed: %s", vfs.Display(name), line)
+				}
+			}
+			visit(child)
+		}
+	}
+	for decoder, doc := yaml.NewDecoder(bytes.NewReader(text)), new(yaml.Node); decoder.Decode(doc) == nil; {
+		visit(doc.Content[0])
 	}
 }
 

@@ -41,7 +41,7 @@ func (s *survey) explain(err error) error {
 	return fmt.Errorf("%s: %s%s", s.placeOf(dir, message), strings.TrimSuffix(message, ":"), s.whereWritten(message))
 }
 
-// whereWritten lists the documents that have the kind and name of the object that a message is about.
+// whereWritten lists the manifests that have the kind and name of the object that a message is about.
 func (s *survey) whereWritten(message string) string {
 	match := objectID.FindStringSubmatch(message)
 	if match == nil {
@@ -50,7 +50,10 @@ func (s *survey) whereWritten(message string) string {
 	var places []string
 	for _, doc := range s.documents {
 		place := fmt.Sprintf("%s:%d", doc.File, doc.Offset+doc.Root.Style.Line)
-		if id := manifest.IDOf(doc.Root); id.Kind == match[1] && id.Name == match[2] && !slices.Contains(places, place) {
+		if id := manifest.IDOf(doc.Root); id.Kind != match[1] || id.Name != match[2] || slices.Contains(places, place) {
+			continue
+		}
+		if !slices.ContainsFunc(s.patches, func(p *patch) bool { return p.Root == doc.Root }) {
 			places = append(places, place)
 		}
 	}

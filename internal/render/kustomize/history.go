@@ -30,10 +30,12 @@ var (
 func takeHistory(root *yamltext.Node) (manifest.History, []manifest.ID) {
 	current := manifest.IDOf(root)
 	annotations := root.Get("metadata", "annotations")
-	if annotations.Get(previousNames) == nil {
+	if annotations == nil {
 		return manifest.History{}, []manifest.ID{current}
 	}
-	list := func(name string) []string { return strings.Split(annotations.Text(name), ",") }
+	list := func(name string) []string {
+		return strings.FieldsFunc(annotations.Text(name), func(r rune) bool { return r == ',' })
+	}
 	names, namespaces, kinds, suffixes := list(previousNames), list(previousNamespaces), list(previousKinds), list(nameSuffixes)
 	for _, name := range historyAnnotations {
 		annotations.Delete(name)
@@ -58,7 +60,9 @@ func takeHistory(root *yamltext.Node) (manifest.History, []manifest.ID) {
 		}
 	}
 	// The hash is the last rename of a build. Its own mark cannot be kept: that would change how generators merge.
-	added, extended := strings.CutPrefix(current.Name, names[len(names)-1])
-	history.Hashed = extended && contentHash.MatchString(added) && added != suffixes[len(suffixes)-1]
+	if len(names) > 0 {
+		added, extended := strings.CutPrefix(current.Name, names[len(names)-1])
+		history.Hashed = extended && contentHash.MatchString(added) && !slices.Contains(suffixes, added)
+	}
 	return history, append(identities, current)
 }

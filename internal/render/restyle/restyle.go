@@ -97,6 +97,13 @@ func (s *styler) style(n *yamltext.Node, name string, models []model) {
 		s.styleFields(n, name, models, lead)
 	case yamltext.List:
 		s.styleItems(n, models)
+	default:
+		if lead < 0 && strings.Contains(n.Value, "\n") {
+			n.Style.Quote = yamltext.Literal
+		}
+	}
+	if n.Style.Flow && outgrewFlow(n, models[lead].node) {
+		n.Style.Flow = false
 	}
 }
 

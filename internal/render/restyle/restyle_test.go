@@ -55,6 +55,18 @@ func TestApply(t *testing.T) {
 			built: `{"m": {"a": 2, "z": 1}}`,
 			want:  "m: # filled later\n  z: 1\n  a: 2\n",
 		},
+		"a patch's comments survive in a flow map": {
+			base:  "m: {a: 1}\n",
+			patch: "m:\n  # why\n  b: 2 # how\n",
+			built: `{"m": {"a": 1, "b": 2}}`,
+			want:  "m:\n  a: 1\n  # why\n  b: 2 # how\n",
+		},
+		"a patch's block survives in a flow map": {
+			base:  "m: {inner: {a: 1}, other: [x]}\n",
+			patch: "m:\n  inner:\n    b: |\n      one\n      two\n",
+			built: `{"m": {"inner": {"a": 1, "b": "one\ntwo\n"}, "other": ["x"]}}`,
+			want:  "m:\n  inner:\n    a: 1\n    b: |\n      one\n      two\n  other: [x]\n",
+		},
 		"text that grows lines becomes a block": {
 			base:  "k: \"one\"\n",
 			built: `{"k": "one\ntwo\n"}`,
