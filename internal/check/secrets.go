@@ -1,7 +1,6 @@
 package check
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,17 +16,11 @@ const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 var dataFields = [...]string{"data", "stringData"}
 
 // Secrets applies checks.secrets (Deny, Omit or Allow; anything else denies) to
-// the Secrets that carry unencrypted data. Omit edits a List in place. Under
-// every policy it refuses what was generated from a SOPS-encrypted file.
+// the Secrets that carry unencrypted data. Omit edits a List in place.
 func Secrets(objects []*manifest.Object, policy string) (kept []*manifest.Object, warnings []string, err error) {
 	var problems []error
 	for _, o := range objects {
 		for _, m := range members(o.Root) {
-			if keys := undecryptable(m, o.Hashed); len(keys) > 0 {
-				problems = append(problems, fmt.Errorf("%s has SOPS ciphertext as the value of %s: a generator cannot decrypt its input; "+
-					"encrypt a Secret manifest with SOPS and list that under resources", printable(m.id.String()), some(keys)))
-				continue
-			}
 			switch keys := exposed(m); {
 			case len(keys) == 0 || policy == "Allow":
 			case policy == "Omit":
@@ -88,36 +81,6 @@ func unencrypted(secret *yamltext.Node, sops bool) (paths []string) {
 		}
 		for _, f := range data.Fields {
 			if plain(f.Value) {
-				paths = append(paths, name+"."+f.Key.Value)
-			}
-		}
-	}
-	return paths
-}
-
-// undecryptable returns the paths of values that a generator took from a SOPS
-// file. The object has no sops block, so the cluster would get the ciphertext.
-// A ConfigMap counts only if it is known to be generated: one written by hand
-// may carry an encrypted file on purpose.
-func undecryptable(m member, generated bool) (paths []string) {
-	generatedConfig := generated && m.id.Group == "" && m.id.Kind == "ConfigMap"
-	if !m.id.IsSecret() && !generatedConfig || hasSOPS(m.root) {
-		return nil
-	}
-	for _, name := range dataFields {
-		data := m.root.Get(name)
-		if data == nil {
-			continue
-		}
-		for _, f := range data.Fields {
-			text := f.Value.Value
-			if m.id.IsSecret() && name == "data" {
-				decoded, _ := base64.StdEncoding.DecodeString(text) // what is not base64 is the schema gate's to report
-				text = string(decoded)
-			} else if !generated {
-				continue
-			}
-			if strings.Contains(text, "ENC[AES256_GCM,data:") {
 				paths = append(paths, name+"."+f.Key.Value)
 			}
 		}

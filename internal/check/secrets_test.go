@@ -1,7 +1,6 @@
 package check_test
 
 import (
-	"encoding/base64"
 	"strings"
 	"testing"
 
@@ -79,18 +78,5 @@ func TestOmitKeepsTheRestOfAList(t *testing.T) {
 	kept, _, err := check.Secrets(parse(t, "kind: List\nitems: [{kind: Secret, data: {p: x}}, {kind: Service}]\n"), "Omit")
 	if err != nil || len(kept) != 1 || string(kept[0].Root.JSON()) != `{"kind":"List","items":[{"kind":"Service"}]}` {
 		t.Errorf("kept %v, %v", kept, err)
-	}
-}
-
-func TestEncryptedGeneratorInputIsAlwaysRefused(t *testing.T) {
-	file := base64.StdEncoding.EncodeToString([]byte("password: " + ciphertext + "\n" + sopsBlock))
-	for _, policy := range []string{"Deny", "Omit", "Allow"} {
-		config := parse(t, object("v1", "ConfigMap", "db-2456789bcd", "data:", "  p: "+ciphertext))
-		config[0].Hashed = true
-		for _, objects := range [][]*manifest.Object{parse(t, secret("data: {p: "+file+"}")), config} {
-			if _, _, err := check.Secrets(objects, policy); fault.ReasonOf(err) != fault.SecretRefused || !strings.Contains(err.Error(), "generator") {
-				t.Errorf("%s, %s: %v", policy, objects[0].ID(), err)
-			}
-		}
 	}
 }

@@ -1,6 +1,7 @@
 package review_test
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -169,4 +170,19 @@ func TestTemplate(t *testing.T) {
 	if _, err := review.ParseTemplate("{{range .Sections}}{{.Targt}}{{end}}"); err == nil || !strings.Contains(err.Error(), "Targt") {
 		t.Errorf("a misspelt field: %v", err)
 	}
+}
+
+func TestDocumentedTemplate(t *testing.T) {
+	page, err := os.ReadFile("../../docs/review.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, example, _ := strings.Cut(string(page), "messageTemplate: |")
+	example, _, _ = strings.Cut(example, "```")
+	d, c := shop(t)
+	if c.Template, err = review.ParseTemplate(strings.ReplaceAll(example, "\n  ", "\n")); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, describe(t, d, c).message, "deploy(team-a/shop): cart: release 1.1 (#7)\n\n1 object removed",
+		"added.\n\n- removed Namespace old\n- changed Deployment shop/cart\n  spec.replicas: 2 -> 3\n")
 }
