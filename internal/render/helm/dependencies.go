@@ -1,0 +1,116 @@
+package helm
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+)
+
+// parse returns a fresh chart, since rendering changes one. Helm loads
+// dependencies in map order, which would show in the order of their CRDs.
+func (c *Chart) parse() (*chart.Chart, error) {
+	parsed, err := loader.LoadFiles(c.files)
+	if err != nil {
+		return nil, err
+	}
+	eachChart(parsed, func(c *chart.Chart) {
+		slices.SortFunc(c.Dependencies(), func(a, b *chart.Chart) int {
+			return strings.Compare(a.Name()+" "+a.Metadata.Version, b.Name()+" "+b.Metadata.Version)
+		})
+	})
+	return parsed, nil
+}
+
+func eachChart(c *chart.Chart, visit func(*chart.Chart)) {
+	visit(c)
+	for _, dependency := range c.Dependencies() {
+		eachChart(dependency, visit)
+	}
+}
+
+// missing lists the dependencies that Chart.yaml names and charts/ lacks.
+func missing(c *chart.Chart) []*chart.Dependency {
+	return slices.DeleteFunc(slices.Clone(c.Metadata.Dependencies), func(wanted *chart.Dependency) bool {
+		return slices.ContainsFunc(c.Dependencies(), func(held *chart.Chart) bool { return held.Name() == wanted.Name })
+	})
+}
+
+// addMissing does for the chart in dir what `helm dependency build` would.
+func (l *Loader) addMissing(c *Chart, dir string, within []string) error {
+	parsed, err := c.parse()
+	if err != nil {
+		return err
+	}
+	added := map[string]bool{}
+	for _, wanted := range missing(parsed) {
+		dependency, version, err := l.dependency(wanted, parsed.Lock, dir, within)
+		if err != nil {
+			return fmt.Errorf("dependency %s: %w", wanted.Name, err)
+		}
+		if name := wanted.Name + "-" + version + ".fetched"; !added[name] {
+			added[name] = true
+			c.add(name, dependency)
+		}
+	}
+	return nil
+}
+
+// dependency loads one dependency and returns it with its version.
+func (l *Loader) dependency(wanted *chart.Dependency, lock *chart.Lock, dir string, within []string) (*Chart, string, error) {
+	var c *Chart
+	var err error
+	switch scheme, rest, _ := strings.Cut(wanted.Repository, "://"); scheme {
+	case "":
+		err = errors.New("it is not in the charts directory, and has no repository")
+	case "file":
+		c, err = l.dir(path.Join(dir, rest), within)
+	case "http", "https", "oci":
+		var version string
+		if version, err = lockedVersion(wanted, lock); err == nil {
+			c, err = l.Fetch(wanted.Repository, wanted.Name, version)
+		}
+	default:
+		err = errors.New("its repository must be an http, https, oci or file URL; names from `helm repo add` are not known here")
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	parsed, err := c.parse()
+	if err != nil {
+		return nil, "", err
+	}
+	version := parsed.Metadata.Version
+	if parsed.Name() != wanted.Name || !satisfies(version, wanted.Version) {
+		return nil, "", fmt.Errorf("found %s %s, but Chart.yaml asks for %s %s", parsed.Name(), version, wanted.Name, wanted.Version)
+	}
+	return c, version, nil
+}
+
+// lockedVersion returns the version that the lock holds, or without a lock the range that is wanted.
+func lockedVersion(wanted *chart.Dependency, lock *chart.Lock) (string, error) {
+	if lock == nil {
+		return wanted.Version, nil
+	}
+	for _, locked := range lock.Dependencies {
+		if locked != nil && locked.Name == wanted.Name && satisfies(locked.Version, wanted.Version) &&
+			strings.TrimSuffix(locked.Repository, "/") == strings.TrimSuffix(wanted.Repository, "/") {
+			return locked.Version, nil
+		}
+	}
+	return "", errors.New("the lock file does not agree with Chart.yaml: run `helm dependency update`")
+}
+
+func satisfies(version, wanted string) bool {
+	if wanted == "" || version == wanted {
+		return true
+	}
+	parsed, versionErr := semver.NewVersion(version)
+	constraint, constraintErr := semver.NewConstraint(wanted)
+	return versionErr == nil && constraintErr == nil && constraint.Check(parsed)
+}
