@@ -1,0 +1,171 @@
+package expand
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"renderplan.dev/renderplan/internal/render/helm"
+	"renderplan.dev/renderplan/internal/yamltext"
+)
+
+// A generator is one chart of a kustomization, with its options.
+type generator struct {
+	types.HelmGlobals
+	types.HelmChart
+}
+
+var chartFields = []string{"helmCharts", "helmGlobals", "helmChartInflationGenerator"}
+
+func isChartField(f yamltext.Field) bool {
+	return slices.ContainsFunc(chartFields, func(name string) bool { return strings.EqualFold(name, f.Key.Value) })
+}
+
+func (k *kustomization) hasCharts() bool {
+	return len(nodesAt(k.doc, "helmCharts.*"))+len(nodesAt(k.doc, "helmChartInflationGenerator.*")) > 0
+}
+
+// rewriteCharts replaces the kustomization's charts, and those that its plugin configurations hold, by what they render to.
+func (k *kustomization) rewriteCharts(configs []*yamltext.Node) error {
+	generators, err := k.generators(configs)
+	if err != nil || len(generators) == 0 {
+		return err
+	}
+	k.doc.Fields = slices.DeleteFunc(k.doc.Fields, isChartField)
+	pulled := pulledCharts{}
+	var dirs []string
+	for _, g := range generators {
+		dir, err := k.generate(g, pulled)
+		if err != nil {
+			return fmt.Errorf("chart %s: %w", g.Name, err)
+		}
+		dirs = append(dirs, dir)
+	}
+	k.include(dirs)
+	return nil
+}
+
+func (k *kustomization) generators(configs []*yamltext.Node) ([]generator, error) {
+	var generators []generator
+	if k.hasCharts() {
+		fields := slices.DeleteFunc(slices.Clone(k.doc.Fields), func(f yamltext.Field) bool { return !isChartField(f) })
+		decoder := json.NewDecoder(bytes.NewReader((&yamltext.Node{Kind: yamltext.Map, Fields: fields}).JSON()))
+		decoder.DisallowUnknownFields()
+		var typed types.Kustomization
+		if err := decoder.Decode(&typed); err != nil {
+			return nil, fmt.Errorf("invalid helmCharts or helmGlobals: %w", err)
+		}
+		typed.FixKustomization()
+		for _, chart := range typed.HelmCharts {
+			chart.Namespace = cmp.Or(chart.Namespace, k.namespace)
+			generators = append(generators, generator{*cmp.Or(typed.HelmGlobals, &types.HelmGlobals{}), chart})
+		}
+	}
+	for _, config := range configs {
+		var g generator
+		if err := json.Unmarshal(config.JSON(), &g); err != nil {
+			return nil, fmt.Errorf("invalid %s: %w", helmGeneratorKind, err)
+		}
+		generators = append(generators, g)
+	}
+	return generators, nil
+}
+
+// include lists the rendered charts where kustomize would generate them: after
+// the resources and the ConfigMap and Secret generators, and before other
+// generators, which may merge into their objects. Components come after all generators.
+func (k *kustomization) include(dirs []string) {
+	field, suffix := "resources", ""
+	if len(nodesAt(k.doc, "configMapGenerator.*"))+len(nodesAt(k.doc, "secretGenerator.*")) > 0 && len(nodesAt(k.doc, "generators.*")) == 0 {
+		field, suffix = "components", componentSuffix
+	} else if len(nodesAt(k.doc, "bases.*")) > 0 {
+		field = "bases" // These follow the resources.
+	}
+	var entries []*yamltext.Node
+	for _, dir := range dirs {
+		entries = append(entries, yamltext.NewString(relative(k.dir, dir+suffix)))
+	}
+	lists := nodesAt(k.doc, field)
+	if len(lists) == 0 {
+		k.doc.Set(field, &yamltext.Node{Kind: yamltext.List, Items: entries})
+		return
+	}
+	switch list := lists[len(lists)-1]; {
+	case list.Kind == yamltext.Null:
+		*list = yamltext.Node{Kind: yamltext.List, Items: entries}
+	case field == "components":
+		list.Items = append(entries, list.Items...)
+	default:
+		list.Items = append(list.Items, entries...)
+	}
+}
+
+// pulledCharts holds fetched charts by the directory that kustomize would have unpacked them to.
+type pulledCharts map[string]*helm.Chart
+
+func (s scope) generate(g generator, pulled pulledCharts) (dir string, err error) {
+	if g.Name == "" {
+		return "", errors.New("name is required")
+	}
+	home := cmp.Or(g.ChartHome, types.HelmDefaultHome)
+	if g.Version != "" && g.Repo != "" {
+		home = path.Join(home, g.Name+"-"+g.Version)
+	}
+	chart, err := s.findChart(g, path.Join(home, g.Name), pulled)
+	if err != nil {
+		return "", err
+	}
+	values, err := s.values(g, chart, pulled)
+	if err != nil {
+		return "", err
+	}
+	release := helm.Release{
+		Name: g.ReleaseName, NameTemplate: g.NameTemplate, Namespace: g.Namespace, Values: values,
+		KubeVersion: cmp.Or(g.KubeVersion, s.opts.KubeVersion), APIVersions: g.ApiVersions,
+		IncludeCRDs: g.IncludeCRDs, SkipTests: g.SkipTests, SkipHooks: g.SkipHooks,
+	}
+	if len(release.APIVersions) == 0 {
+		release.APIVersions = s.opts.APIVersions
+	}
+	return s.render(chart, release, g.Name)
+}
+
+// findChart loads the chart at entry if there is one, whatever its version, and otherwise fetches it.
+func (s scope) findChart(g generator, entry string, pulled pulledCharts) (*helm.Chart, error) {
+	if err := s.inRepository(entry); err != nil {
+		return nil, err
+	}
+	dir := join(s.dir, entry)
+	if chart, ok := pulled[dir]; ok {
+		return chart, nil
+	}
+	info, err := s.Stat(dir)
+	switch {
+	case err == nil && info.Dir:
+		// Kustomize restricts a chart only through the values file that it reads by default.
+		if g.ValuesFile == "" && (g.ValuesMerge != mergeReplace || len(g.ValuesInline) == 0) {
+			if _, err := s.permit(entry); err != nil {
+				return nil, err
+			}
+		}
+		return s.loader().Dir(dir)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return nil, err
+	case g.Repo == "":
+		return nil, fmt.Errorf("there is no chart in %s, and no repo to fetch it from", dir)
+	}
+	version := g.Version
+	if version == "" && g.Devel {
+		version = ">0.0.0-0"
+	}
+	pulled[dir], err = s.loader().Fetch(g.Repo, g.Name, version)
+	return pulled[dir], err
+}

@@ -1,0 +1,119 @@
+package expand
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/resource"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/render/vfs"
+	"renderplan.dev/renderplan/internal/yamltext"
+)
+
+// A link remembers what a virtual directory or a floating file stands for.
+type link struct {
+	written string // as the user wrote it
+	from    string // the directory of the kustomization that names it; "" for a floating file
+	view    *view
+	chart   bool
+}
+
+// display replaces the virtual name in a message, as an absolute path and as a relative one.
+func (l link) display(message, name string) string {
+	base := path.Base(name)
+	if !strings.Contains(message, base) {
+		return message
+	}
+	pattern, shown := `[^\s'"]*`+regexp.QuoteMeta(base), redact(l.written)
+	switch {
+	case l.chart:
+		pattern, shown = `[^\s'"]*/`+base+`\b(`+componentSuffix+`)?(/`+renderedName+`)?`, l.written
+	case l.view != nil && l.view.remote != nil:
+		pattern, shown = `[^\s'"]*/`+base+`\b`, redact(l.view.remote.repo)+"/"
+	case l.view != nil:
+		pattern, shown = `[^\s'"]*/`+base+`\b`, vfs.Source
+	}
+	return regexp.MustCompile(pattern).ReplaceAllLiteralString(message, shown)
+}
+
+const (
+	originKey          = "config.kubernetes.io/origin"
+	transformationsKey = "alpha.config.kubernetes.io/transformations"
+)
+
+// RestoreOrigins rewrites the annotations that `buildMetadata` asks for, in the
+// objects built from dir, to name URLs and charts in place of virtual paths.
+func (f *FS) RestoreOrigins(dir string, objects []*manifest.Object) {
+	if len(f.links) == 0 {
+		return
+	}
+	if info, err := f.Stat(dir); err == nil {
+		dir = info.Path
+	}
+	for _, object := range objects {
+		annotations := object.Root.Get("metadata", "annotations")
+		var origin resource.Origin
+		if n := annotations.Get(originKey); n != nil && kyaml.Unmarshal([]byte(n.Value), &origin) == nil {
+			setYAML(n, f.restore(dir, origin))
+		}
+		var steps []resource.Origin
+		if n := annotations.Get(transformationsKey); n != nil && kyaml.Unmarshal([]byte(n.Value), &steps) == nil {
+			steps = slices.DeleteFunc(steps, func(o resource.Origin) bool { return o.ConfiguredBy.Name == markerName })
+			for i := range steps {
+				steps[i] = f.restore(dir, steps[i])
+			}
+			if setYAML(n, steps); len(steps) == 0 {
+				annotations.Delete(transformationsKey)
+			}
+			if len(annotations.Fields) == 0 {
+				object.Root.Get("metadata").Delete("annotations")
+			}
+		}
+	}
+}
+
+func setYAML[T resource.Origin | []resource.Origin](n *yamltext.Node, value T) {
+	if text, err := kyaml.Marshal(value); err == nil {
+		n.Value = string(text)
+	}
+}
+
+// restore returns an origin as kustomize would have written it.
+func (f *FS) restore(dir string, o resource.Origin) resource.Origin {
+	place := &o.Path
+	if o.Path == "" {
+		place = &o.ConfiguredIn
+	}
+	name := path.Join(dir, *place)
+	if l := f.links[path.Dir(name)]; l.chart {
+		o = resource.Origin{ConfiguredBy: kyaml.ResourceIdentifier{TypeMeta: kyaml.TypeMeta{APIVersion: "builtin", Kind: helmGeneratorKind}}}
+		place, name = &o.ConfiguredIn, f.kustomizationIn(l.from)
+	}
+	if l, floats := f.links[path.Base(name)]; floats {
+		if u, ok := parseGitURL(l.written); ok {
+			o.Repo, o.Ref, *place = redact(u.repo), u.ref, u.dir
+			return o
+		}
+		name = path.Join(path.Dir(name), redact(l.written))
+	}
+	switch v, actual := f.locate(name); {
+	case v != nil && v.remote != nil:
+		o.Repo, o.Ref, *place = redact(v.remote.repo), v.remote.ref, relative(v.root, actual)
+	case v != nil || *place == "" || strings.Contains(*place, floatingPrefix):
+		*place = relative(dir, actual)
+	}
+	return o
+}
+
+func (f *FS) kustomizationIn(dir string) string {
+	for _, name := range vfs.KustomizationNames {
+		if _, ok := f.served[path.Join(dir, name)]; ok {
+			return path.Join(dir, name)
+		}
+	}
+	return dir
+}
