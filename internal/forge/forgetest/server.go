@@ -5,6 +5,7 @@ package forgetest
 import (
 	"crypto/rand"
 	"encoding/json"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -42,7 +43,8 @@ type Server struct {
 	pulls     []*Pull
 	requests  []string
 	intercept http.HandlerFunc
-	remaining int
+	// The next spared requests are served, and remaining after them are intercepted.
+	spared, remaining int
 }
 
 // pageSize is below what clients ask for, so that short lists have pages.
@@ -65,8 +67,9 @@ func (s *Server) route(pattern string, authorized func(*http.Request) bool, hand
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.requests = append(s.requests, r.Method)
+		s.spared--
 		switch {
-		case s.remaining > 0:
+		case s.spared < 0 && s.remaining > 0:
 			s.remaining--
 			s.intercept(w, r)
 		case !authorized(r):
@@ -81,7 +84,15 @@ func (s *Server) route(pattern string, authorized func(*http.Request) bool, hand
 func (s *Server) Intercept(n int, answer http.HandlerFunc) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.remaining, s.intercept = n, answer
+	s.spared, s.remaining, s.intercept = 0, n, answer
+}
+
+// FailAfter serves n requests to the API, and answers 502 from then on, until Intercept is called.
+func (s *Server) FailAfter(n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.spared, s.remaining = n, math.MaxInt
+	s.intercept = func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }
 }
 
 // Requests returns the methods of the API requests since it was last called.

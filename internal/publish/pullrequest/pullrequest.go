@@ -1,0 +1,139 @@
+// Package pullrequest proposes a plan's files for a branch instead of writing them there.
+//
+// What is published is what the base branch holds. The plan's own head branch holds
+// the base with the render laid over it, and one pull request is open while the two
+// differ. All that is remembered between runs is in those branches and in a note at
+// the end of each pull request's body.
+package pullrequest
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/egress"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/forge"
+	"renderplan.dev/renderplan/internal/forge/gitea"
+	"renderplan.dev/renderplan/internal/forge/github"
+	"renderplan.dev/renderplan/internal/forge/gitlab"
+	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/publish/branch"
+)
+
+// Config is output.git.pullRequest.
+type Config struct {
+	Provider          string // gitea, github or gitlab
+	APIURL            string // derived from the repository's URL if empty
+	Labels, Reviewers []string
+	Draft             bool
+	// Secret has the credentials for the API. Nil means those for Git.
+	Secret map[string][]byte
+	Policy egress.Policy
+}
+
+type destination struct {
+	git    *gitrepo.Client
+	forge  forge.Client
+	base   branch.Config
+	head   string
+	config Config
+}
+
+// New checks the configuration, and makes no request. base describes the branch to merge into.
+func New(git *gitrepo.Client, base branch.Config, config Config) (publish.Destination, error) {
+	if err := base.Validate(); err != nil {
+		return nil, err
+	}
+	newClient, err := provider(config.Provider)
+	if err != nil {
+		return nil, err
+	}
+	u := base.Remote.URL
+	address, err := forge.NewAddress(u.Scheme, u.Host, u.Port, u.Path, config.APIURL)
+	if err != nil {
+		return nil, err
+	}
+	access, err := newAccess(git, base.Remote, address, config)
+	if err != nil {
+		return nil, err
+	}
+	d := &destination{git: git, base: base, head: headBranch(base), config: config}
+	branches := forge.Branches{Head: d.head, Base: strings.TrimPrefix(base.Ref(), "refs/heads/")}
+	if d.forge, err = newClient(address, branches, access); err != nil {
+		return nil, fault.Default(fault.InvalidPlan, err)
+	}
+	return d, nil
+}
+
+func provider(name string) (func(forge.Address, forge.Branches, forge.Access) (forge.Client, error), error) {
+	switch name {
+	case "gitea":
+		return gitea.New, nil
+	case "github":
+		return github.New, nil
+	case "gitlab":
+		return gitlab.New, nil
+	default:
+		return nil, fault.New(fault.InvalidPlan, "output.git.pullRequest.provider is %q; use gitea, github or gitlab", name)
+	}
+}
+
+func (d *destination) headRef() string { return gitrepo.BranchRef(d.head) }
+
+// Head covers both branches and the open pull request, whose closing or reopening moves no branch.
+func (d *destination) Head(ctx context.Context) (string, error) {
+	listing, err := d.git.List(ctx, d.base.Remote)
+	if err != nil {
+		return "", err
+	}
+	now := d.tips(listing)
+	open, err := d.findOpen(ctx, now)
+	if err != nil {
+		return "", err
+	}
+	return token(now, open), nil
+}
+
+// tips are the commits of the two branches, and empty for one that does not exist.
+type tips struct{ base, head string }
+
+func (d *destination) tips(listing *gitrepo.Listing) tips {
+	return tips{base: listing.Tip(d.base.Ref()).Commit, head: listing.Tip(d.headRef()).Commit}
+}
+
+func token(t tips, open *forge.PullRequest) string {
+	if open == nil {
+		return t.base + ".." + t.head
+	}
+	return fmt.Sprintf("%s..%s #%d %s", t.base, t.head, open.Number, readNote(open.Body))
+}
+
+// findOpen does not ask while there is no base branch: Gitea denies that an empty repository has pull requests.
+func (d *destination) findOpen(ctx context.Context, t tips) (*forge.PullRequest, error) {
+	if t.base == "" {
+		return nil, nil
+	}
+	open, err := d.forge.Open(ctx)
+	return open, forge.Explain("looking for the open pull request", err)
+}
+
+// Read reads the base branch, and needs no forge.
+func (d *destination) Read(ctx context.Context, revision string) (*publish.State, error) {
+	return branch.New(d.git, d.base).Read(ctx, revision)
+}
+
+// Publish reports as its Revision the head branch's tip while a pull request is open, and otherwise the base's.
+func (d *destination) Publish(ctx context.Context, prepare publish.Prepare) (outcome publish.Outcome, err error) {
+	retries, err := d.git.Update(ctx, gitrepo.Update{
+		Remote: d.base.Remote, Ref: d.headRef(),
+		Attempt: func(listing *gitrepo.Listing) (err error) {
+			a := attempt{destination: d, listing: listing, expected: d.tips(listing)}
+			outcome, err = a.run(ctx, prepare)
+			return err
+		},
+	})
+	outcome.Retries = retries
+	return outcome, err
+}
