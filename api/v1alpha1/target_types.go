@@ -66,6 +66,18 @@ type HelmTarget struct {
 	// +kubebuilder:validation:Type=object
 	// +optional
 	Values *apiextensionsv1.JSON `json:"values,omitempty"`
+
+	// IncludeCRDs also writes the files in the chart's `crds` directories.
+	// +optional
+	IncludeCRDs bool `json:"includeCRDs,omitempty"`
+
+	// SkipTests leaves out the chart's tests.
+	// +optional
+	SkipTests bool `json:"skipTests,omitempty"`
+
+	// SkipHooks leaves out the chart's hooks.
+	// +optional
+	SkipHooks bool `json:"skipHooks,omitempty"`
 }
 
 // Setter gives a value to the fields that carry a marker with its name.

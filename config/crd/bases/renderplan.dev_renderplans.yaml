@@ -1034,12 +1034,22 @@ spec:
                     helm:
                       description: Helm configures a target that is a chart directory.
                       properties:
+                        includeCRDs:
+                          description: IncludeCRDs also writes the files in the chart's
+                            `crds` directories.
+                          type: boolean
                         namespace:
                           description: Namespace is the namespace of the release.
                           type: string
                         releaseName:
                           description: ReleaseName is the name of the release.
                           type: string
+                        skipHooks:
+                          description: SkipHooks leaves out the chart's hooks.
+                          type: boolean
+                        skipTests:
+                          description: SkipTests leaves out the chart's tests.
+                          type: boolean
                         values:
                           description: Values override those of the files.
                           type: object

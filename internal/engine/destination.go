@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/publish/branch"
+	"renderplan.dev/renderplan/internal/publish/oci"
+	"renderplan.dev/renderplan/internal/publish/promoter"
+	"renderplan.dev/renderplan/internal/publish/pullrequest"
+)
+
+// A destination is one of the plan's outputs.
+type destination struct {
+	publish.Destination
+	registry bool
+}
+
+// destinations returns the Git output and then the registry. Those that are
+// made before the source is fetched serve only to be read.
+func (r *run) destinations() ([]destination, error) {
+	var all []destination
+	if r.plan.Git != nil {
+		git, err := r.gitDestination()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, destination{Destination: git})
+	}
+	if spec := r.plan.Spec.Output.OCI; spec != nil {
+		config := oci.Config{
+			URL: spec.URL, Tags: spec.Tags, Insecure: spec.Insecure, Secret: r.plan.RegistrySecret, UserCredentials: r.options.User,
+			Policy: r.policy, Limits: r.options.Limits, Namespace: r.plan.Namespace, Name: r.plan.Name,
+		}
+		if r.commit != nil {
+			config.Created = r.commit.Author.When
+		}
+		registry, err := oci.New(config)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, destination{Destination: registry, registry: true})
+	}
+	return all, nil
+}
+
+func (r *run) gitDestination() (publish.Destination, error) {
+	spec := r.plan.Spec.Output.Git
+	switch {
+	case spec.PullRequest != nil:
+		pr := spec.PullRequest
+		return pullrequest.New(r.git, branchConfig(r.plan), pullrequest.Config{
+			Provider: pr.Provider, APIURL: pr.APIURL, Labels: pr.Labels, Reviewers: pr.Reviewers, Draft: pr.Draft,
+			Secret: r.plan.Git.ForgeSecret, Policy: r.policy,
+		})
+	case spec.Promoter != nil:
+		return promoter.New(r.git, branchConfig(r.plan), promoter.Config{ActivePath: r.plan.Git.ActivePath, Source: r.commit}), nil
+	default:
+		return branch.New(r.git, branchConfig(r.plan)), nil
+	}
+}
+
+// published is where `diff` and `verify` read: the Git output if there is one. It needs no forge.
+func (r *run) published() (publish.Destination, error) {
+	if git := r.plan.Spec.Output.Git; git != nil && git.PullRequest != nil {
+		return branch.New(r.git, branchConfig(r.plan)), nil
+	}
+	all, err := r.destinations()
+	if err != nil {
+		return nil, err
+	}
+	return all[0], nil
+}
+
+func branchConfig(p *plan.Plan) branch.Config {
+	git, spec := p.Git, p.Spec.Output.Git
+	return branch.Config{
+		Remote: git.Remote, Branch: git.Branch, Path: git.Path, Namespace: p.Namespace, Name: p.Name, Adopt: spec.Adopt,
+		AuthorName: spec.Commit.Author.Name, AuthorEmail: spec.Commit.Author.Email, Signer: git.Signer,
+	}
+}

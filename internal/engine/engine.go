@@ -1,0 +1,126 @@
+// Package engine sequences the stages, for the CLI and the controller alike:
+//
+//	plan -> source -> build -> change filters -> gates -> publish
+package engine
+
+import (
+	"cmp"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"renderplan.dev/renderplan/internal/cache"
+	"renderplan.dev/renderplan/internal/egress"
+	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/remote"
+	"renderplan.dev/renderplan/internal/render/pool"
+)
+
+// Options configure an Engine.
+type Options struct {
+	// CacheDir holds results, Git objects and charts. If it is empty, nothing is kept.
+	CacheDir string
+	// CacheBytes bounds them together: half is for Git, and a quarter for each of the others.
+	CacheBytes   int64
+	Workers      int // the default is one for each core
+	Limits       limit.Limits
+	AllowedHosts []string
+	// User lets runs use the user's own credentials and file:// URLs, as the CLI does.
+	User bool
+}
+
+// An Engine runs plans, any number at once. Its program calls pool.ServeIfWorker first thing.
+type Engine struct {
+	options Options
+	policy  egress.Policy
+	git     *gitrepo.Client
+	fetcher *remote.Fetcher
+	pool    *pool.Pool
+	store   *cache.Store
+	builds  cache.Table[cachedBuild]
+	memos   cache.Table[memo]
+}
+
+// New returns an engine, which the caller closes.
+func New(o Options) *Engine {
+	var results string
+	if o.CacheDir != "" {
+		results = filepath.Join(o.CacheDir, "results")
+	}
+	e := &Engine{
+		options: o,
+		policy:  egress.Policy{AllowedHosts: o.AllowedHosts, MaxBytes: o.Limits.FetchBytes},
+		pool:    pool.New(cmp.Or(o.Workers, runtime.GOMAXPROCS(0))),
+		store:   cache.Open(results, o.CacheBytes/4),
+	}
+	e.git = gitrepo.NewClient(gitrepo.Options{
+		CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 2, Policy: e.policy, Limits: o.Limits, UserCredentials: o.User, AllowFile: o.User,
+	})
+	e.fetcher = remote.NewFetcher(remote.Options{
+		Git: e.git, Policy: e.policy, Limits: o.Limits, CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 4, UserCredentials: o.User,
+	})
+	// A few results for each target serve a source that goes back and forth, as between branches in CI.
+	e.builds = cache.Table[cachedBuild]{Store: e.store, Keep: 3}
+	e.memos = cache.Table[memo]{Store: e.store, Keep: 1}
+	return e
+}
+
+// Close stops the workers.
+func (e *Engine) Close() error {
+	e.pool.Close()
+	return e.git.Close()
+}
+
+// Prepare starts a worker ahead of the first build.
+func (e *Engine) Prepare() { e.pool.Prestart() }
+
+// WorkerRestarts counts the workers that had to be replaced.
+func (e *Engine) WorkerRestarts() int { return e.pool.Restarts() }
+
+// Fetches counts the fetches from Git.
+func (e *Engine) Fetches() int { return e.git.Fetches() }
+
+// Run holds the choices for one run. The zero value is an ordinary one.
+type Run struct {
+	NoCache bool
+	// Approve is the digest of the held removals that may be published.
+	Approve string
+	// SourceDir is a working tree to use in the place of spec.source, for Render and Diff.
+	SourceDir string
+	// Explain makes Render report what each setter, replacement and filter matched.
+	Explain bool
+	// Progress is called after each target, by one goroutine at a time.
+	Progress func(done, total int)
+	// Started is called once, if the run has more to do than list refs.
+	Started func()
+}
+
+// A Stage is a part of a run that is timed.
+type Stage string
+
+// The stages.
+const (
+	StageList    Stage = "list"
+	StageFetch   Stage = "fetch"
+	StageBuild   Stage = "build"
+	StageCheck   Stage = "check"
+	StagePublish Stage = "publish"
+)
+
+// A Report tells what a run did, as far as it came.
+type Report struct {
+	SourceRevision string
+	// Commit and OCIDigest hold the render, whether or not this run made them.
+	Commit, OCIDigest string
+	PullRequest       string
+	Changed           bool
+	// Idle means that nothing had moved, so the rest repeats the last run's result.
+	Idle bool
+
+	Targets, Built, Objects int
+	Held                    int // field changes that change filters hold back
+	Retries                 int // lost races
+	Warnings                []string
+	Stages                  map[Stage]time.Duration `json:"-"`
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"renderplan.dev/renderplan/internal/cache"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/remote"
+	"renderplan.dev/renderplan/internal/render/trace"
+	"renderplan.dev/renderplan/internal/version"
+)
+
+// A memo is the result of a plan's last run, which stands until something moves.
+type memo struct {
+	// Inputs digests the plan, the source revision and the outputs' heads.
+	Inputs cache.Key
+	Pins   []remote.Pin
+	Report Report
+	// Reason and Message are the run's error, if it had one.
+	Reason  fault.Reason
+	Message string
+}
+
+// list asks the source and the outputs where they stand, at once. A registry
+// that does not answer must not keep the render from Git, so its head is then empty.
+func (r *run) list(ctx context.Context) ([]string, error) {
+	defer r.timed(StageList)()
+	destinations, err := r.destinations()
+	if err != nil {
+		return nil, err
+	}
+	heads, errs := make([]string, len(destinations)), make([]error, len(destinations))
+	var asked sync.WaitGroup
+	for i, d := range destinations {
+		asked.Go(func() {
+			patience := r.plan.Spec.Timeout.Duration
+			if i > 0 {
+				patience /= 10
+			}
+			ctx, cancel := context.WithTimeout(ctx, patience)
+			defer cancel()
+			heads[i], errs[i] = d.Head(ctx)
+		})
+	}
+	err = r.resolve(ctx, r.plan.Ref)
+	asked.Wait()
+	r.headUnknown = cmp.Or(errs...) != nil
+	return heads, cmp.Or(err, errs[0])
+}
+
+func memoKey(plan string) cache.Key { return cache.KeyOf("memo", plan) }
+
+func (r *run) inputs(heads []string) cache.Key {
+	spec := r.plan.Spec
+	spec.Interval, spec.Timeout = nil, nil
+	encoded, _ := json.Marshal(spec) // these types always marshal
+	return cache.KeyOf(append([]string{
+		version.Build(), string(encoded), r.plan.Digest, fmt.Sprint(r.plan.Signers, r.options.Limits), r.Approve, r.revision.String(),
+	}, heads...)...)
+}
+
+// recall returns the last run's memo if this run would come to the same.
+func (r *run) recall(ctx context.Context, heads []string) *memo {
+	if r.NoCache || r.headUnknown {
+		return nil
+	}
+	for last := range r.memos.Values(memoKey(r.plan.ID())) {
+		if last.Inputs == r.inputs(heads) && trace.Unmoved(ctx, r.remotes, last.Pins) {
+			return last
+		}
+	}
+	return nil
+}
+
+func (r *run) repeat(last *memo) error {
+	stages := r.report.Stages
+	r.report = last.Report
+	r.report.Stages, r.report.Idle, r.report.Changed, r.report.Built, r.report.Retries = stages, true, false, 0, 0
+	if last.Reason != "" {
+		return fault.New(last.Reason, "%s", last.Message)
+	}
+	return nil
+}
+
+// remember keeps a success, or a failure that the same inputs would only repeat.
+func (r *run) remember(out *output, heads []string, err error) {
+	last := &memo{Inputs: r.inputs(heads), Report: r.report}
+	if out != nil {
+		last.Pins = out.pins
+	}
+	if err != nil {
+		// A failed render has no list of the remotes that it depends on.
+		if r.headUnknown || !settled(err) || out == nil && len(r.plan.Remotes) > 0 {
+			r.Forget(r.plan.ID())
+			return
+		}
+		last.Reason, last.Message = fault.ReasonOf(err), err.Error()
+	}
+	r.memos.Add(memoKey(r.plan.ID()), last)
+}
+
+// settled reports whether every part of err follows from the plan and the repositories alone.
+func settled(err error) bool {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			if !settled(part) {
+				return false
+			}
+		}
+		return true
+	}
+	switch fault.ReasonOf(err) {
+	case fault.BuildFailed, fault.InvalidTarget, fault.UnsupportedSource, fault.SecretRefused,
+		fault.SchemaViolation, fault.DeletionsHeld, fault.ChangeFilterConflict, fault.OwnershipConflict:
+		return true
+	default:
+		return false
+	}
+}
+
+// Forget drops what is remembered of the last run of the plan "namespace/name".
+func (e *Engine) Forget(name string) { e.memos.Delete(memoKey(name)) }

@@ -1,0 +1,184 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"renderplan.dev/renderplan/internal/check"
+	"renderplan.dev/renderplan/internal/delta"
+	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/publish/branch"
+	"renderplan.dev/renderplan/internal/review"
+	"renderplan.dev/renderplan/internal/version"
+)
+
+// errSourceMoved starts a run over, so that a slow one never publishes over the render of a newer commit.
+var errSourceMoved = errors.New("the source ref moved during the run")
+
+// Publish makes one run of the plan.
+func (e *Engine) Publish(ctx context.Context, p *plan.Plan, options Run) (Report, error) {
+	if options.Started != nil {
+		options.Started = sync.OnceFunc(options.Started)
+	}
+	return e.with(ctx, p, options, func(ctx context.Context, r *run) error {
+		for {
+			err := r.publish(ctx)
+			if !errors.Is(err, errSourceMoved) {
+				return err
+			}
+			r.close()
+			r.report.Warnings = nil
+		}
+	})
+}
+
+func (r *run) publish(ctx context.Context) error {
+	if err := r.permit(nil); err != nil {
+		return err
+	}
+	heads, err := r.list(ctx)
+	if err != nil {
+		return err
+	}
+	if last := r.recall(ctx, heads); last != nil {
+		return r.repeat(last)
+	}
+	if r.Started != nil {
+		r.Started()
+	}
+	if err := r.fetch(ctx); err != nil {
+		return err
+	}
+	out, err := r.render(ctx)
+	if err == nil {
+		err = r.deliver(ctx, out, heads)
+	}
+	// A status keeps its warnings until something moves. A command that did nothing repeats only the render's.
+	if !r.options.User {
+		r.warn(r.notices...)
+	}
+	r.remember(out, heads, err)
+	r.warn(r.notices...)
+	return err
+}
+
+// deliver publishes to Git and then to the registry, and updates heads.
+func (r *run) deliver(ctx context.Context, out *output, heads []string) error {
+	defer r.timed(StagePublish)()
+	destinations, err := r.destinations()
+	if err != nil {
+		return err
+	}
+	var inGit *comparison
+	for i, d := range destinations {
+		var proposed *comparison
+		outcome, err := d.Publish(ctx, func(ctx context.Context, state *publish.State) (proposal publish.Proposal, err error) {
+			if proposed, err = r.compareAfter(inGit, out, state); err != nil {
+				return proposal, err
+			}
+			return r.propose(ctx, out, state, proposed)
+		})
+		r.report.Retries += outcome.Retries
+		if err != nil && inGit != nil {
+			return fmt.Errorf("the render is in Git as commit %s, but not yet in the registry: %w", r.report.Commit, err)
+		}
+		if err != nil {
+			return err
+		}
+		inGit, heads[i] = proposed, outcome.Head
+		r.record(d, outcome, proposed)
+	}
+	return nil
+}
+
+// compareAfter gives the registry the very files that went to Git, held values included.
+func (r *run) compareAfter(inGit *comparison, out *output, state *publish.State) (*comparison, error) {
+	if inGit == nil {
+		return r.compare(out, state)
+	}
+	d, err := delta.Compare(state.Files, inGit.files, r.options.Limits)
+	return &comparison{files: inGit.files, delta: d, held: inGit.held}, err
+}
+
+// propose passes the gates that depend on what is published.
+func (r *run) propose(ctx context.Context, out *output, state *publish.State, c *comparison) (publish.Proposal, error) {
+	// The destination was read before this look, and is written only if it has
+	// not moved since. So no newer render can be lost.
+	if len(c.delta.Files) > 0 || r.reviewed() {
+		if err := r.checkCurrent(ctx); err != nil {
+			return publish.Proposal{}, err
+		}
+	}
+	hold := r.heldDeletions(ctx, out, state, c.delta)
+	if git := r.plan.Spec.Output.Git; hold != nil && (git == nil || git.PullRequest == nil) {
+		return publish.Proposal{}, hold.Err()
+	}
+	provenance := publish.Provenance{
+		Plan: r.plan.ID(), SourceURL: r.plan.Source.URL.String(), SourceRevision: r.revision.String(),
+		PlanDigest: r.plan.Digest, RendererVersion: version.String(),
+	}
+	for _, pin := range out.pins {
+		provenance.Inputs = append(provenance.Inputs, pin.String())
+	}
+	return publish.Proposal{Files: c.files, Provenance: provenance, Describe: func() (publish.Description, error) {
+		return review.Describe(c.delta, r.reviewContext(c, hold))
+	}}, nil
+}
+
+// reviewed reports whether a run writes even where the files are the same: it
+// closes a pull request, or moves Promoter's note.
+func (r *run) reviewed() bool {
+	git := r.plan.Spec.Output.Git
+	return git != nil && (git.Promoter != nil || git.PullRequest != nil)
+}
+
+func (r *run) checkCurrent(ctx context.Context) error {
+	listing, err := r.git.List(ctx, r.plan.Source)
+	if err != nil {
+		return err
+	}
+	now, err := listing.Resolve(r.plan.Ref)
+	if err == nil && now.Commit != r.revision.Commit {
+		return errSourceMoved
+	}
+	return err
+}
+
+func (r *run) reviewContext(c *comparison, hold *check.Hold) review.Context {
+	about := review.Context{
+		Plan: r.plan.ID(), SourceURL: r.plan.Source.URL.String(), SourceRevision: r.report.SourceRevision,
+		Template: r.rules.template, Hold: hold, Held: len(c.held), Warnings: r.report.Warnings,
+	}
+	if r.commit != nil {
+		subject, body, _ := strings.Cut(strings.TrimSpace(r.commit.Message), "\n")
+		about.Subject, about.Body = subject, strings.TrimSpace(body)
+		about.AuthorName, about.AuthorEmail = r.commit.Author.Name, r.commit.Author.Email
+	}
+	return about
+}
+
+func (r *run) record(d destination, outcome publish.Outcome, proposed *comparison) {
+	if d.registry {
+		r.report.OCIDigest = outcome.Revision
+	} else {
+		r.report.Commit, r.report.PullRequest = outcome.Revision, outcome.PullRequest
+	}
+	r.report.Changed = r.report.Changed || outcome.Changed
+	r.report.Held = len(proposed.held)
+	r.notices = append(r.notices, outcome.Warnings...)
+}
+
+// Remove takes the plan's files out of Git. An artifact stays.
+func (e *Engine) Remove(ctx context.Context, p *plan.Plan) (Report, error) {
+	if p.Git == nil {
+		return Report{}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.Spec.Timeout.Duration)
+	defer cancel()
+	outcome, err := branch.New(e.git, branchConfig(p)).Remove(ctx)
+	return Report{Commit: outcome.Revision, Changed: outcome.Changed, Retries: outcome.Retries, Warnings: outcome.Warnings}, err
+}

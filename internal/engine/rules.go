@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/internal/publish/oci"
+	"renderplan.dev/renderplan/internal/remote"
+	"renderplan.dev/renderplan/internal/render"
+	"renderplan.dev/renderplan/internal/render/filter"
+	"renderplan.dev/renderplan/internal/render/replace"
+	"renderplan.dev/renderplan/internal/review"
+)
+
+// rules are the parts of a plan that the stages compile. Compiling them comes
+// before anything else, so that a bad one stalls the plan with its field's path.
+type rules struct {
+	entries      []entryRules  // by index of spec.targets
+	replacements replace.Rules // of the plan and of every entry
+	template     *review.Template
+}
+
+type entryRules struct {
+	settings      []byte // a render.Settings
+	changeFilters filter.Rules
+}
+
+func compile(p *plan.Plan) (*rules, error) {
+	at := field.NewPath("spec")
+	shared := render.Edits{At: at.String(), Replacements: p.Spec.Replacements, FieldFilters: p.Spec.FieldFilters}
+	compiled := &rules{}
+	changeFilters, err := compiled.add(shared, p.Spec.ChangeFilters)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range p.Targets {
+		own := render.Edits{At: t.At.String(), Replacements: t.Spec.Replacements, FieldFilters: t.Spec.FieldFilters}
+		ownFilters, err := compiled.add(own, t.Spec.ChangeFilters)
+		if err != nil {
+			return nil, err
+		}
+		settings, err := json.Marshal(settingsOf(p, t, shared, own))
+		if err != nil {
+			return nil, err
+		}
+		compiled.entries = append(compiled.entries, entryRules{settings: settings, changeFilters: slices.Concat(changeFilters, ownFilters)})
+	}
+	return compiled, compiled.addOutput(p.Spec, at)
+}
+
+// add checks the edits at one place of the spec, and returns its change filters.
+func (r *rules) add(edits render.Edits, changeFilters []v1alpha1.FieldFilter) (filter.Rules, error) {
+	compiled, err := render.Settings{Edits: []render.Edits{edits}}.Compile()
+	if err != nil {
+		return nil, err
+	}
+	r.replacements = append(r.replacements, compiled.Replacements...)
+	return filter.Compile(changeFilters, field.NewPath(edits.At, "changeFilters"))
+}
+
+func (r *rules) addOutput(spec v1alpha1.RenderPlanSpec, at *field.Path) error {
+	invalid := func(at *field.Path, err error) error { return fault.New(fault.InvalidPlan, "%s: %w", at, err) }
+	for i, granted := range spec.Build.Remotes {
+		if err := remote.CheckPrefix(granted.Prefix); err != nil {
+			return invalid(at.Child("build", "remotes").Index(i).Child("prefix"), err)
+		}
+	}
+	if out := spec.Output.OCI; out != nil {
+		if err := oci.Validate(out.URL, out.Tags); err != nil {
+			return invalid(at.Child("output", "oci"), err)
+		}
+	}
+	if git := spec.Output.Git; git != nil && git.Commit.MessageTemplate != "" {
+		var err error
+		if r.template, err = review.ParseTemplate(git.Commit.MessageTemplate); err != nil {
+			return invalid(at.Child("output", "git", "commit", "messageTemplate"), err)
+		}
+	}
+	return nil
+}
+
+func settingsOf(p *plan.Plan, t plan.Target, edits ...render.Edits) render.Settings {
+	settings := render.Settings{
+		Unrestricted: p.Spec.Build.LoadRestrictor == v1alpha1.LoadRestrictorNone,
+		// Without this an entry's index would be in its cache key, and moving it would rebuild it.
+		Edits:           slices.DeleteFunc(edits, func(e render.Edits) bool { return len(e.Replacements)+len(e.FieldFilters) == 0 }),
+		Secrets:         p.Spec.Checks.Secrets,
+		Schemas:         p.Spec.Checks.Schemas != v1alpha1.SchemasSkip,
+		KeepIntegerKeys: p.Spec.Output.KeepIntegerKeys,
+		Stable:          true,
+	}
+	if p.Spec.Build.Helm != nil {
+		settings.Cluster = *p.Spec.Build.Helm
+	}
+	if t.Spec.Helm != nil {
+		settings.Chart = *t.Spec.Helm
+	}
+	return settings
+}

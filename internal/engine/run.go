@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/internal/remote"
+	"renderplan.dev/renderplan/internal/source"
+)
+
+// A run is one pass of one plan over one source commit.
+type run struct {
+	*Engine
+	Run
+	plan    *plan.Plan
+	rules   *rules
+	remotes *remote.Session
+	report  Report
+	notices []string // the destinations' warnings, which tell what this run did
+
+	headUnknown bool // of the registry
+
+	listing  *gitrepo.Listing
+	revision gitrepo.Revision
+	commit   *gitrepo.Commit // nil for a working tree
+	tree     *source.Snapshot
+}
+
+// with calls do within the plan's timeout, on a run that it cleans up.
+func (e *Engine) with(ctx context.Context, p *plan.Plan, options Run, do func(context.Context, *run) error) (Report, error) {
+	r := &run{Engine: e, Run: options, plan: p, report: Report{Stages: map[Stage]time.Duration{}}}
+	ctx, cancel := context.WithTimeout(ctx, p.Spec.Timeout.Duration)
+	defer cancel()
+	defer r.close()
+
+	var err error
+	if r.rules, err = compile(p); err == nil {
+		err = do(ctx, r)
+	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fault.New(fault.Timeout, "the run did not finish within spec.timeout (%s): %w", p.Spec.Timeout.Duration, err)
+	}
+	return r.report, err
+}
+
+func (r *run) close() {
+	if r.commit != nil {
+		r.commit.Close()
+		r.commit = nil
+	}
+	if r.remotes != nil {
+		r.remotes.Close()
+		r.remotes = nil
+	}
+	r.store.Trim()
+}
+
+// timed adds the time until its result is called to a stage.
+func (r *run) timed(stage Stage) func() {
+	start := time.Now()
+	return func() { r.report.Stages[stage] += time.Since(start) }
+}
+
+func (r *run) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(r.report.Warnings, warning) {
+			r.report.Warnings = append(r.report.Warnings, warning)
+		}
+	}
+}
+
+// permit opens the session in which the plan's remotes are fetched, at pins if there are any.
+func (r *run) permit(pins []string) error {
+	access := remote.Access{Pins: pins}
+	for _, granted := range r.plan.Remotes {
+		access.Grants = append(access.Grants, remote.Grant{Prefix: granted.Prefix, Secret: granted.Secret})
+	}
+	var err error
+	r.remotes, err = r.fetcher.Session(access)
+	return err
+}
+
+// resolve asks the remote which commit the ref names.
+func (r *run) resolve(ctx context.Context, ref gitrepo.Ref) error {
+	var err error
+	if r.listing, err = r.git.List(ctx, r.plan.Source); err != nil {
+		return err
+	}
+	if r.revision, err = r.listing.Resolve(ref); err == nil {
+		r.report.SourceRevision = r.revision.String()
+	}
+	return err
+}
+
+// fetch opens the resolved commit, if its signature passes.
+func (r *run) fetch(ctx context.Context) error {
+	defer r.timed(StageFetch)()
+	var err error
+	if r.commit, err = r.listing.Fetch(ctx, r.revision); err != nil {
+		return err
+	}
+	r.tree = source.FromCommit(r.commit)
+	if r.plan.Spec.Source.Verify != nil {
+		return r.commit.Verify(r.plan.Signers)
+	}
+	return nil
+}
+
+// open makes the working tree, or else the plan's source, ready to build.
+func (r *run) open(ctx context.Context) error {
+	err := r.permit(nil)
+	switch {
+	case err != nil:
+		return err
+	case r.SourceDir != "":
+		r.tree, err = source.FromDir(r.SourceDir, r.options.Limits)
+		return err
+	}
+	if err := r.resolve(ctx, r.plan.Ref); err != nil {
+		return err
+	}
+	return r.fetch(ctx)
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"renderplan.dev/renderplan/internal/delta"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/version"
+)
+
+// A Proof is a published revision against a new render of its recorded source.
+type Proof struct {
+	Report
+	// Revision is the commit or digest that was verified.
+	Revision string
+	// Differences have the published file as Old and the rendered one as New.
+	Differences []delta.FileChange
+	// Unproven are the fields that differ, and that a change filter explains.
+	Unproven []HeldField
+	// Caveats say where the record and this verification part.
+	Caveats []string
+}
+
+// Verify renders the source that a published revision records, without the
+// cache, and compares. An empty revision is the one published now.
+func (e *Engine) Verify(ctx context.Context, p *plan.Plan, revision string, options Run) (Proof, error) {
+	var proof Proof
+	options.NoCache = true
+	report, err := e.with(ctx, p, options, func(ctx context.Context, r *run) error {
+		state, record, err := r.recorded(ctx, revision)
+		if err != nil {
+			return err
+		}
+		proof.Revision, proof.Caveats = state.Revision, r.caveats(state, record)
+		if err := r.openRecorded(ctx, record); err != nil {
+			return err
+		}
+		out, err := r.render(ctx)
+		if err != nil {
+			return err
+		}
+		c, err := r.compare(out, state)
+		if err == nil {
+			proof.Differences, proof.Unproven = c.delta.Files, c.held
+		}
+		return err
+	})
+	proof.Report = report
+	return proof, err
+}
+
+func (r *run) recorded(ctx context.Context, revision string) (*publish.State, *publish.Provenance, error) {
+	published, err := r.published()
+	if err != nil {
+		return nil, nil, err
+	}
+	state, err := published.Read(ctx, revision)
+	if err != nil {
+		return nil, nil, err
+	}
+	if state.Revision == "" {
+		return nil, nil, fault.New(fault.RefNotFound, "plan %s has published nothing yet", r.plan.ID())
+	}
+	record, err := state.Provenance(ctx)
+	if err == nil && record == nil {
+		err = fault.New(fault.RefNotFound,
+			"neither %s nor a commit before it has the trailers of plan %s, so its source is unknown; a squash merge may have dropped them. "+
+				"`renderplan diff` compares with the current source", state.Revision, r.plan.ID())
+	}
+	return state, record, err
+}
+
+// openRecorded fetches from the plan's source. The recorded URL is only text that anyone could have written.
+func (r *run) openRecorded(ctx context.Context, record *publish.Provenance) error {
+	if err := r.permit(record.Inputs); err != nil {
+		return err
+	}
+	if err := r.resolve(ctx, gitrepo.Ref{Commit: commitOf(record.SourceRevision)}); err != nil {
+		return err
+	}
+	r.report.SourceRevision = record.SourceRevision
+	return r.fetch(ctx)
+}
+
+func (r *run) caveats(state *publish.State, record *publish.Provenance) []string {
+	var caveats []string
+	if record.Commit != "" && record.Commit != state.Revision {
+		caveats = append(caveats, fmt.Sprintf("%s has no trailers of this plan, so those of the earlier commit %s are used; "+
+			"if it is a squash merge of a render, the squash dropped them", state.Revision, record.Commit))
+	}
+	if record.PlanDigest != r.plan.Digest {
+		caveats = append(caveats, fmt.Sprintf("the plan is not the recorded one: its digest is %s, and the recorded one is %q", r.plan.Digest, record.PlanDigest))
+	}
+	if record.RendererVersion != version.String() {
+		caveats = append(caveats, fmt.Sprintf("the renderer's version is not the recorded one: it is %s, and the recorded one is %q", version.String(), record.RendererVersion))
+	}
+	if was, err := gitrepo.ParseURL(record.SourceURL); err != nil || was.Key() != r.plan.Source.URL.Key() {
+		caveats = append(caveats, fmt.Sprintf("the source is not the recorded one: it is %s, and the recorded one is %q", r.plan.Source.URL, record.SourceURL))
+	}
+	return caveats
+}

@@ -1,0 +1,183 @@
+// Package render turns one target into finished objects. It runs in a worker process.
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/check"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/render/expand"
+	"renderplan.dev/renderplan/internal/render/kustomize"
+	"renderplan.dev/renderplan/internal/render/setters"
+	"renderplan.dev/renderplan/internal/render/vfs"
+	"renderplan.dev/renderplan/internal/target"
+	"renderplan.dev/renderplan/internal/yamltext"
+)
+
+// Files is all that a build can reach.
+type Files interface {
+	vfs.FS
+	vfs.Mounter
+}
+
+// A Renderer runs the jobs of one process, one after another.
+type Renderer struct {
+	// Spent is set once a build has changed kustomize's global state, after
+	// which the process must build nothing more.
+	Spent bool
+
+	// Most jobs have the settings of the one before.
+	encoded  []byte
+	settings Settings
+	rules    Rules
+}
+
+// Render builds a job. It returns kustomize.ErrNeedsFreshProcess if only a new process can.
+func (r *Renderer) Render(files Files, job Job) (Result, error) {
+	if err := r.load(job.Settings); err != nil {
+		return Result{}, err
+	}
+	marks := setters.New(job.Setters, job.Limits)
+	source := &markedFS{FS: files, marks: marks}
+	expanded := expand.New(source, files, expand.Options{
+		KubeVersion: r.settings.Cluster.KubeVersion, APIVersions: r.settings.Cluster.APIVersions,
+		Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: source.edit,
+	})
+
+	result, err := r.pass(expanded, job)
+	if err == nil && r.settings.Stable {
+		err = r.secondPass(expanded.Second(), job, &result)
+	}
+	if errors.Is(err, kustomize.ErrNeedsFreshProcess) {
+		return Result{}, err
+	}
+	if err != nil {
+		return Result{}, fault.New(fault.ReasonOf(fault.Default(fault.BuildFailed, err)), "%s", expanded.Display(err.Error()))
+	}
+	result.Warnings = append(result.Warnings, expanded.Warnings()...)
+	for i, warning := range result.Warnings {
+		result.Warnings[i] = expanded.Display(warning)
+	}
+	result.Markers = marks.Seen()
+	if result.Edits = slices.Concat(marks.Matches(), result.Edits); !job.Explain {
+		result.Edits = nil
+	}
+	return result, nil
+}
+
+func (r *Renderer) load(encoded []byte) error {
+	if bytes.Equal(encoded, r.encoded) {
+		return nil
+	}
+	var settings Settings
+	if err := json.Unmarshal(encoded, &settings); err != nil {
+		return err
+	}
+	rules, err := settings.Compile()
+	if err != nil {
+		return err
+	}
+	r.encoded, r.settings, r.rules = encoded, settings, rules
+	return nil
+}
+
+// pass is the pipeline: build and restyle, replace, filter, check, write.
+func (r *Renderer) pass(files *expand.FS, job Job) (Result, error) {
+	built, err := r.build(files, job)
+	if err != nil {
+		return Result{}, err
+	}
+	replaced, err := r.rules.Replacements.Apply(built.Objects)
+	if err != nil {
+		return Result{}, err
+	}
+	idleFilters := r.rules.FieldFilters.Warnings(built.Objects)
+	filtered := r.rules.FieldFilters.Apply(built.Objects, replaced.Copies)
+	objects, omitted, err := check.Secrets(built.Objects, string(r.settings.Secrets))
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{
+		Warnings:  slices.Concat(built.Warnings, replaced.Warnings, idleFilters, omitted),
+		Edits:     slices.Concat(replaced.Edits, filtered),
+		Matched:   replaced.Matched,
+		Plaintext: slices.ContainsFunc(objects, check.Plaintext),
+	}
+	if r.settings.Schemas {
+		result.Findings = check.BuiltinSchemas(objects)
+	}
+	result.Objects, err = r.write(objects, job.Limits.OutputBytes)
+	return result, err
+}
+
+// secondPass builds again with the second rendering of charts that gave two different ones.
+func (r *Renderer) secondPass(files *expand.FS, job Job, first *Result) error {
+	if files == nil {
+		return nil
+	}
+	if r.Spent {
+		return fault.New(fault.BuildFailed, "a chart renders differently each time, and beside `openapi:` its fields cannot be told: give the chart fixed values")
+	}
+	second, err := r.pass(files, job)
+	first.Second, first.Unstable = second.Objects, true
+	first.Plaintext = first.Plaintext || second.Plaintext
+	return err
+}
+
+func (r *Renderer) build(files *expand.FS, job Job) (kustomize.Result, error) {
+	dir := path.Join(vfs.Source, job.Dir)
+	options := kustomize.Options{Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: files.Edit}
+	if job.Kind == target.Plain {
+		return kustomize.BuildPlain(files, dir, options)
+	}
+	if job.Kind == target.Chart {
+		var err error
+		if dir, err = files.Chart(dir, chartOf(r.settings.Chart)); err != nil {
+			return kustomize.Result{}, err
+		}
+	}
+	built, err := kustomize.Build(files, dir, options)
+	r.Spent = r.Spent || built.Tainted
+	files.RestoreOrigins(dir, built.Objects)
+	return built, err
+}
+
+func chartOf(spec v1alpha1.HelmTarget) expand.Chart {
+	chart := expand.Chart{
+		ReleaseName: spec.ReleaseName, Namespace: spec.Namespace, ValuesFiles: spec.ValuesFiles,
+		IncludeCRDs: spec.IncludeCRDs, SkipTests: spec.SkipTests, SkipHooks: spec.SkipHooks,
+	}
+	if spec.Values != nil {
+		chart.Values = spec.Values.Raw
+	}
+	return chart
+}
+
+func (r *Renderer) write(objects []*manifest.Object, maxBytes int64) ([]manifest.Rendered, error) {
+	rendered := make([]manifest.Rendered, len(objects))
+	var size int64
+	for i, o := range objects {
+		setters.Strip(o.Root)
+		text, err := yamltext.Emit(o.Root, yamltext.EmitOptions{KeepIntegerKeys: r.settings.KeepIntegerKeys})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", o.ID(), err)
+		}
+		if size += int64(len(text)); size > maxBytes {
+			return nil, OutputTooLarge(maxBytes)
+		}
+		rendered[i] = manifest.Rendered{ID: o.ID(), History: o.History, Text: text}
+	}
+	return rendered, nil
+}
+
+// OutputTooLarge is the error for output past limit.Limits.OutputBytes.
+func OutputTooLarge(maxBytes int64) error {
+	return fault.New(fault.LimitExceeded, "the output is larger than %d bytes (--max-output-size)", maxBytes)
+}
