@@ -1,0 +1,83 @@
+// Package cli is the command line: flags, output and exit status.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"renderplan.dev/renderplan/internal/render/pool"
+	"renderplan.dev/renderplan/internal/version"
+)
+
+// The exit statuses.
+const (
+	exitOK        = 0
+	exitDifferent = 1
+	exitError     = 2
+)
+
+// errDifferent ends a command that has printed the differences it found.
+var errDifferent = errors.New("differences found")
+
+// Main runs the program and returns its exit status.
+func Main() int {
+	pool.ServeIfWorker()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	root := NewCommand()
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errDifferent):
+		return exitDifferent
+	default:
+		say(root.ErrOrStderr(), "error: %v", err)
+		return exitError
+	}
+}
+
+// NewCommand returns the whole command tree.
+func NewCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "renderplan",
+		Short: "Render kustomizations into plain manifests that people can review",
+		Long: `renderplan renders kustomizations into plain manifests, in their authors' comments,
+quoting and order, and publishes them to Git or an OCI registry for Flux or Argo CD.
+
+Exit status: 0 success, 1 differences found (diff, verify), 2 any error.`,
+		Example: `  renderplan render overlays/prod
+  renderplan diff -f plan.yaml --source .
+  renderplan publish -f plan.yaml`,
+		Version:           version.String(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		DisableAutoGenTag: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(renderCommand(), publishCommand(), diffCommand(), verifyCommand(), setCommand(), versionCommand())
+	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  renderplan version",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "renderplan", version.String())
+			return err
+		},
+	}
+}

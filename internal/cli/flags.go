@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/limit"
+)
+
+// engineFlags are on every command that renders.
+type engineFlags struct {
+	options engine.Options
+	noCache bool
+}
+
+func (f *engineFlags) add(flags *pflag.FlagSet) {
+	f.options = engine.Options{CacheBytes: 2 << 30, Limits: limit.Default()}
+	o, l := &f.options, &f.options.Limits
+	flags.StringVar(&o.CacheDir, "cache-dir", "", "directory of the cache (default: renderplan in the user's cache directory)")
+	flags.Var((*size)(&o.CacheBytes), "cache-size", "bound on the size of the cache")
+	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor write the cache")
+	flags.IntVar(&o.Workers, "workers", 0, "number of builds at once (default: one for each core)")
+	flags.StringSliceVar(&o.AllowedHosts, "allowed-hosts", nil, "confine every URL to these hosts: host, host:port or *.domain (default: any)")
+	flags.Var((*size)(&l.FetchBytes), "max-fetch-size", "limit on one fetch")
+	flags.Var((*size)(&l.FileBytes), "max-file-size", "limit on one file that a build reads")
+	flags.IntVar(&l.AliasNodes, "max-alias-nodes", l.AliasNodes, "limit on the YAML nodes that aliases add to one file")
+	flags.IntVar(&l.Nesting, "max-nesting", l.Nesting, "limit on the depth of a YAML document")
+	flags.IntVar(&l.Objects, "max-objects", l.Objects, "limit on the objects of one target")
+	flags.Var((*size)(&l.OutputBytes), "max-output-size", "limit on one plan's output")
+	flags.DurationVar(&l.BuildTime, "max-build-time", l.BuildTime, "limit on one target's build")
+	flags.Var((*size)(&l.WorkerMemory), "max-worker-memory", "limit on one worker's memory")
+}
+
+// start returns the engine that the flags describe. user is false for the controller.
+func (f *engineFlags) start(user bool) (*engine.Engine, error) {
+	o := f.options
+	o.User = user
+	if o.Workers < 0 || min(o.Limits.AliasNodes, o.Limits.Nesting, o.Limits.Objects) <= 0 || o.Limits.BuildTime <= 0 {
+		return nil, errors.New("--workers and the --max-* flags must be above zero")
+	}
+	if f.noCache {
+		o.CacheDir = ""
+	} else if dir, err := os.UserCacheDir(); o.CacheDir == "" && err == nil {
+		o.CacheDir = filepath.Join(dir, "renderplan")
+	}
+	return engine.New(o), nil
+}
+
+// A size is a number of bytes, written as Kubernetes writes one.
+type size int64
+
+func (s *size) String() string { return resource.NewQuantity(int64(*s), resource.BinarySI).String() }
+
+func (*size) Type() string { return "size" }
+
+func (s *size) Set(text string) error {
+	quantity, err := resource.ParseQuantity(text)
+	// 512m would be half a byte.
+	if err != nil || quantity.Sign() <= 0 || quantity.MilliValue()%1000 != 0 {
+		return fmt.Errorf("%q is not a size such as 512Mi or 2Gi", text)
+	}
+	*s = size(quantity.Value())
+	return nil
+}

@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/plan"
+)
+
+// planFlags are on every command that takes a plan.
+type planFlags struct {
+	engineFlags
+	files     []string
+	namespace string
+	name      string
+}
+
+func (f *planFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVarP(&f.files, "filename", "f", nil, "file with the plan, or with Secrets and ConfigMaps that it names; repeats; - is standard input")
+	flags.StringVarP(&f.namespace, "namespace", "n", "default", "namespace of the objects that have none")
+	flags.StringVar(&f.name, "plan", "", "which plan to use, if the files hold several")
+	f.engineFlags.add(flags)
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
+}
+
+// A job is a plan and the engine to run it on.
+type job struct {
+	engine *engine.Engine
+	plan   *plan.Plan
+	run    engine.Run
+	object *v1alpha1.RenderPlan
+}
+
+// do loads the plan and calls run, with a progress display. It prints the report's warnings.
+func (f *planFlags) do(cmd *cobra.Command, use plan.Use, run func(job) (engine.Report, error)) error {
+	if len(f.files) == 0 {
+		return errors.New("name the plan's file with -f")
+	}
+	e, err := f.start(true)
+	if err != nil {
+		return err
+	}
+	defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
+	e.Prepare()
+
+	j := job{engine: e, run: engine.Run{NoCache: f.noCache}}
+	use.User = true
+	if j.object, j.plan, err = f.load(cmd, use); err != nil {
+		return err
+	}
+	var stop func()
+	j.run.Progress, stop = showProgress(cmd.ErrOrStderr())
+	report, err := run(j)
+	stop()
+	warn(cmd.ErrOrStderr(), report.Warnings)
+	return err
+}
+
+func (f *planFlags) load(cmd *cobra.Command, use plan.Use) (*v1alpha1.RenderPlan, *plan.Plan, error) {
+	bundle := plan.NewBundle(f.namespace)
+	for _, name := range f.files {
+		var text []byte
+		var err error
+		if name == "-" {
+			name = "standard input"
+			text, err = io.ReadAll(cmd.InOrStdin())
+		} else {
+			text, err = os.ReadFile(name)
+		}
+		if err == nil {
+			err = bundle.Add(name, text)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	object, inputs, err := bundle.Plan(f.name)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := plan.Resolve(cmd.Context(), object, inputs, use)
+	return object, p, err
+}
+
+func addSourceFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "source", "", "render this working tree in the place of spec.source")
+	_ = cmd.MarkFlagDirname("source")
+}

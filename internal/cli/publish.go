@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/plan"
+)
+
+func publishCommand() *cobra.Command {
+	var f planFlags
+	var asJSON bool
+	var approve string
+	cmd := &cobra.Command{
+		Use:   "publish -f PLAN",
+		Short: "Render a plan and publish the result, as the controller does",
+		Long: `publish makes one run of a plan: it fetches the source, rebuilds the targets whose
+inputs changed, passes the checks, and commits or pushes if anything differs.
+
+Where a Git or registry Secret is not named or not supplied, it uses your SSH
+agent, Git credential helper and Docker config.`,
+		Example: `  renderplan publish -f plan.yaml
+  renderplan publish -f plan.yaml -f secrets.yaml --json
+  kubectl get renderplan shop -o yaml | renderplan publish -f -`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var report engine.Report
+			use := plan.Use{Render: true, FetchSource: true, ReadOutput: true, WriteOutput: true}
+			err := f.do(cmd, use, func(j job) (_ engine.Report, err error) {
+				if j.plan.Spec.Suspend {
+					return report, fault.New(fault.InvalidPlan, "plan %s is suspended (spec.suspend), so nothing is published", j.plan.ID())
+				}
+				j.run.Approve = cmp.Or(approve, j.object.Annotations[v1alpha1.ApproveAnnotation])
+				report, err = j.engine.Publish(cmd.Context(), j.plan, j.run)
+				return report, err
+			})
+			if asJSON {
+				return cmp.Or(err, printJSON(cmd.OutOrStdout(), publishedOf(report, err)))
+			}
+			if err == nil {
+				printPublished(cmd.OutOrStdout(), report)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as one JSON object")
+	cmd.Flags().StringVar(&approve, "approve", "", "let the held removals with this digest through")
+	f.add(cmd)
+	return cmd
+}
+
+// published is the output of `publish --json`, and part of the public contract.
+type published struct {
+	SourceRevision string       `json:"sourceRevision"`
+	Commit         string       `json:"commit"`
+	PullRequest    string       `json:"pullRequest,omitempty"`
+	OCIDigest      string       `json:"ociDigest,omitempty"`
+	Changed        bool         `json:"changed"`
+	Targets        int          `json:"targets"`
+	Built          int          `json:"built"`
+	Objects        int          `json:"objects"`
+	HeldChanges    int          `json:"heldChanges"`
+	Warnings       []string     `json:"warnings"`
+	Reason         fault.Reason `json:"reason,omitempty"`
+	Error          string       `json:"error,omitempty"`
+}
+
+func publishedOf(r engine.Report, err error) published {
+	out := published{
+		SourceRevision: r.SourceRevision, Commit: r.Commit, PullRequest: r.PullRequest, OCIDigest: r.OCIDigest, Changed: r.Changed,
+		Targets: r.Targets, Built: r.Built, Objects: r.Objects, HeldChanges: r.Held, Warnings: append([]string{}, r.Warnings...),
+	}
+	if err != nil {
+		out.Reason, out.Error = fault.ReasonOf(err), err.Error()
+	}
+	return out
+}
+
+func printJSON(w io.Writer, result published) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
+
+func printPublished(w io.Writer, r engine.Report) {
+	verb := "No change at"
+	if r.Changed {
+		verb = "Published"
+	}
+	summary := fmt.Sprintf("%s %s: %s of %s, %d built", verb, r.SourceRevision, count(r.Objects, "object"), count(r.Targets, "target"), r.Built)
+	if r.Held > 0 {
+		summary += ", " + count(r.Held, "change") + " held by change filters"
+	}
+	say(w, "%s", summary)
+	for _, line := range [][2]string{{"commit", r.Commit}, {"pull request", r.PullRequest}, {"artifact", r.OCIDigest}} {
+		if line[1] != "" {
+			say(w, "  %s: %s", line[0], line[1])
+		}
+	}
+}

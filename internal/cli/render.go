@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/layout"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/internal/publish/branch"
+)
+
+type renderFlags struct {
+	planFlags
+	source, output, restrictor string
+	keepIntegerKeys, explain   bool
+}
+
+func renderCommand() *cobra.Command {
+	var f renderFlags
+	cmd := &cobra.Command{
+		Use:   "render (DIR | -f PLAN)",
+		Short: "Print a kustomization's or a plan's manifests",
+		Long: `With DIR, render builds one kustomization as "kustomize build" does, but in the
+source's comments, quoting and order. There is no plan, and there are no checks.
+
+With -f, it renders all of a plan's targets, to standard output or as files. It
+reads no published output, so it skips change filters.`,
+		Example: `  renderplan render overlays/prod
+  renderplan render -f plan.yaml --source . -o rendered
+  renderplan render -f plan.yaml --source . --explain`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 1 && len(f.files) > 0:
+				return errors.New("give a directory or -f, not both; a plan's working tree is --source DIR")
+			case len(args) == 1:
+				return f.renderDir(cmd, args[0])
+			case len(f.files) == 0:
+				return errors.New("name a directory, or a plan's file with -f")
+			default:
+				return f.renderPlan(cmd)
+			}
+		},
+	}
+	addSourceFlag(cmd, &f.source)
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the plan's files into this directory, and remove those of its last render that are gone")
+	cmd.Flags().BoolVar(&f.explain, "explain", false, "list on standard error what each setter, replacement and filter matched")
+	cmd.Flags().BoolVar(&f.keepIntegerKeys, "keep-integer-keys", false, "leave keys such as 8080 bare, which Flux cannot read")
+	cmd.Flags().StringVar(&f.restrictor, "load-restrictor", "RootOnly", "with DIR: RootOnly, or None to let a kustomization load files outside its directory")
+	f.add(cmd)
+	return cmd
+}
+
+func (f *renderFlags) renderDir(cmd *cobra.Command, dir string) error {
+	for _, name := range []string{"source", "output", "explain", "plan", "namespace"} {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s needs a plan: name its file with -f", name)
+		}
+	}
+	// The longer spellings are kustomize's.
+	unrestricted, known := map[string]bool{
+		"RootOnly": false, "LoadRestrictionsRootOnly": false, "None": true, "LoadRestrictionsNone": true,
+	}[f.restrictor]
+	if !known {
+		return errors.New("--load-restrictor is RootOnly or None")
+	}
+	e, err := f.start(true)
+	if err != nil {
+		return err
+	}
+	defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
+	_, stop := showProgress(cmd.ErrOrStderr())
+	objects, warnings, err := e.RenderDir(cmd.Context(), dir, f.keepIntegerKeys, unrestricted)
+	stop()
+	if warn(cmd.ErrOrStderr(), warnings); err != nil {
+		return err
+	}
+	_, err = cmd.OutOrStdout().Write(layout.Stream(objects))
+	return err
+}
+
+func (f *renderFlags) renderPlan(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("load-restrictor") {
+		return errors.New("--load-restrictor is for DIR; a plan has spec.build.loadRestrictor")
+	}
+	var rendering engine.Rendering
+	var p *plan.Plan
+	err := f.do(cmd, plan.Use{Render: true, FetchSource: f.source == ""}, func(j job) (_ engine.Report, err error) {
+		p, j.run.SourceDir, j.run.Explain = j.plan, f.source, f.explain
+		p.Spec.Output.KeepIntegerKeys = p.Spec.Output.KeepIntegerKeys || f.keepIntegerKeys
+		rendering, err = j.engine.Render(cmd.Context(), p, j.run)
+		return rendering.Report, err
+	})
+	if err != nil {
+		return err
+	}
+	explain(cmd.ErrOrStderr(), rendering.Edits)
+	if f.output != "" {
+		owner := branch.Config{Namespace: p.Namespace, Name: p.Name, Adopt: p.Git != nil && p.Spec.Output.Git.Adopt}
+		if err := owner.WriteDirectory(f.output, rendering.Files); err != nil {
+			return err
+		}
+		say(cmd.ErrOrStderr(), "Wrote %s of %s to %s", count(rendering.Objects, "object"), count(rendering.Targets, "target"), f.output)
+		return nil
+	}
+	var objects []manifest.Rendered
+	for _, file := range rendering.Files {
+		objects = append(objects, file.Objects...)
+	}
+	_, err = cmd.OutOrStdout().Write(layout.Stream(objects))
+	return err
+}
+
+func explain(w io.Writer, targets []engine.TargetEdits) {
+	for _, t := range targets {
+		if len(t.Edits) > 0 {
+			say(w, "target %s:", t.Target)
+		}
+		for _, edit := range t.Edits {
+			say(w, "  %s: %s: %s -> %s", edit.Rule, edit.Place, edit.Old, edit.New)
+		}
+	}
+}

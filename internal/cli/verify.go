@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/plan"
+)
+
+func verifyCommand() *cobra.Command {
+	var f planFlags
+	var revision string
+	cmd := &cobra.Command{
+		Use:   "verify -f PLAN",
+		Short: "Prove that published files came from their recorded source",
+		Long: `verify reads the source revision that a published commit or artifact records,
+renders it again without the cache, and names every file that differs. It exits
+with 1 if one does.`,
+		Example: `  renderplan verify -f plan.yaml
+  renderplan verify -f plan.yaml --commit "$(git rev-parse origin/rendered/prod~1)"`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			f.noCache = true
+			var proof engine.Proof
+			err := f.do(cmd, plan.Use{Render: true, FetchSource: true, ReadOutput: true}, func(j job) (_ engine.Report, err error) {
+				proof, err = j.engine.Verify(cmd.Context(), j.plan, revision, j.run)
+				return proof.Report, err
+			})
+			for _, caveat := range proof.Caveats {
+				say(cmd.OutOrStdout(), "note: %s", caveat)
+			}
+			if err != nil {
+				return err
+			}
+			return printProof(cmd.OutOrStdout(), proof)
+		},
+	}
+	cmd.Flags().StringVar(&revision, "commit", "", "the commit to verify, or the digest if the plan's only output is OCI (default: what is published now)")
+	f.add(cmd)
+	return cmd
+}
+
+func printProof(w io.Writer, proof engine.Proof) error {
+	for _, held := range proof.Unproven {
+		say(w, "unproven: %s: %s: %s is held by a change filter", held.File, held.Object, held.Path)
+	}
+	for _, file := range proof.Differences {
+		switch {
+		case file.Old == nil:
+			say(w, "missing: %s", file.Path)
+		case file.New == nil:
+			say(w, "not rendered: %s", file.Path)
+		default:
+			say(w, "differs: %s", file.Path)
+		}
+	}
+	if n := len(proof.Differences); n > 0 {
+		say(w, "%s is not the render of %s, in %s", proof.Revision, proof.SourceRevision, count(n, "file"))
+		return errDifferent
+	}
+	if n := len(proof.Unproven); n > 0 {
+		say(w, "Verified but for %s: %s is the render of %s", count(n, "held field"), proof.Revision, proof.SourceRevision)
+	} else {
+		say(w, "Verified: %s is the render of %s", proof.Revision, proof.SourceRevision)
+	}
+	return nil
+}
