@@ -1,0 +1,142 @@
+package controllers
+
+import (
+	"context"
+	"time"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/runtime/events"
+	"github.com/fluxcd/pkg/runtime/jitter"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/plan"
+)
+
+type reconciler struct {
+	client  client.Client // reads from the cache
+	live    client.Reader // reads from the API server
+	shard   labels.Selector
+	engine  *engine.Engine
+	events  events.Recorder
+	metrics *metrics
+	backoff workqueue.TypedRateLimiter[ctrl.Request]
+}
+
+// Reconcile makes one run of a plan. A failed run is reported in the status;
+// an error is returned only when the API server fails.
+func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	// The cache may lag behind our last write, on which the next patch builds.
+	rp := &v1alpha1.RenderPlan{}
+	err := r.live.Get(ctx, req.NamespacedName, rp)
+	if client.IgnoreNotFound(err) != nil {
+		return ctrl.Result{}, err
+	}
+	if err != nil || !r.shard.Matches(labels.Set(rp.Labels)) {
+		r.forget(req)
+		return ctrl.Result{}, nil
+	}
+	if !rp.DeletionTimestamp.IsZero() {
+		return r.finalize(ctx, req, rp)
+	}
+	if err := r.setFinalizer(ctx, rp, rp.Spec.DeletionPolicy == v1alpha1.DeletionPolicyDelete); err != nil {
+		return ctrl.Result{}, err
+	}
+	if rp.Spec.Suspend {
+		r.metrics.observePlan(rp)
+		return ctrl.Result{}, r.updateStatus(ctx, rp, markSuspended)
+	}
+
+	before := rp.DeepCopy()
+	run := r.publish(ctx, rp)
+	if ctx.Err() != nil {
+		// Shutting down is no fault of the plan's. The next leader runs it again.
+		return ctrl.Result{}, nil
+	}
+	r.metrics.observeRun(run)
+	err = r.updateStatus(ctx, rp, func(rp *v1alpha1.RenderPlan) { markFinished(rp, run) })
+	r.metrics.observePlan(rp)
+	r.announce(ctx, before, rp, run.Report)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: r.nextRun(req, rp, run.failure)}, nil
+}
+
+// An outcome is how a run ended.
+type outcome struct {
+	engine.Report
+	location string // of the Git output, if the render has reached it
+	failure  error
+}
+
+func (r *reconciler) publish(ctx context.Context, rp *v1alpha1.RenderPlan) outcome {
+	p, err := plan.New(ctx, rp, inputs{r.live, rp.Namespace})
+	if err != nil {
+		return outcome{failure: err}
+	}
+	report, err := r.engine.Publish(ctx, p, engine.Run{
+		NoCache: forced(rp),
+		Approve: rp.Annotations[v1alpha1.ApproveAnnotation],
+		Started: func() {
+			if err := r.updateStatus(ctx, rp, markStarted); err != nil && ctx.Err() == nil {
+				ctrl.LoggerFrom(ctx).Error(err, "cannot set the Reconciling condition")
+			}
+		},
+	})
+	run := outcome{Report: report, failure: err}
+	if err == nil || report.Changed {
+		run.location = p.Location()
+	}
+	return run
+}
+
+// forced does not ask, as Flux does, that requestedAt has the same value: a webhook may overwrite that at any time.
+func forced(rp *v1alpha1.RenderPlan) bool {
+	request := rp.Annotations[meta.ForceRequestAnnotation]
+	return request != "" && request != rp.Status.LastHandledForceAt
+}
+
+// nextRun returns the time until the next run, or 0 if only a new spec can help.
+func (r *reconciler) nextRun(req ctrl.Request, rp *v1alpha1.RenderPlan, failure error) time.Duration {
+	interval := jitter.JitteredIntervalDuration(rp.GetRequeueAfter())
+	if failure != nil && fault.ReasonOf(failure).Recovery() == fault.Retry {
+		return min(r.backoff.When(req), interval)
+	}
+	r.backoff.Forget(req)
+	if failure != nil && fault.ReasonOf(failure).Recovery() == fault.NewPlan {
+		return 0
+	}
+	return interval
+}
+
+// updateStatus writes what mark changes, if anything, in one request. The rest
+// of rp stays as it was read, so the status never answers a spec or an
+// annotation that arrived during the run. After an error rp is unchanged.
+func (r *reconciler) updateStatus(ctx context.Context, rp *v1alpha1.RenderPlan, mark func(*v1alpha1.RenderPlan)) error {
+	next := rp.DeepCopy()
+	mark(next)
+	if equality.Semantic.DeepEqual(rp.Status, next.Status) {
+		return nil
+	}
+	// With the UID in it, the patch fails on a new plan that has taken the name.
+	base := rp.DeepCopy()
+	base.UID = ""
+	err := client.IgnoreNotFound(r.client.Status().Patch(ctx, next.DeepCopy(), client.MergeFrom(base)))
+	if err == nil {
+		rp.Status = next.Status
+	}
+	return err
+}
+
+func (r *reconciler) forget(req ctrl.Request) {
+	r.engine.Forget(req.String())
+	r.backoff.Forget(req)
+	r.metrics.forget(req.NamespacedName)
+}

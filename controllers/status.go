@@ -1,0 +1,118 @@
+package controllers
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/runtime/conditions"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/fault"
+)
+
+const (
+	maxMessageBytes = 8 << 10
+	maxWarningBytes = 1 << 10
+	maxWarnings     = 20
+)
+
+// markStarted leaves Ready alone unless it speaks of an older spec, so that a
+// failure does not flicker while it is retried.
+func markStarted(rp *v1alpha1.RenderPlan) {
+	ready := conditions.Get(rp, meta.ReadyCondition)
+	newSpec := ready == nil || ready.ObservedGeneration != rp.Generation
+	if newSpec {
+		conditions.MarkUnknown(rp, meta.ReadyCondition, meta.ProgressingReason, "Rendering")
+	}
+	if newSpec || !conditions.IsReconciling(rp) {
+		conditions.MarkReconciling(rp, meta.ProgressingReason, "Rendering")
+	}
+}
+
+// markSuspended keeps Ready, which still tells how the last run ended.
+func markSuspended(rp *v1alpha1.RenderPlan) {
+	rp.Status.ObservedGeneration = rp.Generation
+	conditions.Delete(rp, meta.ReconcilingCondition)
+}
+
+func markFinished(rp *v1alpha1.RenderPlan, run outcome) {
+	status := &rp.Status
+	location := run.location
+	if run.failure != nil {
+		location = cmp.Or(location, status.Output.Location)
+	}
+	status.Warnings = boundWarnings(append(movedWarnings(rp, location), run.Warnings...))
+	status.Output.Location = location
+	status.LastHandledReconcileAt = cmp.Or(rp.Annotations[meta.ReconcileRequestAnnotation], status.LastHandledReconcileAt)
+	status.LastHandledForceAt = cmp.Or(rp.Annotations[meta.ForceRequestAnnotation], status.LastHandledForceAt)
+	if run.failure != nil {
+		// Git may have taken the render before a later step failed.
+		status.Output.Commit = cmp.Or(run.Commit, status.Output.Commit)
+		status.Output.PullRequest = cmp.Or(run.PullRequest, status.Output.PullRequest)
+		markFailed(rp, run.failure)
+		return
+	}
+	status.ObservedGeneration = rp.Generation
+	status.SourceRevision = run.SourceRevision
+	status.Output = v1alpha1.OutputStatus{
+		Commit: run.Commit, PullRequest: run.PullRequest, OCIDigest: run.OCIDigest,
+		Objects: run.Objects, HeldChanges: run.Held, Location: location,
+	}
+	conditions.Delete(rp, meta.ReconcilingCondition)
+	conditions.Delete(rp, meta.StalledCondition)
+	conditions.MarkTrue(rp, meta.ReadyCondition, meta.SucceededReason, "Rendered %s", run.SourceRevision)
+}
+
+func markFailed(rp *v1alpha1.RenderPlan, failure error) {
+	reason, message := fault.ReasonOf(failure), bound(failure.Error(), maxMessageBytes)
+	rp.Status.ObservedGeneration = rp.Generation
+	conditions.MarkFalse(rp, meta.ReadyCondition, string(reason), "%s", message)
+	switch reason.Recovery() {
+	case fault.Retry:
+		conditions.MarkReconciling(rp, meta.ProgressingWithRetryReason, "Retrying after %s", reason)
+	case fault.NewPlan:
+		conditions.MarkStalled(rp, string(reason), "%s", message)
+	case fault.NewInput:
+		conditions.Delete(rp, meta.ReconcilingCondition)
+		conditions.Delete(rp, meta.StalledCondition)
+	}
+}
+
+const movedPrefix = "the output has moved, and its old files were left at "
+
+// movedWarnings names the places that a plan has published to and left. No run
+// can find them again, so they are carried in the status until the output
+// returns or a run is forced.
+func movedWarnings(rp *v1alpha1.RenderPlan, location string) (warnings []string) {
+	if old := rp.Status.Output.Location; old != "" && old != location {
+		warnings = append(warnings, movedPrefix+old)
+	}
+	for _, warning := range rp.Status.Warnings {
+		if old, ok := strings.CutPrefix(warning, movedPrefix); ok && old != location && !forced(rp) {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
+func boundWarnings(all []string) (warnings []string) {
+	for i, warning := range all {
+		if i == maxWarnings-1 && len(all) > maxWarnings {
+			return append(warnings, fmt.Sprintf("and %d more warnings; `renderplan diff` prints them all", len(all)-i))
+		}
+		warnings = append(warnings, bound(warning, maxWarningBytes))
+	}
+	return warnings
+}
+
+// bound returns valid UTF-8, as the API server will: text that came back
+// different would be written again by every run.
+func bound(text string, size int) string {
+	const mark = " [...]"
+	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size-len(mark)], "") + mark
+}
