@@ -24,7 +24,9 @@ type URL struct {
 }
 
 var (
-	scpForm  = regexp.MustCompile(`^(?:([^@/:\s]+)@)?(\[[0-9A-Fa-f:.]+\]|[^@/:\\\s\[\]]{2,}):(.+)$`)
+	scpForm = regexp.MustCompile(`^(?:([^@/:\s]+)@)?(\[[0-9A-Fa-f:.]+\]|[^@/:\\\s\[\]]{2,}):(.+)$`)
+	// strayAt finds the rest of a password whose beginning, up to a slash, passed for a port.
+	strayAt  = regexp.MustCompile(`/[^/~@][^/]*@`)
 	hostForm = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
 )
 
@@ -57,7 +59,8 @@ const expectedForms = "must have the form https://host/path, ssh://git@host/path
 
 func parseSCP(text string) (u URL, problem string) {
 	parts := scpForm.FindStringSubmatch(text)
-	if parts == nil {
+	// A mistyped https:/host/path and Git's transport::address have this form too.
+	if parts == nil || defaultPort(strings.ToLower(parts[2])) != "" || parts[3][0] == ':' {
 		return u, expectedForms
 	}
 	// In user:password@host/path, the password would pass for the path.
@@ -69,7 +72,10 @@ func parseSCP(text string) (u URL, problem string) {
 
 func parseStandard(text string) (u URL, problem string) {
 	parsed, err := url.Parse(text)
-	if err != nil {
+	if rest, isSSH := strings.CutPrefix(text, "ssh://"); err != nil && isSSH {
+		return parseSCP(rest) // ssh://git@host:org/repo
+	}
+	if err != nil || strings.Contains(parsed.Host, ":") && parsed.Scheme != "file" && strayAt.MatchString(parsed.Path) {
 		return u, expectedForms + ", with a numeric port and with %, / and @ in a password escaped"
 	}
 	u = URL{Scheme: parsed.Scheme, Host: parsed.Hostname(), Port: parsed.Port(), Path: parsed.Path, user: parsed.User.Username()}

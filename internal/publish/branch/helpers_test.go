@@ -109,3 +109,10 @@ func (s *site) equal(want, got any) {
 		s.Error(diff)
 	}
 }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

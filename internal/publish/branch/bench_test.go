@@ -1,0 +1,51 @@
+package branch_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/publish/branch"
+	"renderplan.dev/renderplan/test/gittest"
+)
+
+func fleet(perDir int) files {
+	content := files{}
+	for i := range 600 * perDir {
+		content[fmt.Sprintf("apps/a%d/overlays/e%d/f%d.yaml", i%200, i/200%3, i/600)] = strings.Repeat(fmt.Sprintf("key%d: value\n", i), 40)
+	}
+	return content
+}
+
+// BenchmarkOneFile is all the Git work of a new process that finds one new
+// source commit of 2,400 files, and changes one of 3,000 published files.
+func BenchmarkOneFile(b *testing.B) {
+	server, cache := gittest.NewServer(b), b.TempDir()
+	source, output := server.Repo(b, "source"), server.Repo(b, "output")
+	source.Commit(b, "main", "fleet", fleet(4))
+	config := branch.Config{Remote: gitrepo.Remote{URL: must(gitrepo.ParseURL(output.URL))}, Branch: "out", Namespace: "ns", Name: "a"}
+	render := proposal(fleet(5))
+	run := func() {
+		client := gitrepo.NewClient(gitrepo.Options{CacheDir: cache})
+		defer func() { _ = client.Close() }()
+		listing := must(client.List(b.Context(), gitrepo.Remote{URL: must(gitrepo.ParseURL(source.URL))}))
+		commit := must(listing.Fetch(b.Context(), listing.Tip("refs/heads/main")))
+		for dirs := []gitrepo.Entry{commit.Root()}; len(dirs) > 0; dirs = dirs[1:] {
+			if dirs[0].Mode == gitrepo.Dir {
+				dirs = append(dirs, must(commit.ReadTree(dirs[0]))...)
+			}
+		}
+		destination := branch.New(client, config)
+		must(destination.Head(b.Context()))
+		must(destination.Publish(b.Context(), propose(render)))
+	}
+	run()
+	for i := 0; b.Loop(); i++ {
+		b.StopTimer()
+		source.Commit(b, "main", "change", files{"apps/a0/overlays/e0/f0.yaml": fmt.Sprint(i)})
+		render.Files[0].Data = fmt.Append(nil, i)
+		b.StartTimer()
+		run()
+	}
+}
