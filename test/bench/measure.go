@@ -1,0 +1,74 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A sample is one run of a command.
+type sample struct {
+	seconds float64
+	peakMiB int // of the process and its children together
+	stdout  []byte
+}
+
+func measure(cmd *exec.Cmd) (sample, error) {
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	start := time.Now()
+	if err := cmd.Start(); err != nil {
+		return sample{}, err
+	}
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	var s sample
+	for tick := time.Tick(100 * time.Millisecond); ; {
+		select {
+		case <-tick:
+			s.peakMiB = max(s.peakMiB, residentMiB(cmd.Process.Pid))
+		case err := <-ended:
+			if s.seconds, s.stdout = time.Since(start).Seconds(), stdout.Bytes(); err != nil {
+				return s, fmt.Errorf("%s: %w\n%s", cmd.Path, err, &stderr)
+			}
+			return s, nil
+		}
+	}
+}
+
+// median makes n runs and returns the middle one by time.
+func median(n int, run func(i int) (sample, error)) (sample, error) {
+	samples := make([]sample, n)
+	for i := range samples {
+		var err error
+		if samples[i], err = run(i); err != nil {
+			return sample{}, err
+		}
+	}
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.seconds, b.seconds) })
+	return samples[n/2], nil
+}
+
+// residentMiB adds up a process and its descendants. It counts the binary's pages once for each.
+func residentMiB(pid int) int {
+	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	var size, pages int
+	_, _ = fmt.Sscan(string(statm), &size, &pages)
+	total := pages * os.Getpagesize() >> 20
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for field := range strings.FieldsSeq(string(children)) {
+			child, _ := strconv.Atoi(field)
+			total += residentMiB(child)
+		}
+	}
+	return total
+}
