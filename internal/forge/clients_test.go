@@ -218,6 +218,27 @@ func TestErrorsNameTheirCause(t *testing.T) {
 	})
 }
 
+func TestBrokenConnections(t *testing.T) {
+	for name, newClient := range map[string]constructor{"gitea": gitea.New, "github": github.New, "gitlab": gitlab.New} {
+		for kind, handle := range map[string]func(w http.ResponseWriter, r *http.Request, endRun func()){
+			"cut": func(http.ResponseWriter, *http.Request, func()) { panic(http.ErrAbortHandler) },
+			"truncated": func(w http.ResponseWriter, r *http.Request, _ func()) {
+				answer(200, "[", "Content-Length", "100")(w, r)
+			},
+			"empty":   func(http.ResponseWriter, *http.Request, func()) {},
+			"stalled": func(_ http.ResponseWriter, r *http.Request, endRun func()) { endRun(); <-r.Context().Done() },
+		} {
+			ctx, endRun := context.WithCancel(t.Context())
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, endRun) }))
+			if _, err := connect(t, newClient, server.URL+"/o/r", "", "token", http.DefaultTransport).Last(ctx); err == nil {
+				t.Errorf("%s takes an answer that is %s to mean that there is no pull request", name, kind)
+			}
+			endRun()
+			server.Close()
+		}
+	}
+}
+
 func TestCredentialsStayWithTheAPI(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *forgetest.Server, dial func() forge.Client) {
 		elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -76,8 +76,11 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		resp, err := t.access.Transport.RoundTrip(t.prepare(req, body))
-		if err != nil || resp.StatusCode < http.StatusBadRequest {
-			return resp, err
+		if err != nil {
+			return nil, err
+		}
+		if resp.StatusCode < http.StatusBadRequest {
+			return withContent(resp)
 		}
 		answer, err := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes))
 		if err := errors.Join(err, resp.Body.Close()); err != nil {
@@ -114,4 +117,17 @@ func (t *transport) prepare(original *http.Request, body []byte) *http.Request {
 		t.authorize(req, *t.credentials)
 	}
 	return req
+}
+
+// withContent refuses a 200 with no body, which go-github would read as an empty list.
+func withContent(resp *http.Response) (*http.Response, error) {
+	content, err := io.ReadAll(resp.Body)
+	if err := errors.Join(err, resp.Body.Close()); err != nil {
+		return nil, err
+	}
+	if resp.StatusCode == http.StatusOK && len(content) == 0 {
+		return nil, errors.New("the answer is empty")
+	}
+	resp.Body = io.NopCloser(bytes.NewReader(content))
+	return resp, nil
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -31,7 +32,7 @@ func TestGitea(t *testing.T) {
 	server := gitea.Start(t)
 	for name, test := range map[string]func(*testing.T, site){
 		"life": testLife, "squash": testMergeStyle(sdk.MergeStyleSquash), "rebase": testMergeStyle(sdk.MergeStyleRebase),
-		"closing": testClosing, "people": testPeople, "access": testAccess,
+		"closing": testClosing, "people": testPeople, "organization": testOrganization, "access": testAccess,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -223,6 +224,33 @@ func testPeople(t *testing.T, s site) {
 	s.publish(t, "WIP: a subject", files{"a.yaml": "2"})
 	if pr = s.pull(t, first); pr.Draft || len(pr.Labels) != 0 || pr.Title != "Render: WIP: a subject" {
 		t.Errorf("a person's changes were undone: %+v", pr)
+	}
+}
+
+// testOrganization uses a token with the scopes that docs/pull-requests.md lists.
+func testOrganization(t *testing.T, s site) {
+	api := s.server.API
+	_, _, err := api.CreateOrg(sdk.CreateOrgOption{Name: "shop"})
+	check(t, err)
+	repo, _, err := api.CreateOrgRepo("shop", sdk.CreateRepoOption{Name: "config", Private: true})
+	check(t, err)
+	label, _, err := api.CreateOrgLabel("shop", sdk.CreateOrgLabelOption{Name: "shared", Color: "00ff00"})
+	check(t, err)
+	account, err := sdk.NewClient(s.server.URL, sdk.SetBasicAuth(s.server.User, s.server.Password))
+	check(t, err)
+	token, _, err := account.CreateAccessToken(sdk.CreateAccessTokenOption{
+		Name: "narrow", Scopes: []sdk.AccessTokenScope{"write:repository", "write:issue", "read:organization"},
+	})
+	check(t, err)
+
+	p := newPlan(t, "gitea", repo.CloneURL, map[string][]byte{"bearerToken": []byte(token.Token)})
+	p.config.Labels, p.config.Reviewers = []string{"shared", "new"}, []string{"shop/Owners"}
+	outcome := p.publish(t, "First", files{"a.yaml": "1"})
+	pr, _, err := api.GetPullRequest("shop", "config", 1)
+	check(t, err)
+	shared := slices.ContainsFunc(pr.Labels, func(l *sdk.Label) bool { return l.ID == label.ID })
+	if len(outcome.Warnings) != 0 || len(pr.Labels) != 2 || !shared || len(pr.RequestedReviewersTeams) != 1 {
+		t.Errorf("%+v made %+v", outcome, pr)
 	}
 }
 

@@ -59,6 +59,7 @@ func New(git *gitrepo.Client, base branch.Config, config Config) (publish.Destin
 	if err != nil {
 		return nil, err
 	}
+	config.Labels, config.Reviewers = tidy(config.Labels, ""), tidy(config.Reviewers, "@")
 	d := &destination{git: git, base: base, head: headBranch(base), config: config}
 	branches := forge.Branches{Head: d.head, Base: strings.TrimPrefix(base.Ref(), "refs/heads/")}
 	if d.forge, err = newClient(address, branches, access); err != nil {

@@ -77,11 +77,8 @@ func (a *attempt) updateRequest(ctx context.Context, want note) error {
 // their review. A name that the forge refuses is a warning, and is tried again by the next run.
 func (a *attempt) ask(ctx context.Context, kind string, names []string, add func(context.Context, *forge.PullRequest, string) error, n *note) error {
 	for _, name := range names {
-		if name = strings.TrimSpace(name); kind == "reviewer" {
-			name = strings.TrimPrefix(name, "@")
-		}
 		key := digest(kind, name)[:8]
-		if name == "" || slices.Contains(n.asked, key) {
+		if slices.Contains(n.asked, key) {
 			continue
 		}
 		action := fmt.Sprintf("adding the %s %q", kind, name)
@@ -106,4 +103,14 @@ func (a *attempt) close(ctx context.Context) error {
 	}
 	a.open = nil
 	return nil
+}
+
+// tidy drops from each name the space around it and a prefix, and then the empty ones.
+func tidy(names []string, prefix string) (tidied []string) {
+	for _, name := range names {
+		if name = strings.TrimPrefix(strings.TrimSpace(name), prefix); name != "" {
+			tidied = append(tidied, name)
+		}
+	}
+	return tidied
 }
