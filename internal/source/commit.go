@@ -14,6 +14,9 @@ func FromCommit(commit *gitrepo.Commit) *Snapshot {
 	return &Snapshot{store: &commitStore{commit: commit}}
 }
 
+// IsCommit reports whether the snapshot is the tree of a commit.
+func (s *Snapshot) IsCommit() bool { return s.store.root().hash != "" }
+
 type commitStore struct {
 	commit *gitrepo.Commit
 	dirs   memo[[]Entry]

@@ -1,7 +1,7 @@
 package source
 
 import (
-	"crypto/sha1" //nolint:gosec // Git's object ids are SHA-1.
+	"crypto/sha1"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -123,7 +123,7 @@ func (d *dirStore) read(e Entry) ([]byte, error) {
 }
 
 func blobID(data []byte) string {
-	h := sha1.New() //nolint:gosec // As above.
+	h := sha1.New()
 	_, _ = fmt.Fprintf(h, "blob %d\x00", len(data))
 	h.Write(data)
 	return hex.EncodeToString(h.Sum(nil))

@@ -76,7 +76,7 @@ type Lane struct {
 func (p *Pool) Lane() *Lane { return &Lane{pool: p, spare: make(chan struct{}, 1)} }
 
 // Build waits for a worker and has it build the job from files.
-func (l *Lane) Build(ctx context.Context, job render.Job, files render.Files) (render.Result, error) {
+func (l *Lane) Build(ctx context.Context, job render.Job, files Files) (render.Result, error) {
 	slot, err := l.enter(ctx)
 	if err != nil {
 		return render.Result{}, err
@@ -114,7 +114,7 @@ func (l *Lane) enter(ctx context.Context) (chan struct{}, error) {
 	}
 }
 
-func (p *Pool) attempt(ctx context.Context, get func() (*process, error), job render.Job, files render.Files) (*done, error) {
+func (p *Pool) attempt(ctx context.Context, get func() (*process, error), job render.Job, files Files) (*done, error) {
 	worker, err := get()
 	if err != nil {
 		return nil, err

@@ -29,6 +29,8 @@ type files struct {
 
 func (files) Mount(vfs.Request) (string, error) { return "", errors.New("no remotes") }
 
+func (files) Offer(string) *vfs.Offer { return nil }
+
 func (f files) ReadFile(name string) ([]byte, error) {
 	if f.before != nil {
 		f.before()

@@ -54,7 +54,7 @@ func (p *process) stop() {
 }
 
 // run has the worker build a job. After an error the worker is gone.
-func (p *process) run(ctx context.Context, job render.Job, files render.Files) (*done, error) {
+func (p *process) run(ctx context.Context, job render.Job, files Files) (*done, error) {
 	p.stderr.reset()
 	ctx, cancel := context.WithTimeoutCause(ctx, job.Limits.BuildTime,
 		fault.New(fault.LimitExceeded, "the build took longer than %s (--max-build-time)", job.Limits.BuildTime))
@@ -71,7 +71,7 @@ func (p *process) run(ctx context.Context, job render.Job, files render.Files) (
 	return nil, p.causeOfDeath(job)
 }
 
-func (p *process) converse(job render.Job, files render.Files) (*done, error) {
+func (p *process) converse(job render.Job, files Files) (*done, error) {
 	if err := p.out.Encode(job); err != nil {
 		return nil, err
 	}
@@ -80,25 +80,32 @@ func (p *process) converse(job render.Job, files render.Files) (*done, error) {
 		if err := p.in.Decode(&c); err != nil {
 			return nil, err
 		}
-		if c.Op == opDone {
+		for _, taken := range c.Taken {
+			answer(call{Question: taken}, files)
+		}
+		if c.Question.Op == opDone {
 			return c.Done, nil
 		}
-		if err := p.out.Encode(answer(c, files)); err != nil {
+		r := answer(c, files)
+		if r.Info.Dir {
+			r.Offer = files.Offer(r.Info.Path)
+		}
+		if err := p.out.Encode(r); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func answer(c call, files render.Files) reply {
+func answer(c call, files Files) reply {
 	var r reply
 	var err error
-	switch c.Op {
+	switch c.Question.Op {
 	case opStat:
-		r.Info, err = files.Stat(c.Path)
+		r.Info, err = files.Stat(c.Question.Path)
 	case opReadFile:
-		r.Data, err = files.ReadFile(c.Path)
+		r.Data, err = files.ReadFile(c.Question.Path)
 	case opReadDir:
-		r.Names, err = files.ReadDir(c.Path)
+		r.Names, err = files.ReadDir(c.Question.Path)
 	case opMount:
 		r.Info.Path, err = files.Mount(*c.Request)
 	}

@@ -12,6 +12,10 @@ import (
 // Parent and worker exchange gob values over the worker's standard input and
 // output. The parent sends a render.Job. The worker sends calls, each of which
 // the parent answers with a reply, until a call of opDone ends the job.
+//
+// A round trip costs more than most files, so a reply may offer files nearby.
+// The worker's next call lists what it took from offers, and the parent makes
+// those calls on its Files too, so that they are recorded like any other.
 
 type op uint8
 
@@ -23,11 +27,17 @@ const (
 	opDone
 )
 
+// A question is what a worker asks about one path.
+type question struct {
+	Op   op
+	Path string
+}
+
 type call struct {
-	Op      op
-	Path    string
-	Request *vfs.Request
-	Done    *done
+	Question question
+	Taken    []question
+	Request  *vfs.Request
+	Done     *done
 }
 
 type done struct {
@@ -43,7 +53,15 @@ type reply struct {
 	Info  vfs.Info // for opMount, Path is the mount
 	Data  []byte
 	Names []string
+	Offer *vfs.Offer
 	Err   *wireError
+}
+
+// Files are what a Pool serves to one build.
+type Files interface {
+	render.Files
+	// Offer describes a directory that Stat has returned, without recording that as read. It may return nil.
+	Offer(dir string) *vfs.Offer
 }
 
 type wireError struct {

@@ -51,9 +51,9 @@ func ServeIfWorker() {
 		if memoryLimit.Swap(job.Limits.WorkerMemory) != job.Limits.WorkerMemory {
 			debug.SetMemoryLimit(job.Limits.WorkerMemory / 4 * 3)
 		}
-		parent.known = map[call]reply{}
+		parent.known, parent.offers = map[question]reply{}, map[string]*vfs.Offer{}
 		result, err := renderer.Render(parent, job)
-		parent.send(call{Op: opDone, Done: &done{
+		parent.send(call{Question: question{Op: opDone}, Done: &done{
 			Result: result, Err: toWire(err), Spent: renderer.Spent, NeedsFresh: errors.Is(err, kustomize.ErrNeedsFreshProcess),
 		}})
 	}
@@ -80,48 +80,4 @@ type noNetwork struct{}
 
 func (noNetwork) RoundTrip(*http.Request) (*http.Response, error) {
 	return nil, errors.New("builds have no network access")
-}
-
-// parent is the render.Files of a worker.
-type parent struct {
-	in    *gob.Decoder
-	out   *gob.Encoder
-	known map[call]reply // of this job
-}
-
-func (p *parent) send(c call) {
-	if p.out.Encode(c) != nil {
-		os.Exit(0)
-	}
-}
-
-func (p *parent) ask(c call) (reply, error) {
-	r, ok := p.known[c]
-	if !ok {
-		if p.send(c); p.in.Decode(&r) != nil {
-			os.Exit(0)
-		}
-		p.known[c] = r
-	}
-	return r, r.Err.fromWire(c.Path)
-}
-
-func (p *parent) Stat(name string) (vfs.Info, error) {
-	r, err := p.ask(call{Op: opStat, Path: name})
-	return r.Info, err
-}
-
-func (p *parent) ReadFile(name string) ([]byte, error) {
-	r, err := p.ask(call{Op: opReadFile, Path: name})
-	return r.Data, err
-}
-
-func (p *parent) ReadDir(name string) ([]string, error) {
-	r, err := p.ask(call{Op: opReadDir, Path: name})
-	return r.Names, err
-}
-
-func (p *parent) Mount(request vfs.Request) (string, error) {
-	r, err := p.ask(call{Op: opMount, Request: &request})
-	return r.Info.Path, err
 }

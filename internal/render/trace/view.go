@@ -122,6 +122,37 @@ func (v *View) ReadDir(name string) ([]string, error) {
 	return names, v.fail(err)
 }
 
+// Offer implements pool.Files, for the small directories of a commit. A
+// working tree's are not offered, as its names may match in any letter case.
+func (v *View) Offer(dir string) *vfs.Offer {
+	const maxEntries, maxBytes = 24, 64 << 10
+	mount, relative, err := v.split(dir)
+	if err != nil || !v.mounts[mount].IsCommit() {
+		return nil
+	}
+	tree := v.mounts[mount]
+	entry, err := tree.Lookup(relative)
+	if err != nil {
+		return nil
+	}
+	entries, err := tree.ReadDir(entry)
+	if err != nil || len(entries) > maxEntries {
+		return nil
+	}
+	offer, size := &vfs.Offer{Files: map[string][]byte{}}, 0
+	for _, e := range entries {
+		if e.Kind == source.File && size < maxBytes {
+			data, err := tree.ReadFile(e)
+			if size += len(data); err == nil && size < maxBytes {
+				offer.Files[e.Name()] = data
+				continue
+			}
+		}
+		offer.Others = append(offer.Others, e.Name())
+	}
+	return offer
+}
+
 // Mount implements vfs.Mounter. Its failure is not Err: a build may try a URL as a file and then as a repository.
 func (v *View) Mount(request vfs.Request) (string, error) {
 	pin, tree, err := v.origin.open(v.ctx, request)

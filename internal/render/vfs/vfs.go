@@ -32,6 +32,12 @@ type Info struct {
 	Dir  bool
 }
 
+// An Offer is a directory, sent to a worker ahead of its questions. A name that is in neither field is absent.
+type Offer struct {
+	Files  map[string][]byte // regular files, by name
+	Others []string
+}
+
 // KustomizationNames are the names that kustomize looks for in a directory.
 var KustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
 
