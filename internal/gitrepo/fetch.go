@@ -122,7 +122,9 @@ func (l *Listing) keep(ref string, snapshot store.Snapshot) store.Snapshot {
 // download gets a wish from the remote. Excess means that the result holds more history than was wished.
 func (l *Listing) download(ctx context.Context, w wish, base store.Snapshot) (snapshot store.Snapshot, excess bool, err error) {
 	object, advertised := l.advertised(w.commit)
-	snapshot, err = l.request(ctx, w.commit, []store.ID{object}, w.depth, base)
+	snapshot, err = l.receive(ctx, w.commit, base, l.advertisement, func(a *advertisement) ([]byte, error) {
+		return uploadRequest(a, []store.ID{object}, w.depth, base.Commit())
+	})
 	var refused refusal
 	if excess = errors.As(err, &refused); excess {
 		snapshot, err = l.search(ctx, w)
@@ -179,12 +181,7 @@ func (l *Listing) requestTips(ctx context.Context, commit store.ID, chosen func(
 	return snapshot, err
 }
 
-func (l *Listing) request(ctx context.Context, commit store.ID, wants []store.ID, depth int, base store.Snapshot) (store.Snapshot, error) {
-	return l.receive(ctx, commit, base, l.advertisement, func(a *advertisement) ([]byte, error) {
-		return uploadRequest(a, wants, depth, base.Commit())
-	})
-}
-
+// receive makes one request, and returns base with the pack on top.
 func (l *Listing) receive(ctx context.Context, commit store.ID, base store.Snapshot, known *advertisement, request func(*advertisement) ([]byte, error)) (store.Snapshot, error) {
 	l.client.fetches.Add(1)
 	builder := l.client.cache.NewBuilder()

@@ -3,7 +3,7 @@ package gitrepo
 import (
 	"bytes"
 	"crypto/hmac"
-	"crypto/sha1" //nolint:gosec // OpenSSH hashes host names with it.
+	"crypto/sha1"
 	"encoding/base64"
 	"net"
 	"os"
@@ -125,7 +125,7 @@ func userKnownHosts() (text []byte) {
 		files = append(files, filepath.Join(home, ".ssh", "known_hosts"))
 	}
 	for _, file := range files {
-		content, _ := os.ReadFile(file) //nolint:gosec // The user's own file.
+		content, _ := os.ReadFile(file)
 		text = append(append(text, withoutBOM(content)...), '\n')
 	}
 	return text

@@ -1,9 +1,7 @@
 package gitrepo
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -168,7 +166,7 @@ func (l *Listing) resolveSemVer(constraint string) (Revision, error) {
 
 // names returns the sorted names of the refs under prefix.
 func (l *Listing) names(prefix string) (names []string) {
-	for ref := range maps.Keys(l.refs) {
+	for ref := range l.refs {
 		if name, ok := strings.CutPrefix(ref, prefix); ok {
 			names = append(names, name)
 		}
@@ -196,7 +194,7 @@ func (l *Listing) offer(prefix string) string {
 func (a *advertisement) advertised(commit store.ID) (object store.ID, ok bool) {
 	for _, t := range a.refs {
 		if t.commit == commit {
-			return cmp.Or(t.object, commit), true
+			return t.object, true
 		}
 	}
 	return commit, false

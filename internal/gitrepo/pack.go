@@ -91,9 +91,9 @@ func (p *packReader) next(scanner *packfile.Scanner) error {
 		_, _, err := scanner.NextObject(w)
 		return err
 	}
-	switch header.Type { //nolint:exhaustive // The rest are invalid.
+	switch header.Type {
 	case plumbing.CommitObject, plumbing.TreeObject, plumbing.BlobObject, plumbing.TagObject:
-		o, err := p.add(store.Kind(header.Type), header.Length, inflate) //nolint:gosec // One of these four.
+		o, err := p.add(store.Kind(header.Type), header.Length, inflate)
 		if err != nil {
 			return err
 		}
@@ -110,7 +110,7 @@ func (p *packReader) next(scanner *packfile.Scanner) error {
 
 // add names content by its hash, so a server cannot pass off one object as another.
 func (p *packReader) add(kind store.Kind, size int64, write func(io.Writer) error) (store.Object, error) {
-	hasher := plumbing.NewHasher(plumbing.ObjectType(kind), size) //nolint:gosec // The same numbers.
+	hasher := plumbing.NewHasher(plumbing.ObjectType(kind), size)
 	if err := write(io.MultiWriter(p.builder, hasher)); err != nil {
 		return store.Object{}, err
 	}
@@ -168,8 +168,8 @@ func (p *packReader) apply(source store.Object, d delta) (store.Object, error) {
 	p.instructions.Reset(d.instructions.Reader())
 	sourceSize, sourceErr := binary.ReadUvarint(p.instructions)
 	declared, err := binary.ReadUvarint(p.instructions)
-	size := int64(declared)                                                 //nolint:gosec // charge refuses a negative size.
-	if sourceErr != nil || err != nil || int64(sourceSize) != source.Size { //nolint:gosec // Only compared.
+	size := int64(declared)
+	if sourceErr != nil || err != nil || int64(sourceSize) != source.Size {
 		return store.Object{}, errBadDelta
 	}
 	if err := p.charge(size); err != nil {

@@ -166,7 +166,7 @@ func (b *bandReader) Read(p []byte) (int, error) {
 
 func (b *bandReader) next() error {
 	if !b.packets.Scan() {
-		return packetError(b.packets)
+		return fmt.Errorf("%w%s", packetError(b.packets), b.said.suffix())
 	}
 	switch packet := b.packets.Bytes(); {
 	case len(packet) == 0:

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"compress/zlib"
 	"context"
-	"crypto/sha1" //nolint:gosec // A pack's checksum.
+	"crypto/sha1"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -175,7 +175,7 @@ func appendPack(request []byte, segments store.Snapshot) ([]byte, error) {
 	}
 	pack := out.Bytes()[len(request):]
 	binary.BigEndian.PutUint32(pack[8:], count)
-	sum := sha1.Sum(pack) //nolint:gosec // The format's checksum.
+	sum := sha1.Sum(pack)
 	return append(out.Bytes(), sum[:]...), nil
 }
 

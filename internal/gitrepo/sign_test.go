@@ -66,7 +66,7 @@ func gpgHome(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	t.Cleanup(func() { _ = exec.Command("gpgconf", "--homedir", home, "--kill", "gpg-agent").Run() }) //nolint:noctx // The test's has ended.
+	t.Cleanup(func() { _ = exec.Command("gpgconf", "--homedir", home, "--kill", "gpg-agent").Run() })
 }
 
 func TestSignatures(t *testing.T) {

@@ -88,7 +88,6 @@ func localDialer(u URL) func(context.Context, service) (*process, error) {
 		dir = dir[1:] // /C:/repo
 	}
 	return func(ctx context.Context, s service) (*process, error) {
-		//nolint:gosec // The user's own directory, and absolute.
 		cmd := exec.CommandContext(ctx, "git", "-c", "uploadpack.allowReachableSHA1InWant=true", strings.TrimPrefix(string(s), "git-"), dir)
 		var said words
 		cmd.Env, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "GIT_PROTOCOL=version=0"), &said, grace

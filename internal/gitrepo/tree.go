@@ -1,7 +1,7 @@
 package gitrepo
 
 import (
-	"crypto/sha1" //nolint:gosec // Git's object names.
+	"crypto/sha1"
 	"encoding/hex"
 	"errors"
 	"slices"
@@ -44,7 +44,7 @@ func HashFile(content []byte) string { return hashObject(store.Blob, content).St
 
 // hashObject names content that was made here, which needs no check for collisions.
 func hashObject(kind store.Kind, content []byte) store.ID {
-	h := sha1.New() //nolint:gosec // Git's object names.
+	h := sha1.New()
 	h.Write([]byte(kind.String() + " " + strconv.Itoa(len(content)) + "\x00"))
 	h.Write(content)
 	return store.ID(h.Sum(nil))

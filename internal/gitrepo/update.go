@@ -63,5 +63,5 @@ func (c *Client) Update(ctx context.Context, u Update) (retries int, err error) 
 
 // pause spreads rivals over a time that grows with their failures, in units of one attempt.
 func pause(attempt time.Duration, failures int) time.Duration {
-	return rand.N(min(max(attempt, 20*time.Millisecond)<<min(failures-1, 4), maxPause)) //nolint:gosec // Jitter.
+	return rand.N(min(max(attempt, 20*time.Millisecond)<<min(failures-1, 4), maxPause))
 }

@@ -52,7 +52,7 @@ func (s *Server) Repo(t testing.TB, name string) *Repo {
 
 // Run runs git in the repository and returns its exact output.
 func (r *Repo) Run(stdin string, args ...string) (string, error) {
-	cmd := exec.Command("git", args...) //nolint:gosec,noctx // The test's own arguments.
+	cmd := exec.Command("git", args...)
 	cmd.Dir = r.Dir
 	cmd.Env = slices.Concat(os.Environ(), isolation(), []string{
 		"GIT_DIR=.",
@@ -174,7 +174,7 @@ func (r *Repo) Hook(t testing.TB, name, script string) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o700); err != nil { //nolint:gosec // Git runs it.
+	if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"net/http/cgi" //nolint:gosec // Serves only tests, on loopback.
+	"net/http/cgi"
 	"os"
 	"os/exec"
 	"strings"
@@ -62,7 +62,7 @@ func Start(root string) (*Server, error) {
 	if err := os.MkdirAll(root, 0o750); err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0") //nolint:noctx // Does not block.
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}

@@ -141,7 +141,7 @@ func (s Shelf) Recall(key string) ID {
 		return value.(ID)
 	}
 	if s.cache.dir != "" {
-		if content, _ := os.ReadFile(filepath.Join(s.cache.dir, name)); len(content) == len(ID{}) { //nolint:gosec // The name is ours.
+		if content, _ := os.ReadFile(filepath.Join(s.cache.dir, name)); len(content) == len(ID{}) {
 			return ID(content)
 		}
 	}

@@ -16,7 +16,7 @@ const footerSize = 3*20 + 8 + 4
 
 func (s *Segment) encode() io.Reader {
 	end := slices.Concat(s.index, s.Commit[:], s.Base[:], s.series[:])
-	end = binary.BigEndian.AppendUint64(end, uint64(s.size)) //nolint:gosec // Not negative.
+	end = binary.BigEndian.AppendUint64(end, uint64(s.size))
 	end = binary.BigEndian.AppendUint32(end, crc32.ChecksumIEEE(end))
 	return io.MultiReader(io.NewSectionReader(s.data, 0, s.size), bytes.NewReader(end))
 }
@@ -28,13 +28,13 @@ func readSegment(path string) (*Segment, error) {
 		return nil, err
 	}
 	if info.Size() <= memoryBytes {
-		content, err := os.ReadFile(path) //nolint:gosec // The name is ours.
+		content, err := os.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
 		return decodeChecked(content)
 	}
-	file, err := os.Open(path) //nolint:gosec // The name is ours.
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func decode(file io.ReaderAt, fileSize int64) (*Segment, error) {
 	if _, err := file.ReadAt(footer[:], fileSize-footerSize); err != nil {
 		return nil, ErrDamaged
 	}
-	size := int64(binary.BigEndian.Uint64(footer[60:])) //nolint:gosec // Checked below.
+	size := int64(binary.BigEndian.Uint64(footer[60:]))
 	if size < 0 || size > fileSize-footerSize || (fileSize-footerSize-size)%recordSize != 0 {
 		return nil, ErrDamaged
 	}

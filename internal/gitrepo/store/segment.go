@@ -86,8 +86,8 @@ const recordSize = 20 + 1 + 8 + 8 + 4
 
 func (o Object) appendRecord(index []byte) []byte {
 	index = append(append(index, o.ID[:]...), byte(o.Kind))
-	index = binary.BigEndian.AppendUint64(index, uint64(o.offset)) //nolint:gosec // Not negative.
-	index = binary.BigEndian.AppendUint64(index, uint64(o.Size))   //nolint:gosec // Not negative.
+	index = binary.BigEndian.AppendUint64(index, uint64(o.offset))
+	index = binary.BigEndian.AppendUint64(index, uint64(o.Size))
 	return binary.BigEndian.AppendUint32(index, o.sum)
 }
 
@@ -111,8 +111,8 @@ func (s *Segment) at(i int) Object {
 	r := s.index[i*recordSize:][:recordSize]
 	return Object{
 		ID: ID(r), Kind: Kind(r[20]), data: s.data,
-		offset: int64(binary.BigEndian.Uint64(r[21:])), //nolint:gosec // Written from an int64.
-		Size:   int64(binary.BigEndian.Uint64(r[29:])), //nolint:gosec // Written from an int64.
+		offset: int64(binary.BigEndian.Uint64(r[21:])),
+		Size:   int64(binary.BigEndian.Uint64(r[29:])),
 		sum:    binary.BigEndian.Uint32(r[37:]),
 	}
 }
