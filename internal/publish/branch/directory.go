@@ -22,7 +22,7 @@ func (c Config) WriteDirectory(dir string, files []manifest.File) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close()
+	defer root.Close() //nolint:errcheck // It holds no data.
 
 	lock := LockPath(c.Namespace, c.Name)
 	owners, err := ownersOnDisk(root, lock)
@@ -94,7 +94,7 @@ func (c Config) checkOnDisk(root *os.Root, file manifest.File, lock, owner strin
 	info, err := root.Lstat(file.Path)
 	switch {
 	case err != nil:
-		return nil
+		return nil //nolint:nilerr // Writing reports whatever is not mere absence.
 	case !info.Mode().IsRegular():
 		return errors.New("is not a regular file")
 	case owner == lock || c.Adopt:
