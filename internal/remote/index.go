@@ -11,29 +11,27 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/Masterminds/semver/v3"
-	"go.yaml.in/yaml/v3"
 
 	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/render/vfs"
 )
 
-// indexSizeFactor times the limit on one file bounds an index, which takes many times its size to parse.
+// indexSizeFactor times the limit on one file bounds an index.
 const indexSizeFactor = 4
 
-// An index is a chart repository's index.yaml, parsed only if it has to be.
+// An index is a chart repository's index.yaml.
 type index struct {
-	digest  string
-	entries func() (map[string][]release, error)
+	digest string
+	data   []byte
 }
 
 // A release is an index's entry for one version of a chart.
 type release struct {
-	Version string   `json:"version" yaml:"version"`
-	Digest  string   `json:"digest" yaml:"digest"`
-	URLs    []string `json:"urls" yaml:"urls"`
+	Version string   `json:"version"`
+	Digest  string   `json:"digest"`
+	URLs    []string `json:"urls"`
 }
 
 func (s *Session) index(ctx context.Context, repository *url.URL) (*index, error) {
@@ -47,48 +45,33 @@ func (s *Session) index(ctx context.Context, repository *url.URL) (*index, error
 		if err != nil {
 			return nil, err
 		}
-		return &index{digest: digestOf(data), entries: sync.OnceValues(func() (map[string][]release, error) { return parseIndex(data) })}, nil
+		return &index{digest: digestOf(data), data: data}, nil
 	})
 }
 
-func parseIndex(data []byte) (map[string][]release, error) {
-	var file struct {
-		APIVersion string               `json:"apiVersion" yaml:"apiVersion"`
-		Entries    map[string][]release `json:"entries" yaml:"entries"`
-	}
-	unmarshal := yaml.Unmarshal
-	if json.Valid(data) {
-		unmarshal = json.Unmarshal
-	}
-	if err := unmarshal(data, &file); err != nil || file.APIVersion == "" {
-		return nil, errors.New("index.yaml is not the index of a chart repository")
-	}
-	return file.Entries, nil
-}
-
-// choose finds a release in an index. The answer is kept, since a large index takes seconds to parse and seldom changes.
+// choose finds a release in an index. The answer is kept, since an index seldom changes.
 func (s *Session) choose(from *index, name, wanted string) (release, error) {
 	key := fmt.Sprintf("release %s %q %q", from.digest, name, wanted)
 	var chosen release
 	if json.Unmarshal(s.cache.get(key), &chosen) == nil {
 		return chosen, nil
 	}
-	entries, err := from.entries()
+	releases, err := readReleases(from.data, name)
 	if err != nil {
 		return chosen, err
 	}
-	if len(entries[name]) == 0 {
+	if len(releases) == 0 {
 		return chosen, fault.New(fault.RefNotFound, "the repository has no such chart")
 	}
 	var versions []string
-	for _, r := range entries[name] {
+	for _, r := range releases {
 		versions = append(versions, r.Version)
 	}
 	best, err := chooseVersion(versions, wanted)
 	if err != nil {
 		return chosen, err
 	}
-	chosen = entries[name][slices.Index(versions, best)]
+	chosen = releases[slices.Index(versions, best)]
 	if len(chosen.URLs) == 0 {
 		return chosen, fmt.Errorf("the index gives no URL for version %s", best)
 	}

@@ -46,7 +46,7 @@ func parseURL(raw string) (*url.URL, error) {
 		return nil, errors.New("it is not a valid URL") // The parser's message would repeat a password.
 	}
 	if _, known := defaultPorts[u.Scheme]; !known || u.Opaque != "" {
-		return nil, errors.New("it must start with https://, http://, oci://, ssh://, file:// or git@host:")
+		return nil, errors.New("it must start with https://, http://, oci://, ssh:// or file://, or have the form git@host:path")
 	}
 	if u.Hostname() == "" && u.Scheme != "file" {
 		return nil, errors.New("it has no host")
