@@ -89,7 +89,7 @@ func (s scope) render(chart *helm.Chart, release helm.Release, name string) (str
 		return "", err
 	}
 	dir := chartPrefix + strconv.Itoa(len(s.links)+1)
-	s.links[dir] = link{written: "chart " + name, from: s.dir, chart: true}
+	s.links[dir] = link{written: "chart " + name, from: s.dir, chart: &out}
 	s.charts[dir+"/kustomization.yaml"] = []byte(chartKustomization)
 	s.charts[dir+"/"+renderedName] = out.Text
 	s.charts[dir+componentSuffix+"/kustomization.yaml"] = []byte(

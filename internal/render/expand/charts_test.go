@@ -162,3 +162,8 @@ func TestChartErrors(t *testing.T) {
 		newWorld("-- kustomization.yaml --\nhelmCharts: ["+chart+"]\n").withChart(t, "charts/web").wantError(t, ".", want)
 	}
 }
+
+func TestFaultInChartOutputNamesItsTemplate(t *testing.T) {
+	w := newWorld("-- kustomization.yaml --\nhelmCharts: [{name: web}]\n-- charts/web/templates/twice.yaml --\n" + configMap("twice") + "data: {a: b, a: c}\n")
+	w.withChart(t, "charts/web").wantError(t, ".", "chart web: web/templates/twice.yaml, line 4 of the rendered object: the key")
+}

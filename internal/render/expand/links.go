@@ -1,15 +1,18 @@
 package expand
 
 import (
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/resource"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/render/helm"
 	"renderplan.dev/renderplan/internal/render/vfs"
 	"renderplan.dev/renderplan/internal/yamltext"
 )
@@ -19,7 +22,7 @@ type link struct {
 	written string // as the user wrote it
 	from    string // the directory of the kustomization that names it; "" for a floating file
 	view    *view
-	chart   bool
+	chart   *helm.Output
 }
 
 // display replaces the virtual name in a message, as an absolute path and as a relative one.
@@ -30,7 +33,8 @@ func (l link) display(message, name string) string {
 	}
 	pattern, shown := `[^\s'"]*`+regexp.QuoteMeta(base), redact(l.written)
 	switch {
-	case l.chart:
+	case l.chart != nil:
+		message = l.placeInTemplates(message, base)
 		pattern, shown = `[^\s'"]*/`+base+`\b(`+componentSuffix+`)?(/`+renderedName+`)?`, l.written
 	case l.view != nil && l.view.remote != nil:
 		pattern, shown = `[^\s'"]*/`+base+`\b`, redact(l.view.remote.repo)+"/"
@@ -38,6 +42,16 @@ func (l link) display(message, name string) string {
 		pattern, shown = `[^\s'"]*/`+base+`\b`, vfs.Source
 	}
 	return regexp.MustCompile(pattern).ReplaceAllLiteralString(message, shown)
+}
+
+// placeInTemplates replaces a line of the chart's whole output by the template that gave it.
+func (l link) placeInTemplates(message, base string) string {
+	place := regexp.MustCompile(`[^\s'"]*/` + base + `/` + renderedName + `:\d+`)
+	return place.ReplaceAllStringFunc(message, func(match string) string {
+		line, _ := strconv.Atoi(match[strings.LastIndexByte(match, ':')+1:])
+		template, line := l.chart.Locate(line)
+		return fmt.Sprintf("%s: %s, line %d of the rendered object", l.written, template, line)
+	})
 }
 
 const (
@@ -89,7 +103,7 @@ func (f *FS) restore(dir string, o resource.Origin) resource.Origin {
 		place = &o.ConfiguredIn
 	}
 	name := path.Join(dir, *place)
-	if l := f.links[path.Dir(name)]; l.chart {
+	if l := f.links[path.Dir(name)]; l.chart != nil {
 		o = resource.Origin{ConfiguredBy: kyaml.ResourceIdentifier{TypeMeta: kyaml.TypeMeta{APIVersion: "builtin", Kind: helmGeneratorKind}}}
 		place, name = &o.ConfiguredIn, f.kustomizationIn(l.from)
 	}

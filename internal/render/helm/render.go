@@ -3,6 +3,7 @@ package helm
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -47,6 +48,22 @@ type Output struct {
 	// Second is a second rendering, or nil if that gave the same text.
 	Second   []byte
 	Warnings []string
+}
+
+const sourceComment = "# Source: "
+
+// Locate returns the template that gave a line of Text, and the line's number within its document.
+func (o *Output) Locate(line int) (template string, within int) {
+	for text := range strings.Lines(string(o.Text)) {
+		if line--; line < 0 {
+			break
+		}
+		within++
+		if source, ok := strings.CutPrefix(text, sourceComment); ok {
+			template, within = strings.TrimSpace(source), 0
+		}
+	}
+	return template, within
 }
 
 // Render renders the chart twice. The second time the clock differs in every
@@ -94,7 +111,7 @@ func (r *rendering) run() (documents []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	files, err := r.engine().Render(c, scope)
+	files, err := r.engine().RenderWithContext(context.Background(), c, scope)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +180,7 @@ func (r *rendering) releaseName() (string, error) {
 			Metadata:  &chart.Metadata{Name: "release"},
 			Templates: []*common.File{{Name: "name", Data: []byte(r.release.NameTemplate)}},
 		}
-		files, err := r.engine().Render(holder, common.Values{})
+		files, err := r.engine().RenderWithContext(context.Background(), holder, common.Values{})
 		if err != nil {
 			return "", fmt.Errorf("nameTemplate: %w", err)
 		}
@@ -213,7 +230,7 @@ func (r Release) documents(c *chart.Chart, files map[string]string) ([]string, e
 	}
 	var documents []string
 	add := func(source, text string) {
-		documents = append(documents, "---\n# Source: "+filepath.ToSlash(source)+"\n"+text+"\n")
+		documents = append(documents, "---\n"+sourceComment+filepath.ToSlash(source)+"\n"+text+"\n")
 	}
 	if r.IncludeCRDs {
 		for _, crd := range c.CRDObjects() {
