@@ -44,10 +44,14 @@ func (e *Engine) Verify(ctx context.Context, p *plan.Plan, revision string, opti
 			return err
 		}
 		c, err := r.compare(out, state)
-		if err == nil {
-			proof.Differences, proof.Unproven = c.delta.Files, c.held
+		if err != nil {
+			return err
 		}
-		return err
+		proof.Differences, proof.Unproven = c.delta.Files, c.held
+		if len(proof.Differences) > 0 && borrowed(state, record) {
+			proof.Caveats = append(proof.Caveats, "if a later render was squash-merged, the squash dropped its trailers, and its source is unknown")
+		}
+		return nil
 	})
 	proof.Report = report
 	return proof, err
@@ -86,11 +90,15 @@ func (r *run) openRecorded(ctx context.Context, record *publish.Provenance) erro
 	return r.fetch(ctx)
 }
 
+// borrowed reports whether the record comes from an earlier commit than the one verified.
+func borrowed(state *publish.State, record *publish.Provenance) bool {
+	return record.Commit != "" && record.Commit != state.Revision
+}
+
 func (r *run) caveats(state *publish.State, record *publish.Provenance) []string {
 	var caveats []string
-	if record.Commit != "" && record.Commit != state.Revision {
-		caveats = append(caveats, fmt.Sprintf("%s has no trailers of this plan, so those of the earlier commit %s are used; "+
-			"if it is a squash merge of a render, the squash dropped them", state.Revision, record.Commit))
+	if borrowed(state, record) {
+		caveats = append(caveats, fmt.Sprintf("%s has no trailers of this plan, so those of its last render, %s, are used", state.Revision, record.Commit))
 	}
 	if record.PlanDigest != r.plan.Digest {
 		caveats = append(caveats, fmt.Sprintf("the plan is not the recorded one: its digest is %s, and the recorded one is %q", r.plan.Digest, record.PlanDigest))
