@@ -22,7 +22,9 @@ type Options struct {
 	// CacheDir holds results, Git objects and charts. If it is empty, nothing is kept.
 	CacheDir string
 	// CacheBytes bounds them together: half is for Git, and a quarter for each of the others.
-	CacheBytes   int64
+	CacheBytes int64
+	// CacheKey encrypts the Git objects. Without it, a new process fetches again.
+	CacheKey     []byte
 	Workers      int // the default is one for each core
 	Limits       limit.Limits
 	AllowedHosts []string
@@ -55,7 +57,8 @@ func New(o Options) *Engine {
 		store:   cache.Open(results, o.CacheBytes/4),
 	}
 	e.git = gitrepo.NewClient(gitrepo.Options{
-		CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 2, Policy: e.policy, Limits: o.Limits, UserCredentials: o.User, AllowFile: o.User,
+		CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 2, CacheKey: o.CacheKey,
+		Policy: e.policy, Limits: o.Limits, UserCredentials: o.User, AllowFile: o.User,
 	})
 	e.fetcher = remote.NewFetcher(remote.Options{
 		Git: e.git, Policy: e.policy, Limits: o.Limits, CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 4, UserCredentials: o.User,

@@ -55,8 +55,10 @@ type Options struct {
 	// CacheDir gets a subdirectory for Git objects. Empty keeps nothing on disk.
 	CacheDir   string
 	CacheBytes int64
-	Policy     egress.Policy
-	Limits     limit.Limits
+	// CacheKey encrypts the objects on disk. Without it, no other Client can read them.
+	CacheKey []byte
+	Policy   egress.Policy
+	Limits   limit.Limits
 	// UserCredentials lets a Remote without a Secret use the SSH agent and Git's credential helper.
 	UserCredentials bool
 	// AllowFile permits file:// URLs.
@@ -94,7 +96,7 @@ func NewClient(options Options) *Client {
 	}
 	c := &Client{
 		options:    options,
-		cache:      store.NewCache(options.CacheDir, cmp.Or(options.CacheBytes, defaultCacheBytes)),
+		cache:      store.NewCache(options.CacheDir, cmp.Or(options.CacheBytes, defaultCacheBytes), options.CacheKey),
 		transports: lru.New(keptTransports),
 		proofs:     lru.New(keptProofs),
 	}

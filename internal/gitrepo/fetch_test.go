@@ -228,3 +228,27 @@ func TestCancelledFetchDoesNotFailThoseWhoWait(t *testing.T) {
 	wantFault(t, err, fault.GitOperationFailed, "canceled")
 	group.Wait()
 }
+
+func TestTheCacheIsUnreadableWithoutItsKey(t *testing.T) {
+	const line = "password: not-a-real-secret\n"
+	for _, lines := range []int{1, 400_000} { // a segment in memory, and one read from its file
+		repo, dir := gittest.NewServer(t).Repo(t, "r"), t.TempDir()
+		want := files{"secret.yaml": strings.Repeat(line, lines)}
+		repo.Commit(t, "main", "first", want)
+		for i, c := range []struct {
+			key     string
+			fetches int
+		}{{"one", 1}, {"one", 0}, {"two", 1}} {
+			client := newClient(t, gitrepo.Options{CacheDir: dir, CacheKey: []byte(c.key)})
+			wantFiles(t, must(fetch(t, client, remote(repo.URL), gitrepo.Ref{})), want)
+			if client.Fetches() != c.fetches {
+				t.Errorf("%d lines, client %d: %d fetches, want %d", lines, i, client.Fetches(), c.fetches)
+			}
+		}
+		for _, name := range cacheFiles(dir) {
+			if strings.Contains(string(must(os.ReadFile(name))), line) {
+				t.Errorf("%s holds the file in the clear", name)
+			}
+		}
+	}
+}

@@ -22,7 +22,7 @@ func must[T any](value T, err error) T {
 
 func newClient(t testing.TB, options gitrepo.Options) *gitrepo.Client {
 	t.Helper()
-	client := gitrepo.NewClient(options)
+	client := gitrepo.NewClient(withKey(options))
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -99,3 +99,11 @@ func push(t testing.TB, listing *gitrepo.Listing, branch string, signer gitrepo.
 }
 
 func write(path, content string) gitrepo.Edit { return gitrepo.Edit{Path: path, Data: []byte(content)} }
+
+// withKey lets a test's clients read each other's cache, as one user's commands do.
+func withKey(options gitrepo.Options) gitrepo.Options {
+	if options.CacheKey == nil {
+		options.CacheKey = []byte("test")
+	}
+	return options
+}

@@ -34,7 +34,7 @@ func blobID(content string) store.ID { return hashObject(store.Blob, []byte(cont
 
 // Git writes a delta after its source, but the format allows any order.
 func TestDeltasBeforeTheirSource(t *testing.T) {
-	builder := store.NewCache("", 0).NewBuilder()
+	builder := store.NewCache("", 0, nil).NewBuilder()
 	pack := packOf(
 		packed(refDelta, blobID("bc!"), "\x03\x04\x01?\x90\x03"),
 		packed(refDelta, blobID("abc"), "\x03\x03\x91\x01\x02\x01!"),
@@ -54,7 +54,7 @@ func TestMalformedDeltas(t *testing.T) {
 		"too short": "\x03\x03\x01x", "reserved instruction": "\x03\x01\x00", "empty": "",
 	} {
 		pack := packOf(packed(store.Blob, store.ID{}, "abc"), packed(refDelta, blobID("abc"), instructions))
-		if err := readPack(t.Context(), bytes.NewReader(pack), store.NewCache("", 0).NewBuilder(), nil, 1<<20); !errors.Is(err, errBadDelta) {
+		if err := readPack(t.Context(), bytes.NewReader(pack), store.NewCache("", 0, nil).NewBuilder(), nil, 1<<20); !errors.Is(err, errBadDelta) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -63,7 +63,7 @@ func TestMalformedDeltas(t *testing.T) {
 func FuzzDelta(f *testing.F) {
 	f.Add("abc", "\x03\x03\x91\x01\x02\x01!")
 	f.Fuzz(func(t *testing.T, source, instructions string) {
-		builder := store.NewCache("", 0).NewBuilder()
+		builder := store.NewCache("", 0, nil).NewBuilder()
 		_ = readPack(t.Context(), bytes.NewReader(packOf(packed(store.Blob, store.ID{}, source), packed(refDelta, blobID(source), instructions))), builder, nil, 1<<20)
 		for object := range builder.Finish(store.ID{}, store.ID{}).Objects() {
 			if content, err := object.Bytes(); err != nil || hashObject(object.Kind, content) != object.ID || object.Size > 1<<20 {

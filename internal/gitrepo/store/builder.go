@@ -73,6 +73,7 @@ func (b *Builder) Discard() {
 type spool struct {
 	dir     string
 	file    *os.File
+	seal    seal
 	flushed int64
 	tail    []byte
 	stuck   bool
@@ -93,7 +94,9 @@ func (s *spool) flush() {
 	if s.file == nil {
 		s.file = namelessFile(s.dir)
 	}
-	if _, err := s.file.WriteAt(s.tail, s.flushed); err != nil {
+	s.seal.apply(s.tail, s.flushed)
+	if _, err := s.file.WriteAt(s.tail, nonceSize+s.flushed); err != nil {
+		s.seal.apply(s.tail, s.flushed)
 		s.stuck = true
 		return
 	}
@@ -117,7 +120,7 @@ func namelessFile(dir string) *os.File {
 
 func (s *spool) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < s.flushed {
-		if n, err = s.file.ReadAt(p[:min(int64(len(p)), s.flushed-offset)], offset); err != nil {
+		if n, err = (unsealer{s.seal, s.file}).ReadAt(p[:min(int64(len(p)), s.flushed-offset)], offset); err != nil {
 			return n, err
 		}
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"crypto/cipher"
 	"crypto/sha256"
 	"os"
 	"path/filepath"
@@ -23,6 +24,7 @@ const (
 type Cache struct {
 	dir      string
 	maxBytes int64
+	key      cipher.Block
 
 	mu       sync.Mutex
 	segments *lru.Cache // file name -> *Segment
@@ -30,9 +32,10 @@ type Cache struct {
 	memos    *lru.Cache // file name -> ID
 }
 
-// NewCache keeps up to maxBytes in dir, and nothing on disk if dir is empty.
-func NewCache(dir string, maxBytes int64) *Cache {
-	c := &Cache{dir: dir, maxBytes: maxBytes, segments: lru.New(0), memos: lru.New(residentMemos)}
+// NewCache keeps up to maxBytes in dir, and nothing on disk if dir is empty. It
+// reads only segments that were written under the same key; without one, only its own.
+func NewCache(dir string, maxBytes int64, key []byte) *Cache {
+	c := &Cache{dir: dir, maxBytes: maxBytes, key: newKey(key), segments: lru.New(0), memos: lru.New(residentMemos)}
 	c.segments.OnEvicted = func(_ lru.Key, segment any) { c.resident -= weight(segment.(*Segment)) }
 	return c
 }
@@ -50,7 +53,7 @@ func (c *Cache) Release() {
 
 // NewBuilder starts a segment.
 func (c *Cache) NewBuilder() *Builder {
-	return &Builder{data: &spool{dir: c.dir}, objects: map[ID]Object{}}
+	return &Builder{data: &spool{dir: c.dir, seal: newSeal(c.key)}, objects: map[ID]Object{}}
 }
 
 // A Shelf is one repository's part of a cache. Shelves share no object.
@@ -93,7 +96,7 @@ func (s Shelf) Keep(series string, segment *Segment) {
 	kept.series = s.digest(series)
 	name := s.segmentName(kept.Commit)
 	s.cache.hold(name, &kept)
-	s.cache.write(name, kept.encode())
+	s.cache.write(name, kept.encode(newSeal(s.cache.key)))
 	s.Remember("series "+series, kept.Commit)
 }
 
@@ -159,7 +162,7 @@ func (c *Cache) load(name string) *Segment {
 		return nil
 	}
 	path := filepath.Join(c.dir, name)
-	segment, err := readSegment(path)
+	segment, err := readSegment(path, c.key)
 	if err != nil {
 		return nil
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"crypto/cipher"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
@@ -10,39 +11,44 @@ import (
 	"slices"
 )
 
-// A segment's file is its data, its index and a footer: the commit, the base,
+// A segment's file is sealed. It holds the data, the index and a footer: the commit, the base,
 // the series, the size of the data, and a checksum of the index and the footer.
 const footerSize = 3*20 + 8 + 4
 
-func (s *Segment) encode() io.Reader {
+func (s *Segment) encode(seal seal) io.Reader {
 	end := slices.Concat(s.index, s.Commit[:], s.Base[:], s.series[:])
 	end = binary.BigEndian.AppendUint64(end, uint64(s.size))
 	end = binary.BigEndian.AppendUint32(end, crc32.ChecksumIEEE(end))
-	return io.MultiReader(io.NewSectionReader(s.data, 0, s.size), bytes.NewReader(end))
+	content := io.MultiReader(io.NewSectionReader(s.data, 0, s.size), bytes.NewReader(end))
+	return io.MultiReader(bytes.NewReader(seal.nonce[:]), cipher.StreamReader{S: seal.streamAt(0), R: content})
 }
 
 // readSegment loads and checks a small file, and keeps a large one open.
-func readSegment(path string) (*Segment, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() <= memoryBytes {
-		content, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		return decodeChecked(content)
-	}
+func readSegment(path string, key cipher.Block) (segment *Segment, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	segment, err := decode(file, info.Size())
-	if err != nil {
-		_ = file.Close()
+	content := unsealer{seal: seal{key: key}, file: file}
+	end, err := file.Seek(0, io.SeekEnd)
+	if err == nil {
+		_, err = file.ReadAt(content.nonce[:], 0)
 	}
-	return segment, err
+	size := end - nonceSize
+	if err == nil && size > memoryBytes {
+		if segment, err = decode(content, size); err == nil {
+			return segment, nil
+		}
+	}
+	defer func() { _ = file.Close() }()
+	if err != nil {
+		return nil, err
+	}
+	whole := make([]byte, size)
+	if _, err := content.ReadAt(whole, 0); err != nil {
+		return nil, err
+	}
+	return decodeChecked(whole)
 }
 
 func decodeChecked(content []byte) (*Segment, error) {

@@ -41,7 +41,7 @@ func newSite(t *testing.T) *site {
 // process is another publisher of the same repository.
 func (s *site) process(cacheDir string) *site {
 	other := *s
-	other.client = gitrepo.NewClient(gitrepo.Options{CacheDir: cacheDir})
+	other.client = gitrepo.NewClient(gitrepo.Options{CacheDir: cacheDir, CacheKey: []byte("test")})
 	s.Cleanup(func() { _ = other.client.Close() })
 	return &other
 }
