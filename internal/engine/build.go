@@ -81,15 +81,21 @@ func (r *run) buildOne(ctx context.Context, origin *trace.Origin, lane *pool.Lan
 	}
 	// Plans share no entries: neither does one learn of another's files, nor push out its results.
 	key := cache.KeyOf("build", version.Build(), r.plan.ID(), job.Dir, string(job.Kind), string(job.Settings), fmt.Sprint(job.Limits))
+	holds := func(known *cachedBuild) bool {
+		return maps.Equal(known.Setters, pick(job.Setters, known.Markers)) && origin.Holds(ctx, known.Trace)
+	}
+	if known := r.earlier[t]; known != nil && holds(known) {
+		return known, true, nil
+	}
 	if !r.NoCache && !r.Explain {
 		for known := range r.builds.Values(key) {
-			if maps.Equal(known.Setters, pick(job.Setters, known.Markers)) && origin.Holds(ctx, known.Trace) {
+			if holds(known) {
 				return known, true, nil
 			}
 		}
 	}
 	result, err := build(ctx, origin, lane, job)
-	if err == nil && !result.Plaintext {
+	if err == nil && !result.Plaintext && !trace.Confidential(result.Trace.Pins) {
 		r.builds.Add(key, result)
 	}
 	return result, false, err

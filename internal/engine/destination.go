@@ -54,9 +54,10 @@ func (r *run) gitDestination() (publish.Destination, error) {
 		})
 	case spec.Promoter != nil:
 		return promoter.New(r.git, branchConfig(r.plan), promoter.Config{ActivePath: r.plan.Git.ActivePath, Source: r.commit}), nil
-	default:
-		return branch.New(r.git, branchConfig(r.plan)), nil
+	case r.branch == nil:
+		r.branch = branch.New(r.git, branchConfig(r.plan))
 	}
+	return r.branch, nil
 }
 
 // published is where `diff` and `verify` read: the Git output if there is one. It needs no forge.

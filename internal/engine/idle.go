@@ -77,9 +77,10 @@ func (r *run) recall(ctx context.Context, heads []string) *memo {
 }
 
 func (r *run) repeat(last *memo) error {
-	stages := r.report.Stages
+	own := r.report
 	r.report = last.Report
-	r.report.Stages, r.report.Idle, r.report.Changed, r.report.Built, r.report.Retries = stages, true, false, 0, 0
+	r.report.Stages, r.report.Changed, r.report.Built, r.report.Retries = own.Stages, own.Changed, own.Built, own.Retries
+	r.report.Idle = r.earlier == nil
 	if last.Reason != "" {
 		return fault.New(last.Reason, "%s", last.Message)
 	}
@@ -92,12 +93,13 @@ func (r *run) remember(out *output, heads []string, err error) {
 	if out != nil {
 		last.Pins = out.pins
 	}
+	// A failed render has no list of the remotes that it depends on.
+	unsure := err != nil && (r.headUnknown || !settled(err) || out == nil && len(r.plan.Remotes) > 0)
+	if unsure || trace.Confidential(last.Pins) {
+		r.Forget(r.plan.ID())
+		return
+	}
 	if err != nil {
-		// A failed render has no list of the remotes that it depends on.
-		if r.headUnknown || !settled(err) || out == nil && len(r.plan.Remotes) > 0 {
-			r.Forget(r.plan.ID())
-			return
-		}
 		last.Reason, last.Message = fault.ReasonOf(err), err.Error()
 	}
 	r.memos.Add(memoKey(r.plan.ID()), last)

@@ -2,19 +2,12 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
-	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/delta"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/plan"
-	"renderplan.dev/renderplan/internal/remote"
-	"renderplan.dev/renderplan/internal/render"
-	"renderplan.dev/renderplan/internal/render/trace"
 	"renderplan.dev/renderplan/internal/review"
-	"renderplan.dev/renderplan/internal/source"
-	"renderplan.dev/renderplan/internal/target"
 )
 
 // A Rendering is a plan's output, without change filters.
@@ -53,35 +46,6 @@ func (e *Engine) Render(ctx context.Context, p *plan.Plan, options Run) (Renderi
 	})
 	rendering.Report = report
 	return rendering, err
-}
-
-// RenderDir builds a directory as `kustomize build` does: with no plan and no checks.
-func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unrestricted bool) ([]manifest.Rendered, []string, error) {
-	tree, relative, err := source.Enclosing(dir, e.options.Limits)
-	if err != nil {
-		return nil, nil, err
-	}
-	kind, err := target.KindOf(tree, relative, dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	settings, err := json.Marshal(render.Settings{Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted})
-	if err != nil {
-		return nil, nil, err
-	}
-	remotes, err := e.fetcher.Session(remote.Access{Anywhere: true})
-	if err != nil {
-		return nil, nil, err
-	}
-	defer remotes.Close()
-	job := render.Job{Dir: relative, Kind: kind, Settings: settings, Limits: e.options.Limits}
-	result, err := build(ctx, &trace.Origin{Source: tree, Remotes: remotes}, e.pool.Lane(), job)
-	for _, pin := range result.Trace.Pins {
-		if pin.Warning != "" {
-			result.Warnings = append(result.Warnings, pin.Warning)
-		}
-	}
-	return result.Objects, result.Warnings, err
 }
 
 // A Preview is what Publish would change.

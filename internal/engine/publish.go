@@ -13,6 +13,7 @@ import (
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/internal/review"
+	"renderplan.dev/renderplan/internal/target"
 	"renderplan.dev/renderplan/internal/version"
 )
 
@@ -26,12 +27,9 @@ func (e *Engine) Publish(ctx context.Context, p *plan.Plan, options Run) (Report
 	}
 	return e.with(ctx, p, options, func(ctx context.Context, r *run) error {
 		for {
-			err := r.publish(ctx)
-			if !errors.Is(err, errSourceMoved) {
+			if err := r.publish(ctx); !errors.Is(err, errSourceMoved) {
 				return err
 			}
-			r.close()
-			r.report.Warnings = nil
 		}
 	})
 }
@@ -57,6 +55,13 @@ func (r *run) publish(ctx context.Context) error {
 	if err == nil {
 		err = r.deliver(ctx, out, heads)
 	}
+	if err == nil {
+		err = r.checkNotOvertaken(ctx)
+	}
+	if errors.Is(err, errSourceMoved) {
+		r.startOver(out)
+		return err
+	}
 	// A status keeps its warnings until something moves. A command that did nothing repeats only the render's.
 	if !r.options.User {
 		r.warn(r.notices...)
@@ -64,6 +69,15 @@ func (r *run) publish(ctx context.Context) error {
 	r.remember(out, heads, err)
 	r.warn(r.notices...)
 	return err
+}
+
+func (r *run) startOver(out *output) {
+	r.close()
+	r.report.Warnings, r.branch = nil, nil
+	r.earlier = make(map[target.Target]*cachedBuild, len(out.targets))
+	for _, b := range out.targets {
+		r.earlier[b.Target] = b.cachedBuild
+	}
 }
 
 // deliver publishes to Git and then to the registry, and updates heads.
@@ -106,8 +120,8 @@ func (r *run) compareAfter(inGit *comparison, out *output, state *publish.State)
 
 // propose passes the gates that depend on what is published.
 func (r *run) propose(ctx context.Context, out *output, state *publish.State, c *comparison) (publish.Proposal, error) {
-	// The destination was read before this look, and is written only if it has
-	// not moved since. So no newer render can be lost.
+	// A branch was read before this look, and is written only if it has not
+	// moved since. So no newer commit can be undone.
 	if len(c.delta.Files) > 0 || r.reviewed() {
 		if err := r.checkCurrent(ctx); err != nil {
 			return publish.Proposal{}, err
@@ -134,6 +148,19 @@ func (r *run) propose(ctx context.Context, out *output, state *publish.State, c 
 func (r *run) reviewed() bool {
 	git := r.plan.Spec.Output.Git
 	return git != nil && (git.Promoter != nil || git.PullRequest != nil)
+}
+
+// checkNotOvertaken looks at the source again after a write. A slow write may
+// have landed after a newer run that had nothing to commit, or after its push
+// to a registry, which has no compare-and-swap. The run then puts that right.
+func (r *run) checkNotOvertaken(ctx context.Context) error {
+	const most = 3 // a busy source must not keep a run from ending
+	// On the source's branch, the write itself fails if the source has moved.
+	if !r.report.Changed || r.overtaken == most || r.onSourceBranch() || !errors.Is(r.checkCurrent(ctx), errSourceMoved) {
+		return nil
+	}
+	r.overtaken++
+	return errSourceMoved
 }
 
 func (r *run) checkCurrent(ctx context.Context) error {

@@ -9,8 +9,10 @@ import (
 	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/gitrepo"
 	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/internal/remote"
 	"renderplan.dev/renderplan/internal/source"
+	"renderplan.dev/renderplan/internal/target"
 )
 
 // A run is one pass of one plan over one source commit.
@@ -23,7 +25,14 @@ type run struct {
 	report  Report
 	notices []string // the destinations' warnings, which tell what this run did
 
-	headUnknown bool // of the registry
+	// earlier has the results from before the source moved under this run. With
+	// them it catches up with a busy source, whatever the cache may keep.
+	earlier map[target.Target]*cachedBuild
+
+	overtaken int // times that the source had moved after a write
+
+	branch      *branch.Destination // kept, since it reuses its listing
+	headUnknown bool                // of the registry
 
 	listing  *gitrepo.Listing
 	revision gitrepo.Revision

@@ -74,7 +74,7 @@ func read(root string) ([]File, error) {
 		case !entry.Type().IsRegular() || path != top && !isYAML(entry.Name()):
 			return nil
 		}
-		text, err := os.ReadFile(path) //nolint:gosec // The user's own file.
+		text, err := os.ReadFile(path)
 		files = append(files, File{Name: filepath.Join(root, strings.TrimPrefix(path, top)), real: path, text: text})
 		return err
 	})

@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"net/url"
+	"slices"
 	"strings"
 
 	"renderplan.dev/renderplan/internal/remote"
@@ -86,4 +88,16 @@ func Unmoved(ctx context.Context, remotes *remote.Session, pins []remote.Pin) bo
 		}
 	}
 	return true
+}
+
+// Confidential reports whether a pin's URL may hold a token, which must stay off the disk.
+func Confidential(pins []remote.Pin) bool {
+	return slices.ContainsFunc(pins, func(pin remote.Pin) bool {
+		u, err := url.Parse(pin.URL)
+		if err != nil {
+			return false // the form git@host:path, which has no place for one
+		}
+		_, password := u.User.Password()
+		return password || u.RawQuery != "" || u.User != nil && u.Scheme != "ssh"
+	})
 }

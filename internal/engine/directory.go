@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/remote"
+	"renderplan.dev/renderplan/internal/render"
+	"renderplan.dev/renderplan/internal/render/trace"
+	"renderplan.dev/renderplan/internal/source"
+	"renderplan.dev/renderplan/internal/target"
+)
+
+// RenderDir builds a directory as `kustomize build` does: with no plan and no checks.
+func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unrestricted bool) ([]manifest.Rendered, []string, error) {
+	tree, relative, err := source.Enclosing(dir, e.options.Limits)
+	if err != nil {
+		return nil, nil, err
+	}
+	kind, err := target.KindOf(tree, relative, dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	settings, err := json.Marshal(render.Settings{Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted})
+	if err != nil {
+		return nil, nil, err
+	}
+	remotes, err := e.fetcher.Session(remote.Access{Anywhere: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer remotes.Close()
+	job := render.Job{Dir: relative, Kind: kind, Settings: settings, Limits: e.options.Limits}
+	result, err := build(ctx, &trace.Origin{Source: tree, Remotes: remotes}, e.pool.Lane(), job)
+	for _, pin := range result.Trace.Pins {
+		if pin.Warning != "" {
+			result.Warnings = append(result.Warnings, pin.Warning)
+		}
+	}
+	if tree.Whole() {
+		// Messages give paths from the repository's root, which here is the machine's.
+		top, _, _ := strings.Cut(relative, "/")
+		rooted := regexp.MustCompile(`(^|[\s'"])(` + regexp.QuoteMeta(strings.ToValidUTF8(top, "")) + `/)`)
+		for i, warning := range result.Warnings {
+			result.Warnings[i] = rooted.ReplaceAllString(warning, "$1/$2")
+		}
+		if err != nil {
+			err = fault.New(fault.ReasonOf(err), "%s", rooted.ReplaceAllString(err.Error(), "$1/$2"))
+		}
+	}
+	return result.Objects, result.Warnings, err
+}
