@@ -93,7 +93,7 @@ func Unmoved(ctx context.Context, remotes *remote.Session, pins []remote.Pin) bo
 // Confidential reports whether a pin's URL may hold a token, which must stay off the disk.
 func Confidential(pins []remote.Pin) bool {
 	return slices.ContainsFunc(pins, func(pin remote.Pin) bool {
-		u, err := url.Parse(pin.URL)
+		u, err := url.Parse(pin.Request.URL)
 		if err != nil {
 			return false // the form git@host:path, which has no place for one
 		}
