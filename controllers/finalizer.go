@@ -41,7 +41,7 @@ func (r *reconciler) finalize(ctx context.Context, req ctrl.Request, rp *v1alpha
 	}
 	report, failure := r.remove(ctx, rp)
 	switch reason := fault.ReasonOf(failure); {
-	case ctx.Err() != nil:
+	case shuttingDown(ctx):
 		return ctrl.Result{}, nil
 	case failure == nil:
 		if report.Changed {

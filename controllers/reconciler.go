@@ -8,6 +8,7 @@ import (
 	"github.com/fluxcd/pkg/runtime/events"
 	"github.com/fluxcd/pkg/runtime/jitter"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -35,12 +36,11 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	// The cache may lag behind our last write, on which the next patch builds.
 	rp := &v1alpha1.RenderPlan{}
 	err := r.live.Get(ctx, req.NamespacedName, rp)
-	if client.IgnoreNotFound(err) != nil {
-		return ctrl.Result{}, err
-	}
-	if err != nil || !r.shard.Matches(labels.Set(rp.Labels)) {
+	if apierrors.IsNotFound(err) || err == nil && !r.shard.Matches(labels.Set(rp.Labels)) {
 		r.forget(req)
 		return ctrl.Result{}, nil
+	} else if err != nil {
+		return ctrl.Result{}, err
 	}
 	if !rp.DeletionTimestamp.IsZero() {
 		return r.finalize(ctx, req, rp)
@@ -55,8 +55,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 	before := rp.DeepCopy()
 	run := r.publish(ctx, rp)
-	if ctx.Err() != nil {
-		// Shutting down is no fault of the plan's. The next leader runs it again.
+	if shuttingDown(ctx) {
 		return ctrl.Result{}, nil
 	}
 	r.metrics.observeRun(run)
@@ -85,7 +84,7 @@ func (r *reconciler) publish(ctx context.Context, rp *v1alpha1.RenderPlan) outco
 		NoCache: forced(rp),
 		Approve: rp.Annotations[v1alpha1.ApproveAnnotation],
 		Started: func() {
-			if err := r.updateStatus(ctx, rp, markStarted); err != nil && ctx.Err() == nil {
+			if err := r.updateStatus(ctx, rp, markStarted); err != nil && !shuttingDown(ctx) {
 				ctrl.LoggerFrom(ctx).Error(err, "cannot set the Reconciling condition")
 			}
 		},
@@ -96,6 +95,9 @@ func (r *reconciler) publish(ctx context.Context, rp *v1alpha1.RenderPlan) outco
 	}
 	return run
 }
+
+// shuttingDown means that a run's failure is not the plan's. The next leader runs it again.
+func shuttingDown(ctx context.Context) bool { return ctx.Err() != nil }
 
 // forced does not ask, as Flux does, that requestedAt has the same value: a webhook may overwrite that at any time.
 func forced(rp *v1alpha1.RenderPlan) bool {
