@@ -39,6 +39,7 @@ spec:
         - controller
         - --leader-elect
         - --cache-dir=/cache
+        - --max-worker-memory=768Mi # two workers and a spare fit the memory limit
         - --webhook-bind-address=:9292
         ports:
         - {name: metrics, containerPort: 8080}
