@@ -142,6 +142,9 @@ func (t *httpTransport) do(ctx context.Context, method, address string, s servic
 		}
 		anonymous := t.credentials.anonymous()
 		resp, err := (&http.Client{Transport: t, CheckRedirect: t.checkRedirect}).Do(req)
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, errors.New("the server closed the connection without an answer")
+		}
 		if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
 			// The wrapper quotes the last URL, and that of a redirect may hold a token.
 			return nil, wrapped.Err
