@@ -216,6 +216,18 @@ func TestAStalledRegistryEndsWithTheRun(t *testing.T) {
 	}
 }
 
+func TestAnOutageOverPlainHTTPIsNotBlamedOnTheScheme(t *testing.T) {
+	f, config := startRegistry(t, (*httptest.Server).Start)
+	for cause, answer := range map[string]http.HandlerFunc{
+		"503 Service Unavailable": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) },
+		"connection was closed":   func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+	} {
+		f.on("GET", "/v2/", answer)
+		_, err := push(t.Context(), config, commitA, render("one"))
+		wantFault(t, err, fault.RegistryFailed, cause)
+	}
+}
+
 func TestPlainHTTPNeedsInsecure(t *testing.T) {
 	f, config := startRegistry(t, (*httptest.Server).Start)
 	f.set(func(_ http.ResponseWriter, r *http.Request) bool {

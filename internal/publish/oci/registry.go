@@ -2,6 +2,7 @@ package oci
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +38,7 @@ func newRegistry(config Config) (*registry, error) {
 	r := &registry{transport: httpsOnly{base}}
 	var options []name.Option
 	if config.Insecure {
-		r.transport, options = base, []name.Option{name.Insecure}
+		r.transport, options = eitherScheme{base}, []name.Option{name.Insecure}
 	}
 	if r.repo, err = parseRepository(config.URL, options...); err != nil {
 		return nil, err
@@ -61,6 +62,20 @@ func (t httpsOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 		_ = req.Body.Close()
 	}
 	return nil, errPlainHTTP
+}
+
+// eitherScheme asks again over HTTP when a server speaks no TLS. The library
+// does so too, but if that fails it reports only the error of its first try.
+type eitherScheme struct{ http.RoundTripper }
+
+func (t eitherScheme) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.RoundTripper.RoundTrip(req)
+	if req.URL.Path != "/v2/" || !errors.As(err, new(tls.RecordHeaderError)) {
+		return resp, err
+	}
+	req = req.Clone(req.Context())
+	req.URL.Scheme = "http"
+	return t.RoundTripper.RoundTrip(req)
 }
 
 func (r *registry) connect(ctx context.Context) (err error) {
