@@ -35,11 +35,16 @@ func CustomSchemas(files []manifest.File, limits limit.Limits) ([]string, error)
 	return all, nil
 }
 
-// A catalog finds CRDs, and parses each at most once however many targets repeat it.
+// loadedBytes bounds the text of the CRDs whose trees are kept, as those take twenty times as much.
+const loadedBytes = 8 << 20
+
+// A catalog finds CRDs, and shares the tree of each among the targets that repeat it.
 type catalog struct {
 	limits limit.Limits
 	groups map[string][]*definition
 	chosen map[use]*definition
+	loaded []*definition
+	bytes  int // of their texts
 }
 
 // A use is one kind in one target.
@@ -53,7 +58,7 @@ type definition struct {
 	text    []byte
 	targets map[string]bool
 	spec    *yamltext.Node
-	schemas map[string]*customSchema
+	schemas map[string]*customSchema // by version; nil until the text is loaded
 }
 
 func newCatalog(files []manifest.File, limits limit.Limits) *catalog {
@@ -71,9 +76,7 @@ func newCatalog(files []manifest.File, limits limit.Limits) *catalog {
 			i := slices.IndexFunc(c.groups[group], func(d *definition) bool { return bytes.Equal(d.text, o.Text) })
 			if i < 0 {
 				i = len(c.groups[group])
-				c.groups[group] = append(c.groups[group], &definition{
-					name: o.ID.Name, text: o.Text, targets: map[string]bool{}, schemas: map[string]*customSchema{},
-				})
+				c.groups[group] = append(c.groups[group], &definition{name: o.ID.Name, text: o.Text, targets: map[string]bool{}})
 			}
 			c.groups[group][i].targets[file.Target] = true
 		}
@@ -85,7 +88,7 @@ func (c *catalog) check(target string, o manifest.Rendered) (all []string, err e
 	if c.groups[o.ID.Group] == nil && !strings.HasSuffix(o.ID.Kind, "List") {
 		return nil, nil
 	}
-	roots, err := yamltext.Parse(o.Text, c.limits)
+	roots, err := yamltext.ParseObject(o.Text, c.limits)
 	if err != nil || len(roots) == 0 {
 		return nil, err
 	}
@@ -104,16 +107,12 @@ func (c *catalog) check(target string, o manifest.Rendered) (all []string, err e
 // find returns the kind's CRD in the same target, else one elsewhere that has the version, else nil.
 func (c *catalog) find(u use) (*definition, error) {
 	if d, ok := c.chosen[u]; ok {
-		return d, nil
+		return d, c.load(d)
 	}
 	c.chosen[u] = nil
 	for _, d := range c.candidates(u) {
-		if d.spec == nil {
-			roots, err := yamltext.Parse(d.text, c.limits)
-			if err != nil || len(roots) == 0 {
-				return nil, err
-			}
-			d.spec = roots[0].Get("spec")
+		if err := c.load(d); err != nil {
+			return nil, err
 		}
 		if d.spec.Text("names", "kind") == u.kind && (d.targets[u.target] || d.version(u.version) != nil) {
 			c.chosen[u] = d
@@ -121,6 +120,26 @@ func (c *catalog) find(u use) (*definition, error) {
 		}
 	}
 	return c.chosen[u], nil
+}
+
+// load parses d, which may be nil, and to make room may forget the trees of all others.
+func (c *catalog) load(d *definition) error {
+	if d == nil || d.schemas != nil {
+		return nil
+	}
+	if c.bytes+len(d.text) > loadedBytes {
+		for _, other := range c.loaded {
+			other.spec, other.schemas = nil, nil
+		}
+		c.loaded, c.bytes = nil, 0
+	}
+	roots, err := yamltext.ParseObject(d.text, c.limits)
+	if len(roots) > 0 {
+		d.spec = roots[0].Get("spec")
+	}
+	d.schemas = map[string]*customSchema{}
+	c.loaded, c.bytes = append(c.loaded, d), c.bytes+len(d.text)
+	return err
 }
 
 // candidates puts the target's own CRDs first, and among equals the one whose

@@ -3,6 +3,7 @@
 package delta
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"renderplan.dev/renderplan/internal/limit"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 // A Delta is what publishing a render would change.
@@ -77,10 +79,11 @@ func Compare(published map[string]publish.File, files []manifest.File, limits li
 	}
 
 	var p pairing
+	left := &allowance{outputBytes: limits.OutputBytes}
 	d.Files = make([]FileChange, 0, len(differing))
 	for _, name := range slices.Sorted(maps.Keys(differing)) {
 		at := Object{Path: name, Target: targets[path.Dir(name)], limits: &limits}
-		change, err := compareFile(published[name], differing[name], at)
+		change, err := compareFile(published[name], differing[name], at, left)
 		if err != nil {
 			return nil, err
 		}
@@ -92,11 +95,14 @@ func Compare(published map[string]publish.File, files []manifest.File, limits li
 }
 
 // compareFile lists both sides' documents, each a filled-in copy of at. Either side may be nil.
-func compareFile(old publish.File, next *manifest.File, at Object) (FileChange, error) {
+func compareFile(old publish.File, next *manifest.File, at Object, left *allowance) (FileChange, error) {
 	change := FileChange{Path: at.Path}
 	if next != nil {
 		change.New = nonNil(next.Data)
 		for _, rendered := range next.Objects {
+			if err := yamltext.CheckSize(rendered.Text); err != nil {
+				return change, fmt.Errorf("target %s: %s: %w", next.Target, rendered.ID, err)
+			}
 			o := at
 			o.Rendered = rendered
 			change.NewObjects = append(change.NewObjects, &o)
@@ -104,11 +110,13 @@ func compareFile(old publish.File, next *manifest.File, at Object) (FileChange, 
 	}
 	if old != nil {
 		data, err := old.Read()
+		if err = cmp.Or(err, left.take(len(data))); err == nil {
+			change.OldObjects, err = readObjects(data, change.NewObjects, at, left)
+		}
 		if err != nil {
 			return change, fmt.Errorf("reading the published file %s: %w", at.Path, err)
 		}
 		change.Old = nonNil(data)
-		change.OldObjects = readObjects(data, change.NewObjects, at)
 	}
 	return change, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/delta"
 	"renderplan.dev/renderplan/internal/delta/deltatest"
+	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/limit"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
@@ -144,5 +145,35 @@ func BenchmarkFirstPublication(b *testing.B) {
 		if _, err := delta.Compare(nil, files, limit.Default()); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestWhatIsComparedIsBounded(t *testing.T) {
+	limits := limit.Default()
+	limits.OutputBytes = 1 << 20
+	large := config("a", strings.Repeat("x", 900_000))
+	dense := config("a", "["+strings.Repeat("1,", 500_000)+"]")
+	rendered := []manifest.File{{Path: "d/a", Data: []byte(dense), Objects: []manifest.Rendered{{Text: []byte(dense)}}}}
+	for name, c := range map[string]struct {
+		published tree
+		rendered  []manifest.File
+	}{
+		"many large files":         {published: tree{"d/a": large, "d/b": large, "d/c": large}},
+		"many documents":           {published: tree{"d/a": strings.Repeat("a\n---\n", 10_000)}},
+		"a dense published object": {published: tree{"d/a": dense}},
+		"a dense rendered object":  {rendered: rendered},
+	} {
+		if _, err := delta.Compare(c.published.Published(), c.rendered, limits); fault.ReasonOf(err) != fault.LimitExceeded {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestAliasesOfAHandEditCostNoMoreThanTheirText(t *testing.T) {
+	modest := config("a", "&a x") + "  l: *a\n"
+	swollen := config("a", "&a [x, x, x, x, x, x, x, x]") + "  l: &b [*a, *a, *a, *a, *a, *a, *a, *a]\n  m: [*b, *b, *b, *b, *b, *b, *b, *b]\n"
+	removed := deltatest.Compare(t, tree{"d/a": modest, "d/b": swollen}, nil).Removed()
+	if len(removed) != 2 || removed[0].Unreadable || !removed[1].Unreadable {
+		t.Errorf("removed %v", removed)
 	}
 }

@@ -2,7 +2,9 @@ package delta
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"iter"
 	"path"
 
 	"renderplan.dev/renderplan/internal/limit"
@@ -22,7 +24,6 @@ type Object struct {
 	Unreadable bool
 
 	limits *limit.Limits
-	root   *yamltext.Node
 }
 
 // Dir is the output directory that holds the object.
@@ -36,29 +37,28 @@ func (o *Object) String() string {
 	return o.ID.String()
 }
 
-// Root parses the object on the first call, and returns the same tree from then on.
+// Root parses the object. The tree is not kept, since it takes some twenty times the memory of the text.
 func (o *Object) Root() (*yamltext.Node, error) {
-	if o.root != nil {
-		return o.root, nil
-	}
 	// The parser's message is left out because it may quote a Secret.
-	roots, err := yamltext.Parse(o.Text, *o.limits)
+	roots, err := yamltext.ParseObject(o.Text, *o.limits)
 	if err != nil || len(roots) != 1 {
 		return nil, fmt.Errorf("%s: %s is not one YAML document within the limits", o.Path, o)
 	}
-	o.root = roots[0]
-	return o.root, nil
+	return roots[0], nil
 }
 
 // readObjects identifies the documents of a published file. One whose text is
 // among the rendered objects takes its identity from there, unparsed.
-func readObjects(data []byte, rendered []*Object, at Object) []*Object {
+func readObjects(data []byte, rendered []*Object, at Object, left *allowance) ([]*Object, error) {
 	known := make(map[string]manifest.ID, len(rendered))
 	for _, o := range rendered {
 		known[string(o.Text)] = o.ID
 	}
 	var objects []*Object
-	for _, text := range documents(data) {
+	for text := range documents(data) {
+		if err := cmp.Or(left.take(documentBytes), yamltext.CheckSize(text)); err != nil {
+			return nil, err
+		}
 		o := at
 		o.Text = text
 		if id, ok := known[string(text)]; ok {
@@ -68,17 +68,17 @@ func readObjects(data []byte, rendered []*Object, at Object) []*Object {
 		}
 		objects = append(objects, &o)
 	}
-	return objects
+	return objects, nil
 }
 
 // identify parses a published document, and reports whether it holds more than comments.
 func (o *Object) identify() bool {
-	roots, err := yamltext.Parse(o.Text, *o.limits)
+	roots, err := yamltext.ParseObject(o.Text, *o.limits)
 	if err == nil && len(roots) == 0 {
 		return false
 	}
 	if err == nil && len(roots) == 1 && roots[0].Text("kind") != "" {
-		o.root, o.ID = roots[0], manifest.IDOf(roots[0])
+		o.ID = manifest.IDOf(roots[0])
 	} else {
 		o.Unreadable = true
 	}
@@ -87,19 +87,22 @@ func (o *Object) identify() bool {
 
 // documents cuts a file at its "---" lines, which YAML allows nowhere inside a
 // document, so that one damaged document does not hide the others.
-func documents(data []byte) [][]byte {
-	var texts [][]byte
-	start, offset := 0, 0
-	for line := range bytes.Lines(data) {
-		rest, marked := bytes.CutPrefix(line, []byte("---"))
-		if marked && (len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\r\n")) {
-			texts = append(texts, data[start:offset])
-			start = offset
-			if len(bytes.TrimSpace(rest)) == 0 {
-				start += len(line)
+func documents(data []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		start, offset := 0, 0
+		for line := range bytes.Lines(data) {
+			rest, marked := bytes.CutPrefix(line, []byte("---"))
+			if marked && (len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\r\n")) {
+				if !yield(data[start:offset]) {
+					return
+				}
+				start = offset
+				if len(bytes.TrimSpace(rest)) == 0 {
+					start += len(line)
+				}
 			}
+			offset += len(line)
 		}
-		offset += len(line)
+		yield(data[start:])
 	}
-	return append(texts, data[start:])
 }
