@@ -3,6 +3,7 @@ package yamltext
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"strconv"
@@ -110,7 +111,30 @@ func syntaxError(err error, source string) error {
 	if strings.Contains(message, "exceeded max depth") {
 		return fault.New(fault.LimitExceeded, "%s, which is more than --max-nesting can allow", message)
 	}
-	return fault.New(fault.BuildFailed, "%s", message)
+	return fault.New(fault.BuildFailed, "%s%s", message, pastingAdvice(message, source))
+}
+
+// pastingAdvice names what editors and web pages leave on the line of an error, or beside it.
+func pastingAdvice(message, source string) string {
+	var number int
+	_, _ = fmt.Sscanf(message, "line %d:", &number)
+	line := 0
+	for text := range strings.Lines(source) {
+		if line++; line < number-1 {
+			continue
+		}
+		switch text = strings.TrimLeft(text, " "); {
+		case line > number+1:
+			return ""
+		case strings.HasPrefix(text, "\t") && strings.TrimSpace(text) != "":
+			return fmt.Sprintf("; line %d is indented with a tab: use spaces", line)
+		case strings.HasPrefix(text, "```"):
+			return fmt.Sprintf("; line %d is a Markdown fence: remove it", line)
+		case strings.HasPrefix(text, "\u00a0"), strings.HasPrefix(text, "-\u00a0"), strings.Contains(text, ":\u00a0"):
+			return fmt.Sprintf("; line %d has a no-break space (U+00A0): type an ordinary one", line)
+		}
+	}
+	return ""
 }
 
 // firstUnreadableLine places an error for which the parser gives no line:
