@@ -135,6 +135,8 @@ func crashCause(doc restyle.Source, n *yamltext.Node, key string) error {
 	switch {
 	case key == "metadata" && strings.Contains(n.Text("name")+n.Text("namespace"), ","):
 		return errorAt(doc, n, "kustomize cannot rename or patch an object whose name has a comma")
+	case slices.Contains([]string{"namespace", "namePrefix", "nameSuffix"}, key) && strings.Contains(n.Value, ","):
+		return errorAt(doc, n, "%s cannot have a comma", key)
 	case (key == "annotations" || key == "labels") && len(n.Items) > 0 && n.Items[0].IsScalar():
 		return errorAt(doc, n, "%s must be a map, not a list", key)
 	case (key == "targets" || key == "reject") && slices.ContainsFunc(n.Items, isNull):

@@ -76,6 +76,7 @@ func (l *lineage) trace(resources []*resource.Resource, warn *warnings) ([]*mani
 	objects := make([]*manifest.Object, len(products))
 	for i, p := range products {
 		warn.ambiguous(p.ID(), p.style())
+		warn.unsafeBreaks(p.ID(), p.Root, "")
 		objects[i] = p.Object
 	}
 	return objects, nil

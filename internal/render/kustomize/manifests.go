@@ -48,6 +48,8 @@ func listItems(doc restyle.Source, warn *warnings) ([]restyle.Source, error) {
 	}
 	docs := make([]restyle.Source, len(list.Items))
 	for i, item := range list.Items {
+		// The items of a typed List pass through JSON, after which U+0085 is no longer there to be found.
+		warn.unsafeBreaks(manifest.IDOf(item), item, "")
 		root := *item
 		root.Style.BlankBefore = false
 		if i == 0 {

@@ -2,6 +2,9 @@ package kustomize
 
 import (
 	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
 	"sync"
 
 	"golang.org/x/text/encoding/unicode"
@@ -38,6 +41,9 @@ func parse(text []byte, as dialect, limits limit.Limits) (*parsed, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkSeparators(clean); err != nil {
+		return nil, err
+	}
 	p := &parsed{served: clean}
 	if p.docs, err = yamltext.Parse(clean, limits); err != nil {
 		return nil, err
@@ -58,7 +64,26 @@ func cleanText(text []byte) ([]byte, error) {
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
+	// Nor does it split at a last line that has no end.
+	if last := text[bytes.LastIndexByte(text, '\n')+1:]; bytes.HasPrefix(last, []byte("---")) {
+		text = append(slices.Clip(text), '\n')
+	}
 	return text, err
+}
+
+var hiddenSeparator = regexp.MustCompile(`[\x{85}\x{2028}\x{2029}]---(?:[\s\x{85}\x{2028}\x{2029}]|$)|^---.*[\x{85}\x{2028}\x{2029}]`)
+
+// checkSeparators refuses a "---" beside one of Unicode's line breaks. A YAML parser begins a
+// document there, but kustomize and kubectl, which split at LF first, silently drop it.
+func checkSeparators(text []byte) error {
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; bytes.Contains(line, []byte("---")) && hiddenSeparator.Match(line) {
+			return fmt.Errorf("line %d: the --- shares its line with an invisible line break (U+0085, U+2028 or U+2029), "+
+				"so kustomize would drop the next document; put it on a line of its own", number)
+		}
+	}
+	return nil
 }
 
 type parseKey struct {

@@ -115,6 +115,7 @@ func (p *plain) add(doc restyle.Source) error {
 	p.places[id] = fmt.Sprintf("%s:%d", doc.File, doc.Root.Style.Line)
 	root := doc.Root.Clone()
 	p.warnings.ambiguous(id, restyle.Apply(root, doc, nil))
+	p.warnings.unsafeBreaks(id, root, "")
 	p.objects = append(p.objects, &manifest.Object{Root: root})
 	return nil
 }

@@ -137,7 +137,7 @@ func (p protector) rewriteScalar(n *yaml.Node, section, key string) {
 		n.Value, n.Style = string(inner), yaml.DoubleQuotedStyle
 	}
 	switch {
-	case n.Style&(yaml.FoldedStyle|yaml.LiteralStyle) != 0 || strings.Contains(n.Value, "\n"):
+	case n.Style&(yaml.FoldedStyle|yaml.LiteralStyle) != 0 || strings.ContainsAny(n.Value, "\n"+unicodeBreaks):
 		n.Style = yaml.DoubleQuotedStyle
 	case p.list && n.Tag == "!!timestamp":
 		// A tag, not quotes: a patch's value inherits quotes, and would become a string.

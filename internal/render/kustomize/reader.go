@@ -59,7 +59,9 @@ func (r *reader) read(file string, as dialect) (*parsed, error) {
 	}
 	text, err := r.fsys.ReadFile(file)
 	if err == nil && as == manifestText && r.opts.Edit != nil {
-		text, err = r.opts.Edit(file, text)
+		if text, err = cleanText(text); err == nil {
+			text, err = r.opts.Edit(file, text)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -105,7 +105,7 @@ func prepareForYAML(value any) any {
 		if decimal, masked := strings.CutPrefix(v, integerMask); masked && isWideInteger(decimal) {
 			return &yaml.Node{Kind: yaml.ScalarNode, Value: decimal}
 		}
-		if strings.Contains(v, "\n") && strings.TrimLeftFunc(v, unicode.IsSpace) != v {
+		if strings.Contains(v, "\n") && strings.TrimLeftFunc(v, unicode.IsSpace) != v || strings.ContainsAny(v, unicodeBreaks) {
 			return &yaml.Node{Kind: yaml.ScalarNode, Value: v, Style: yaml.DoubleQuotedStyle}
 		}
 	}

@@ -1,7 +1,10 @@
 package kustomize
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
+	"unicode/utf8"
 
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/render/restyle"
@@ -48,5 +51,21 @@ func (w *warnings) ambiguous(id manifest.ID, found []restyle.Ambiguity) {
 			w.add("%s:%d: YAML readers disagree on bare `%s`, which is rendered as a string: quote it, or write true or false for a boolean",
 				a.File, a.Line, a.Written.Value)
 		}
+	}
+}
+
+// unicodeBreaks end a line for the Go YAML libraries, and for little else.
+const unicodeBreaks = "\u0085\u2028\u2029"
+
+// unsafeBreaks finds the strings under n that kustomize damages when it writes them, whatever their style.
+// It turns U+0085 into a space, and joins the next document's "---" to a block that ends in one of the others.
+func (w *warnings) unsafeBreaks(id manifest.ID, n *yamltext.Node, key string) {
+	if last, _ := utf8.DecodeLastRuneInString(n.Value); strings.Contains(n.Value, "\u0085") ||
+		(last == '\u2028' || last == '\u2029') && strings.Contains(n.Value, "\n") {
+		w.add("%s: the value of %q holds an invisible line break (U+0085, U+2028 or U+2029) that kustomize, and so Flux, "+
+			"does not write back safely, and that can make it lose the next object: remove the character", id, key)
+	}
+	for child, below := range children(n) {
+		w.unsafeBreaks(id, child, cmp.Or(below, key))
 	}
 }
