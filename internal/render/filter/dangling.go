@@ -1,27 +1,48 @@
 package filter
 
 import (
+	"iter"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/yamltext"
 )
 
-// Dangling returns a fault.ChangeFilterConflict if a held field of holder names
-// one of the objects that are gone: published, and absent from the new render.
-// References in custom resources have no known form, so a string that equals
-// such a name counts, unless its place shows that it means something else.
-func Dangling(holder manifest.ID, held []Held, gone []manifest.ID) error {
-	if len(gone) == 0 {
+// Gone holds the objects that were published and that the new render lacks. The zero value is empty.
+type Gone struct {
+	byName map[goneKey][]manifest.ID
+}
+
+type goneKey struct{ dir, name string }
+
+// Everywhere is the directory of an object that has left the whole output.
+const Everywhere = ""
+
+// Add records that nothing in the output directory dir can name the object any more.
+func (g *Gone) Add(dir string, id manifest.ID) {
+	if g.byName == nil {
+		g.byName = map[goneKey][]manifest.ID{}
+	}
+	key := goneKey{dir, id.Name}
+	g.byName[key] = append(g.byName[key], id)
+}
+
+// Dangling returns a fault.ChangeFilterConflict if a held field of holder, which lies in dir,
+// names an object that is gone. References in custom resources have no known form, so a
+// string that equals such a name counts, unless its place shows that it means something else.
+func (g *Gone) Dangling(dir string, holder manifest.ID, held []Held) error {
+	if len(g.byName) == 0 {
 		return nil
 	}
+	s := search{holder: holder, dir: dir, gone: g}
 	for _, h := range held {
 		if h.Value == nil || h.reordered {
 			continue
 		}
-		s := search{holder: holder, gone: gone}
 		if id, found := s.inHeld(h); found {
 			return fault.New(fault.ChangeFilterConflict,
 				"a change filter holds %s %s, which names %s, and the new render no longer has that object; let the field change, or keep the object as it was",
@@ -31,9 +52,19 @@ func Dangling(holder manifest.ID, held []Held, gone []manifest.ID) error {
 	return nil
 }
 
+// Dangling is Gone.Dangling for one holder alone.
+func Dangling(holder manifest.ID, held []Held, gone []manifest.ID) error {
+	var g Gone
+	for _, id := range gone {
+		g.Add(Everywhere, id)
+	}
+	return g.Dangling(Everywhere, holder, held)
+}
+
 type search struct {
 	holder manifest.ID
-	gone   []manifest.ID
+	dir    string
+	gone   *Gone
 }
 
 func (s search) inHeld(h Held) (manifest.ID, bool) {
@@ -57,8 +88,12 @@ func (s search) inHeld(h Held) (manifest.ID, bool) {
 // in searches n, which lies under the map keys, and directly in parent if that is not nil.
 func (s search) in(n, parent *yamltext.Node, keys []string) (manifest.ID, bool) {
 	if n.Kind == yamltext.String {
-		if i := slices.IndexFunc(s.gone, func(id manifest.ID) bool { return s.names(n.Value, parent, keys, id) }); i >= 0 {
-			return s.gone[i], true
+		for name := range namesIn(n.Value) {
+			for _, id := range slices.Concat(s.gone.byName[goneKey{s.dir, name}], s.gone.byName[goneKey{Everywhere, name}]) {
+				if s.names(n.Value, parent, keys, id) {
+					return id, true
+				}
+			}
 		}
 	}
 	for _, f := range n.Fields {
@@ -74,13 +109,14 @@ func (s search) in(n, parent *yamltext.Node, keys []string) (manifest.ID, bool) 
 	return manifest.ID{}, false
 }
 
+// names judges an id whose name is among namesIn(text).
 func (s search) names(text string, parent *yamltext.Node, keys []string, id manifest.ID) bool {
-	if !strings.Contains(text, id.Name) || !s.inReach(parent, id) {
+	if !s.inReach(parent, id) {
 		return false
 	}
 	// A name with a hash is in no text by chance, also not in an argument or an annotation.
 	if id.WithoutHash() != id {
-		return containsName(text, id.Name)
+		return true
 	}
 	key, owner := "", ""
 	for _, k := range keys {
@@ -106,13 +142,23 @@ func (s search) inReach(parent *yamltext.Node, id manifest.ID) bool {
 	return namespace == "" || id.Namespace == "" || namespace == id.Namespace
 }
 
-// containsName does not find "config-…" in "web-config-…", which has the same
-// hash if it has the same content.
-func containsName(text, name string) bool {
-	words := strings.FieldsFunc(text, func(r rune) bool {
-		return r != '-' && r != '.' && (r < 'a' || r > 'z') && (r < '0' || r > '9')
-	})
-	return slices.ContainsFunc(words, func(word string) bool { return word == name || strings.HasPrefix(word, name+".") })
+// namesIn yields text, and each of its words with what precedes the dots in it. It does not
+// find "config-…" in "web-config-…", which has the same hash if it has the same content.
+func namesIn(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if !yield(text) {
+			return
+		}
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool {
+			return r != '-' && r != '.' && (r < 'a' || r > 'z') && (r < '0' || r > '9')
+		}) {
+			for end := range min(len(word), validation.DNS1123SubdomainMaxLength) + 1 {
+				if (end == len(word) || word[end] == '.') && !yield(word[:end]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // referredKind returns the kind that Kubernetes' own APIs name at owner.key, or "".

@@ -132,10 +132,15 @@ func TestDangling(t *testing.T) {
 		{Kind: "Service", Namespace: "shop", Name: "cart"},
 		{Kind: "Secret", Namespace: "other", Name: "tls"},
 	}
+	var index filter.Gone
+	for _, id := range gone {
+		index.Add("cart", id)
+	}
 	for _, c := range []struct{ published, next, want string }{
 		{"envFrom: [{configMapRef: {name: conf-gfc87fh65k}}]", "envFrom: [{configMapRef: {name: conf-bbbbbbbbbb}}]", "ConfigMap shop/conf-gfc87fh65k"},
 		{"volumes: [{name: v, configMap: {name: conf-gfc87fh65k}}]", "", "ConfigMap shop/conf-gfc87fh65k"},
 		{"args: [--config=shop/conf-gfc87fh65k]", "args: [x]", "ConfigMap shop/conf-gfc87fh65k"},
+		{"args: [/etc/conf-gfc87fh65k.yaml]", "args: [x]", "ConfigMap shop/conf-gfc87fh65k"},
 		{"args: [web-conf-gfc87fh65k]", "args: [x]", ""},
 		{"backend: {service: {name: cart}}", "backend: {service: {name: x}}", "Service shop/cart"},
 		{"upstream: cart", "upstream: x", "Service shop/cart"},
@@ -150,7 +155,10 @@ func TestDangling(t *testing.T) {
 	} {
 		next := kiln(t, c.next)
 		held := mustCompile(t, "- include: [nothing]").Hold(kiln(t, c.published).Root, next)
-		err := filter.Dangling(next.ID(), held, gone)
+		if err := index.Dangling("elsewhere", next.ID(), held); err != nil {
+			t.Errorf("%s: in another directory: %v", c.published, err)
+		}
+		err := index.Dangling("cart", next.ID(), held)
 		if (err == nil) != (c.want == "") || err != nil && (fault.ReasonOf(err) != fault.ChangeFilterConflict || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: got %v, want %q", c.published, err, c.want)
 		}

@@ -115,6 +115,7 @@ func BenchmarkFilters(b *testing.B) {
 	} {
 		for _, n := range []int{100, 1_000, 10_000} {
 			b.Run(fmt.Sprint(stage.name, "/", n), func(b *testing.B) {
+				b.ReportAllocs()
 				published := manifesttest.Deployments(b, n, "v1")
 				for b.Loop() {
 					b.StopTimer()
