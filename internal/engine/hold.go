@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"renderplan.dev/renderplan/internal/delta"
 	"renderplan.dev/renderplan/internal/layout"
@@ -36,7 +37,7 @@ func (r *run) compare(out *output, state *publish.State) (*comparison, error) {
 		filters[b.Into] = r.rules.entries[b.Entry].changeFilters
 	}
 	c := &comparison{files: out.files, delta: d}
-	gone := goneFrom(d, out.files)
+	gone := sync.OnceValue(func() *filter.Gone { return goneFrom(d, out.files) })
 	texts := map[string]map[manifest.ID][]byte{}
 	for _, change := range d.Changes {
 		if change.Old == nil || change.New == nil || change.Old.Unreadable || len(filters[change.New.Dir()]) == 0 {
@@ -44,7 +45,7 @@ func (r *run) compare(out *output, state *publish.State) (*comparison, error) {
 		}
 		text, held, err := r.hold(filters[change.New.Dir()], change)
 		if err == nil && len(held) > 0 {
-			err = filter.Dangling(change.New.ID, held, gone(change.Old.Dir()))
+			err = gone().Dangling(change.Old.Dir(), change.New.ID, held)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("target %s: %w", change.New.Target, err)
@@ -74,40 +75,33 @@ func (r *run) hold(filters filter.Rules, change delta.Change) ([]byte, []filter.
 	if err != nil {
 		return nil, nil, err
 	}
-	next := &manifest.Object{Root: root.Clone(), History: change.New.History}
+	next := &manifest.Object{Root: root, History: change.New.History}
 	held := filters.Hold(published, next)
 	r.warn(filters.HoldWarnings(next, held)...)
 	text, err := yamltext.Emit(next.Root, yamltext.EmitOptions{KeepIntegerKeys: r.plan.Spec.Output.KeepIntegerKeys})
 	return text, held, err
 }
 
-// goneFrom lists the published objects that something in a directory can no
-// longer name: those that left it and are not moved, and those that left the whole output.
-func goneFrom(d *delta.Delta, files []manifest.File) func(dir string) []manifest.ID {
-	var present map[manifest.ID]bool
-	known := map[string][]manifest.ID{}
-	return func(dir string) []manifest.ID {
-		if present == nil {
-			present = map[manifest.ID]bool{}
-			for _, file := range files {
-				for _, o := range file.Objects {
-					present[o.ID] = true
-				}
-			}
+// goneFrom collects the published objects that can no longer be named: from
+// their own directory, or from any if no target renders them.
+func goneFrom(d *delta.Delta, files []manifest.File) *filter.Gone {
+	present := map[manifest.ID]bool{}
+	for _, file := range files {
+		for _, o := range file.Objects {
+			present[o.ID] = true
 		}
-		gone, ok := known[dir]
-		if ok {
-			return gone
-		}
-		for _, c := range d.Changes {
-			left := c.Old != nil && (c.New == nil || c.New.ID.Name != c.Old.ID.Name)
-			if left && (c.Old.Dir() == dir || !present[c.Old.ID]) {
-				gone = append(gone, c.Old.ID)
-			}
-		}
-		known[dir] = gone
-		return gone
 	}
+	gone := &filter.Gone{}
+	for _, c := range d.Changes {
+		switch {
+		case c.Old == nil || c.New != nil && c.New.ID.Name == c.Old.ID.Name:
+		case present[c.Old.ID]:
+			gone.Add(c.Old.Dir(), c.Old.ID)
+		default:
+			gone.Add(filter.Everywhere, c.Old.ID)
+		}
+	}
+	return gone
 }
 
 func withTexts(files []manifest.File, texts map[string]map[manifest.ID][]byte) []manifest.File {

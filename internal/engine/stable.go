@@ -53,7 +53,7 @@ func (r *run) checkStable(b built) error {
 func (r *run) unheld(entry int, first, second manifest.Rendered) ([]string, error) {
 	var roots []*yamltext.Node
 	for _, o := range []manifest.Rendered{first, second} {
-		parsed, err := yamltext.Parse(o.Text, r.options.Limits)
+		parsed, err := yamltext.ParseObject(o.Text, r.options.Limits)
 		if err != nil {
 			return nil, err
 		}

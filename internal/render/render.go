@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/check"
@@ -59,7 +60,7 @@ func (r *Renderer) Render(files Files, job Job) (Result, error) {
 		return Result{}, err
 	}
 	if err != nil {
-		return Result{}, fault.New(fault.ReasonOf(fault.Default(fault.BuildFailed, err)), "%s", expanded.Display(err.Error()))
+		return Result{}, fault.New(fault.ReasonOf(fault.Default(fault.BuildFailed, err)), "%s", shorten(expanded.Display(err.Error())))
 	}
 	result.Warnings = append(result.Warnings, expanded.Warnings()...)
 	for i, warning := range result.Warnings {
@@ -70,6 +71,15 @@ func (r *Renderer) Render(files Files, job Job) (Result, error) {
 		result.Edits = nil
 	}
 	return result, nil
+}
+
+// shorten keeps the two ends of a long message, such as a recursive template's.
+func shorten(message string) string {
+	const end = 2 << 10
+	if len(message) <= 3*end {
+		return message
+	}
+	return strings.ToValidUTF8(message[:end]+"\n[...]\n"+message[len(message)-end:], "")
 }
 
 func (r *Renderer) load(encoded []byte) error {

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/gitrepo"
 )
 
@@ -20,7 +22,12 @@ func (s *Snapshot) IsCommit() bool { return s.store.root().hash != "" }
 type commitStore struct {
 	commit *gitrepo.Commit
 	dirs   memo[[]Entry]
+	loaded atomic.Int64 // entries
 }
+
+// maxEntries bounds what is looked at in one commit. Trees may name each other
+// many times over, so a small repository can have billions of paths.
+const maxEntries = 2_000_000
 
 func (c *commitStore) root() Entry { return Entry{Path: ".", Kind: Dir, hash: c.commit.Root().Hash} }
 
@@ -38,6 +45,9 @@ func (c *commitStore) children(dir Entry) ([]Entry, error) {
 		tree, err := c.commit.ReadTree(gitrepo.Entry{Name: dir.Path, Mode: gitrepo.Dir, Hash: dir.hash})
 		if err != nil {
 			return nil, err
+		}
+		if c.loaded.Add(int64(len(tree))) > maxEntries {
+			return nil, fault.New(fault.LimitExceeded, "the run looks at more than %d files and directories: narrow the targets", maxEntries)
 		}
 		entries := make([]Entry, 0, len(tree))
 		for _, e := range tree {

@@ -16,10 +16,14 @@ import (
 // A submodule, or a link out of the repository, where a match could be is an
 // error, unless excluded is nil: then nothing is excluded and these are passed over.
 func walk(tree *source.Snapshot, pattern glob.Pattern, excluded func(dir string) bool, visit func(dir string, taken []string) error) error {
+	var visited int
 	var descend func(dir string) error
 	descend = func(dir string) error {
 		if excluded != nil && excluded(dir) {
 			return nil
+		}
+		if visited++; visited > maxVisits {
+			return fault.New(fault.LimitExceeded, "%s leads through more than %d directories: narrow it", pattern, maxVisits)
 		}
 		entry, err := tree.Lookup(dir)
 		unsupported := fault.ReasonOf(err) == fault.UnsupportedSource
@@ -50,6 +54,9 @@ func walk(tree *source.Snapshot, pattern glob.Pattern, excluded func(dir string)
 	}
 	return descend(".")
 }
+
+// maxVisits bounds one glob, which links can lead through the same directories without end.
+const maxVisits = 200_000
 
 // bookkeeping is the directory of lock files.
 const bookkeeping = ".renderplan"
