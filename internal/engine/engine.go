@@ -5,7 +5,6 @@ package engine
 
 import (
 	"cmp"
-	"path/filepath"
 	"runtime"
 	"time"
 
@@ -39,22 +38,16 @@ type Engine struct {
 	git     *gitrepo.Client
 	fetcher *remote.Fetcher
 	pool    *pool.Pool
-	store   *cache.Store
 	builds  cache.Table[cachedBuild]
 	memos   cache.Table[memo]
 }
 
 // New returns an engine, which the caller closes.
 func New(o Options) *Engine {
-	var results string
-	if o.CacheDir != "" {
-		results = filepath.Join(o.CacheDir, "results")
-	}
 	e := &Engine{
 		options: o,
 		policy:  egress.Policy{AllowedHosts: o.AllowedHosts, MaxBytes: o.Limits.FetchBytes},
 		pool:    pool.New(cmp.Or(o.Workers, runtime.GOMAXPROCS(0))),
-		store:   cache.Open(results, o.CacheBytes/4),
 	}
 	e.git = gitrepo.NewClient(gitrepo.Options{
 		CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 2, CacheKey: o.CacheKey,
@@ -63,9 +56,10 @@ func New(o Options) *Engine {
 	e.fetcher = remote.NewFetcher(remote.Options{
 		Git: e.git, Policy: e.policy, Limits: o.Limits, CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 4, UserCredentials: o.User,
 	})
+	results := cache.Under(o.CacheDir, "results", o.CacheBytes/4)
 	// A few results for each target serve a source that goes back and forth, as between branches in CI.
-	e.builds = cache.Table[cachedBuild]{Store: e.store, Keep: 3}
-	e.memos = cache.Table[memo]{Store: e.store, Keep: 1}
+	e.builds = cache.Table[cachedBuild]{Dir: results, Keep: 3}
+	e.memos = cache.Table[memo]{Dir: results, Keep: 1}
 	return e
 }
 

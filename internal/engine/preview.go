@@ -28,10 +28,7 @@ type TargetEdits struct {
 func (e *Engine) Render(ctx context.Context, p *plan.Plan, options Run) (Rendering, error) {
 	var rendering Rendering
 	report, err := e.with(ctx, p, options, func(ctx context.Context, r *run) error {
-		if err := r.open(ctx); err != nil {
-			return err
-		}
-		out, err := r.render(ctx)
+		out, err := r.preview(ctx)
 		if err != nil {
 			return err
 		}
@@ -59,10 +56,7 @@ type Preview struct {
 func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, error) {
 	var preview Preview
 	report, err := e.with(ctx, p, options, func(ctx context.Context, r *run) error {
-		if err := r.open(ctx); err != nil {
-			return err
-		}
-		out, err := r.render(ctx)
+		out, err := r.preview(ctx)
 		if err != nil {
 			return err
 		}
@@ -83,4 +77,12 @@ func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, 
 	})
 	preview.Report = report
 	return preview, err
+}
+
+// preview renders the working tree, or else the plan's source.
+func (r *run) preview(ctx context.Context) (*output, error) {
+	if err := r.open(ctx); err != nil {
+		return nil, err
+	}
+	return r.render(ctx)
 }

@@ -66,7 +66,6 @@ func (r *run) close() {
 		r.remotes.Close()
 		r.remotes = nil
 	}
-	r.store.Trim()
 }
 
 // timed adds the time until its result is called to a stage.

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,6 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"renderplan.dev/renderplan/internal/dockerconfig"
 	"renderplan.dev/renderplan/internal/fault"
 )
 
@@ -101,8 +101,11 @@ func (s *Session) allowsPlainHTTP(u *url.URL) bool {
 
 // registryLogin reads a Docker config Secret, or the keys that other remotes take.
 func (s *Session) registryLogin(repository name.Repository, secret map[string][]byte) (authn.Authenticator, error) {
-	if config, ok := secret[".dockerconfigjson"]; ok {
-		return dockerLogin(config, repository.RegistryStr())
+	if config, ok := secret[dockerconfig.Key]; ok {
+		login, err := dockerconfig.Login(config, repository)
+		// An identity token would travel in a request's body, where the guard cannot withhold it.
+		login.IdentityToken = ""
+		return authn.FromConfig(login), err
 	}
 	login := authn.AuthConfig{Username: value(secret, "username"), Password: value(secret, "password"), RegistryToken: value(secret, "bearerToken")}
 	switch {
@@ -113,25 +116,4 @@ func (s *Session) registryLogin(repository name.Repository, secret map[string][]
 	default:
 		return authn.Anonymous, nil
 	}
-}
-
-var dockerHubNames = []string{"docker.io", "index.docker.io", "registry-1.docker.io"}
-
-func dockerLogin(config []byte, host string) (authn.Authenticator, error) {
-	var file struct {
-		Auths map[string]authn.AuthConfig `json:"auths"`
-	}
-	if json.Unmarshal(config, &file) != nil {
-		return nil, fault.New(fault.InvalidReference, "the key .dockerconfigjson is not a Docker config")
-	}
-	for _, entry := range slices.Sorted(maps.Keys(file.Auths)) {
-		listed, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(entry, "https://"), "http://"), "/")
-		if strings.EqualFold(listed, host) || slices.Contains(dockerHubNames, listed) && slices.Contains(dockerHubNames, host) {
-			// An identity token would travel in a request's body, where the guard cannot withhold it.
-			login := file.Auths[entry]
-			login.IdentityToken = ""
-			return authn.FromConfig(login), nil
-		}
-	}
-	return nil, fault.New(fault.InvalidReference, "the key .dockerconfigjson has no entry for %s", host)
 }

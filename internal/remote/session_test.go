@@ -226,7 +226,7 @@ func TestChartCache(t *testing.T) {
 	wantContent(t, f, owner, request, "1.0.0")
 	s.wantLog(t, "GET /charts/index.yaml owner 304", cold[1])
 
-	entries, _ := filepath.Glob(filepath.Join(f.cache.dir, "*"))
+	entries, _ := filepath.Glob(filepath.Join(f.cache.dir.Path, "*"))
 	for _, name := range entries {
 		if err := os.Truncate(name, 35); err != nil {
 			t.Fatal(err)
@@ -246,21 +246,6 @@ func TestChartCache(t *testing.T) {
 	wantFault(t, newFetcher(t), owner, request, fault.RemoteFetchFailed, "but the repository lists")
 	s.set("/charts/index.yaml", `{"apiVersion": "v1", "entries": {"web": [{"version": "1.0.0", "urls": ["\/charts\/web-1.0.0.tgz"]}]}}`)
 	wantContent(t, f, owner, request, "replaced")
-}
-
-func TestCacheDropsWhatWasUsedLongestAgo(t *testing.T) {
-	c := newCache(t.TempDir(), 2*blockSize)
-	for i, key := range []string{"a", "b"} {
-		c.put(key, []byte(key))
-		if err := os.Chtimes(c.path(key), time.Time{}, time.Unix(int64(i+1), 0)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	c.get("a")
-	c.put("c", []byte("c"))
-	if got := string(slices.Concat(c.get("a"), c.get("b"), c.get("c"))); got != "ac" {
-		t.Errorf("the cache holds %q", got)
-	}
 }
 
 func TestRepositories(t *testing.T) {

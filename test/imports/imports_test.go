@@ -23,7 +23,7 @@ var only = map[string][]string{
 // layers lists the packages from the bottom up. A package may import those in its own layer and below.
 var layers = [][]string{
 	{"api", "internal/fault", "internal/limit", "internal/version", "internal/yamltext", "internal/manifest", "internal/fieldpath",
-		"internal/selector", "internal/glob", "internal/egress", "internal/gitrepo", "internal/cache", "internal/render/vfs", "internal/render/payload"},
+		"internal/selector", "internal/glob", "internal/egress", "internal/dockerconfig", "internal/gitrepo", "internal/cache", "internal/render/vfs", "internal/render/payload"},
 	{"internal/plan"},
 	{"internal/source", "internal/target", "internal/remote", "internal/render/trace"},
 	{"internal/render/setters", "internal/inplace"},

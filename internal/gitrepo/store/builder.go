@@ -8,6 +8,8 @@ import (
 	"os"
 	"runtime"
 	"slices"
+
+	"renderplan.dev/renderplan/internal/cache"
 )
 
 // memoryBytes is the size up to which a segment's data is held in memory.
@@ -71,7 +73,7 @@ func (b *Builder) Discard() {
 // A spool is a growing byte sequence whose beginning moves to a nameless file
 // once it is large. Where no file can be written, it stays in memory.
 type spool struct {
-	dir     string
+	dir     cache.Dir
 	file    *os.File
 	seal    seal
 	flushed int64
@@ -104,10 +106,10 @@ func (s *spool) flush() {
 }
 
 // namelessFile returns nil, on which every operation fails, if neither dir nor the temporary directory is writable.
-func namelessFile(dir string) *os.File {
-	file, err := createTemp(dir)
+func namelessFile(dir cache.Dir) *os.File {
+	file, err := dir.CreateTemp()
 	if err != nil {
-		if file, err = createTemp(""); err != nil {
+		if file, err = os.CreateTemp("", "renderplan-"); err != nil {
 			return nil
 		}
 	}

@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"crypto/cipher"
 	"crypto/sha256"
-	"os"
-	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/golang/groupcache/lru"
+
+	"renderplan.dev/renderplan/internal/cache"
 )
 
 const (
@@ -22,9 +21,8 @@ const (
 
 // A Cache holds segments and memos. Whatever goes wrong in it is a miss.
 type Cache struct {
-	dir      string
-	maxBytes int64
-	key      cipher.Block
+	dir cache.Dir
+	key cipher.Block
 
 	mu       sync.Mutex
 	segments *lru.Cache // file name -> *Segment
@@ -35,7 +33,7 @@ type Cache struct {
 // NewCache keeps up to maxBytes in dir, and nothing on disk if dir is empty. It
 // reads only segments that were written under the same key; without one, only its own.
 func NewCache(dir string, maxBytes int64, key []byte) *Cache {
-	c := &Cache{dir: dir, maxBytes: maxBytes, key: newKey(key), segments: lru.New(0), memos: lru.New(residentMemos)}
+	c := &Cache{dir: cache.Dir{Path: dir, MaxBytes: maxBytes}, key: newKey(key), segments: lru.New(0), memos: lru.New(residentMemos)}
 	c.segments.OnEvicted = func(_ lru.Key, segment any) { c.resident -= weight(segment.(*Segment)) }
 	return c
 }
@@ -96,7 +94,7 @@ func (s Shelf) Keep(series string, segment *Segment) {
 	kept.series = s.digest(series)
 	name := s.segmentName(kept.Commit)
 	s.cache.hold(name, &kept)
-	s.cache.write(name, kept.encode(newSeal(s.cache.key)))
+	s.cache.dir.Write(name, kept.encode(newSeal(s.cache.key)))
 	s.Remember("series "+series, kept.Commit)
 }
 
@@ -116,9 +114,7 @@ func (s Shelf) Drop(snapshot Snapshot) {
 		s.cache.mu.Lock()
 		s.cache.segments.Remove(name)
 		s.cache.mu.Unlock()
-		if s.cache.dir != "" {
-			_ = os.Remove(filepath.Join(s.cache.dir, name))
-		}
+		s.cache.dir.Remove(name)
 	}
 }
 
@@ -131,7 +127,7 @@ func (s Shelf) Remember(key string, value ID) {
 	s.cache.mu.Lock()
 	s.cache.memos.Add(name, value)
 	s.cache.mu.Unlock()
-	s.cache.write(name, bytes.NewReader(value[:]))
+	s.cache.dir.Write(name, bytes.NewReader(value[:]))
 }
 
 // Recall returns what was remembered, or zero. Damage can change the value, so it is only a hint.
@@ -143,10 +139,8 @@ func (s Shelf) Recall(key string) ID {
 	if ok {
 		return value.(ID)
 	}
-	if s.cache.dir != "" {
-		if content, _ := os.ReadFile(filepath.Join(s.cache.dir, name)); len(content) == len(ID{}) {
-			return ID(content)
-		}
+	if content := s.cache.dir.Read(name); len(content) == len(ID{}) {
+		return ID(content)
 	}
 	return ID{}
 }
@@ -158,15 +152,10 @@ func (c *Cache) load(name string) *Segment {
 	if ok {
 		return held.(*Segment)
 	}
-	if c.dir == "" {
-		return nil
-	}
-	path := filepath.Join(c.dir, name)
-	segment, err := readSegment(path, c.key)
+	segment, err := readSegment(c.dir, name, c.key)
 	if err != nil {
 		return nil
 	}
-	_ = os.Chtimes(path, time.Time{}, time.Now())
 	c.hold(name, segment)
 	return segment
 }

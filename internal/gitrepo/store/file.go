@@ -6,9 +6,9 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
+
+	"renderplan.dev/renderplan/internal/cache"
 )
 
 // A segment's file is sealed. It holds the data, the index and a footer: the commit, the base,
@@ -24,16 +24,13 @@ func (s *Segment) encode(seal seal) io.Reader {
 }
 
 // readSegment loads and checks a small file, and keeps a large one open.
-func readSegment(path string, key cipher.Block) (segment *Segment, err error) {
-	file, err := os.Open(path)
+func readSegment(dir cache.Dir, name string, key cipher.Block) (segment *Segment, err error) {
+	file, end, err := dir.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	content := unsealer{seal: seal{key: key}, file: file}
-	end, err := file.Seek(0, io.SeekEnd)
-	if err == nil {
-		_, err = file.ReadAt(content.nonce[:], 0)
-	}
+	_, err = file.ReadAt(content.nonce[:], 0)
 	size := end - nonceSize
 	if err == nil && size > memoryBytes {
 		if segment, err = decode(content, size); err == nil {
@@ -81,36 +78,4 @@ func decode(file io.ReaderAt, fileSize int64) (*Segment, error) {
 		Commit: ID(footer[:]), Base: ID(footer[20:]), series: ID(footer[40:]),
 		data: file, size: size, index: end[:fileSize-footerSize-size],
 	}, nil
-}
-
-const tempPrefix = "tmp-"
-
-// createTemp uses the system's temporary directory if dir is empty.
-func createTemp(dir string) (*os.File, error) {
-	if dir != "" {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, err
-		}
-	}
-	return os.CreateTemp(dir, tempPrefix)
-}
-
-// replaceFile shows other processes the whole file or none. It does not sync:
-// what a crash tears fails its checksum.
-func replaceFile(path string, content io.Reader) (size int64, err error) {
-	file, err := createTemp(filepath.Dir(path))
-	if err != nil {
-		return 0, err
-	}
-	size, err = io.Copy(file, content)
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
-	}
-	if err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return size, err
 }

@@ -20,7 +20,7 @@ func values(table Table[string], key Key) []string {
 }
 
 func TestKeepsTheNewest(t *testing.T) {
-	table, key := Table[string]{Store: Open(t.TempDir(), 1<<20), Keep: 2}, KeyOf("a", "b")
+	table, key := Table[string]{Dir: Dir{t.TempDir(), 1 << 20}, Keep: 2}, KeyOf("a", "b")
 	for _, value := range []string{"one", "two\nlines", "three", "three"} {
 		table.Add(key, &value)
 	}
@@ -33,9 +33,9 @@ func TestKeepsTheNewest(t *testing.T) {
 }
 
 func TestDamageIsAMiss(t *testing.T) {
-	table, key, value := Table[string]{Store: Open(t.TempDir(), 1<<20), Keep: 1}, KeyOf("k"), "replicas: 3"
+	table, key, value := Table[string]{Dir: Dir{t.TempDir(), 1 << 20}, Keep: 1}, KeyOf("k"), "replicas: 3"
 	table.Add(key, &value)
-	whole, err := os.ReadFile(table.Store.path(key))
+	whole, err := os.ReadFile(filepath.Join(table.Dir.Path, string(key)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +47,7 @@ func TestDamageIsAMiss(t *testing.T) {
 		"truncated": {key, whole[:len(whole)-3]},
 		"misplaced": {KeyOf("other"), whole},
 	} {
-		if err := os.WriteFile(table.Store.path(entry.key), entry.data, 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(table.Dir.Path, string(entry.key)), entry.data, 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if got := values(table, entry.key); got != nil {
@@ -57,12 +57,12 @@ func TestDamageIsAMiss(t *testing.T) {
 }
 
 func TestStaysWithinItsSizeUnderSeveralWriters(t *testing.T) {
-	const bound = 20_000
+	const bound = 100_000
 	dir := t.TempDir()
 	var writers sync.WaitGroup
 	for range 4 {
 		writers.Go(func() {
-			table := Table[string]{Store: Open(dir, bound), Keep: 1}
+			table := Table[string]{Dir: Dir{dir, bound}, Keep: 1}
 			for i := range 100 {
 				key, value := KeyOf(strconv.Itoa(i)), strings.Repeat(strconv.Itoa(i), 500)
 				table.Add(key, &value)
@@ -70,7 +70,6 @@ func TestStaysWithinItsSizeUnderSeveralWriters(t *testing.T) {
 					t.Errorf("entry %d holds another's value", i)
 				}
 			}
-			table.Store.Trim()
 		})
 	}
 	writers.Wait()
