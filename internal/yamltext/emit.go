@@ -1,6 +1,7 @@
 package yamltext
 
 import (
+	"cmp"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -18,7 +19,7 @@ type EmitOptions struct {
 // all read as root's value. Style gives way where it cannot carry that value.
 // The text is read back, and Emit fails rather than return one that differs.
 func Emit(root *Node, opts EmitOptions) ([]byte, error) {
-	if err := checkValues(root); err != nil {
+	if err := cmp.Or(checkValues(root), checkPaths(root)); err != nil {
 		return nil, err
 	}
 	if text, ok := writeChecked(root, opts); ok {

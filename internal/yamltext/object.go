@@ -1,6 +1,8 @@
 package yamltext
 
 import (
+	"cmp"
+
 	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/limit"
 )
@@ -35,5 +37,41 @@ func ParseObject(text []byte, limits limit.Limits) ([]*Node, error) {
 		return nil, err
 	}
 	limits.AliasNodes = min(limits.AliasNodes, len(text))
-	return Parse(text, limits)
+	roots, err := Parse(text, limits)
+	for _, root := range roots {
+		err = cmp.Or(err, checkPaths(root))
+	}
+	return roots, err
+}
+
+const (
+	// maxPathBytes bounds the paths of one object's values, which a diff spells out one by one.
+	maxPathBytes = 128 << 20
+	// stepBytes is what one step of a path costs beside its text.
+	stepBytes = 32
+)
+
+func checkPaths(root *Node) error {
+	if pathBytes(root, 0) > maxPathBytes {
+		return fault.New(fault.LimitExceeded,
+			"the paths of the object's fields take more than %d MiB, which is too much to compare; shorten its keys or split it", maxPathBytes>>20)
+	}
+	return nil
+}
+
+// pathBytes adds up the paths at and below n, whose own has the length at.
+func pathBytes(n *Node, at int64) int64 {
+	total := at
+	for _, f := range n.Fields {
+		total += pathBytes(f.Value, at+stepBytes+int64(len(f.Key.Value)))
+	}
+	for _, item := range n.Items {
+		// A path may name an element by the value of one of its fields.
+		name := 0
+		for _, f := range item.Fields {
+			name = max(name, len(f.Value.Value))
+		}
+		total += pathBytes(item, at+stepBytes+int64(name))
+	}
+	return total
 }
