@@ -52,15 +52,6 @@ func (g *Gone) Dangling(dir string, holder manifest.ID, held []Held) error {
 	return nil
 }
 
-// Dangling is Gone.Dangling for one holder alone.
-func Dangling(holder manifest.ID, held []Held, gone []manifest.ID) error {
-	var g Gone
-	for _, id := range gone {
-		g.Add(Everywhere, id)
-	}
-	return g.Dangling(Everywhere, holder, held)
-}
-
 type search struct {
 	holder manifest.ID
 	dir    string
