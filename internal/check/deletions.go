@@ -81,16 +81,16 @@ func (h *Hold) Err() error {
 	for i, o := range h.Removed {
 		names[i] = placed(o)
 	}
-	return fault.New(fault.DeletionsHeld, "the render is held because it %s. To remove %s, "+
-		"set the annotation renderplan.dev/approve=%[3]s or run publish --approve %[3]s",
-		strings.Join(h.Reasons, "; it "), some(names), h.Digest)
+	return fault.New(fault.DeletionsHeld, "the render is held because it %s. To let it through, "+
+		"set the annotation renderplan.dev/approve=%[2]s or run publish --approve %[2]s. That approves removing %s",
+		strings.Join(h.Reasons, "; it "), h.Digest, some(names))
 }
 
 func placed(o *delta.Object) string {
 	if o.Dir() == "." {
 		return o.String()
 	}
-	return o.String() + " in " + o.Dir()
+	return o.String() + " from " + o.Dir() + "/"
 }
 
 // lostTargets looks only at directories that lose an object, so a target whose objects all moved is not lost.
@@ -116,7 +116,7 @@ func lostTargets(removed []*delta.Object, in DeletionInput) (reasons []string) {
 		reasons = append(reasons, "empties the target "+some(emptied))
 	}
 	if len(dropped) > 0 {
-		reasons = append(reasons, "drops the output directory "+some(dropped)+", whose source directory may still be there")
+		reasons = append(reasons, "drops the output directory "+some(dropped)+", whose source directory may still be there: it may have lost its kustomization, or its entry in targets")
 	}
 	return reasons
 }

@@ -57,19 +57,19 @@ func TestDeletions(t *testing.T) {
 		"only five":           {services("a", 6), one, nil},
 		"none left":           {services("gone", 1), nil, []string{"leaves the plan with no objects"}},
 		"emptied":             {services("b", 1, one), one, []string{"empties the target src/b"}},
-		"dropped":             {services("c", 1, one), one, []string{"drops the output directory c, whose source directory may still be there"}},
+		"dropped":             {services("c", 1, one), one, []string{"drops the output directory c, whose source directory may still be there: it may have lost its kustomization, or its entry in targets"}},
 		"deleted with source": {services("gone", 1, one), one, nil},
-		"Namespace":           {with("a/n", namespace), one, []string{"removes Namespace shop in a"}},
-		"claim":               {with("a/p", object("v1", "PersistentVolumeClaim", "db")), one, []string{"removes PersistentVolumeClaim db in a"}},
+		"Namespace":           {with("a/n", namespace), one, []string{"removes Namespace shop from a/"}},
+		"claim":               {with("a/p", object("v1", "PersistentVolumeClaim", "db")), one, []string{"removes PersistentVolumeClaim db from a/"}},
 		"CRD": {
 			with("a/c", object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "as.b.c")), one,
-			[]string{"removes CustomResourceDefinition as.b.c in a"},
+			[]string{"removes CustomResourceDefinition as.b.c from a/"},
 		},
 		"another group's Namespace": {with("a/n", object("example.com/v1", "Namespace", "shop")), one, nil},
 		"moved":                     {with("c/n", namespace), with("b/n", namespace), nil},
 		"new hash":                  {tree{"a/c": object("v1", "ConfigMap", "c-2456789bcd")}, tree{"a/c": object("v1", "ConfigMap", "c-fghkmt2456")}, nil},
 		"damaged and restored":      {with("a/namespace_shop.yaml", "{{"), with("a/namespace_shop.yaml", namespace), nil},
-		"damaged and removed":       {with("a/namespace_shop.yaml", "{{"), one, []string{"removes unreadable file namespace_shop.yaml in a"}},
+		"damaged and removed":       {with("a/namespace_shop.yaml", "{{"), one, []string{"removes unreadable file namespace_shop.yaml from a/"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
@@ -98,8 +98,9 @@ func TestDigestCoversExactlyTheRemovals(t *testing.T) {
 	if hold.Approved("") {
 		t.Error("no approval is enough")
 	}
-	want := "the render is held because it empties the target src/b. To remove Service b0 in b, Service b1 in b, " +
-		"set the annotation renderplan.dev/approve=" + hold.Digest + " or run publish --approve " + hold.Digest
+	want := "the render is held because it empties the target src/b. To let it through, " +
+		"set the annotation renderplan.dev/approve=" + hold.Digest + " or run publish --approve " + hold.Digest +
+		". That approves removing Service b0 from b/, Service b1 from b/"
 	if err := hold.Err(); fault.ReasonOf(err) != fault.DeletionsHeld || err.Error() != want {
 		t.Errorf("Err = %v", err)
 	}

@@ -39,6 +39,9 @@ func Main() int {
 		return exitOK
 	case errors.Is(err, errDifferent):
 		return exitDifferent
+	case ctx.Err() != nil:
+		say(root.ErrOrStderr(), "error: interrupted")
+		return exitError
 	default:
 		say(root.ErrOrStderr(), "error: %v", err)
 		return exitError

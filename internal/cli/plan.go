@@ -2,13 +2,16 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/plan"
 )
 
@@ -60,6 +63,10 @@ func (f *planFlags) do(cmd *cobra.Command, use plan.Use, run func(job) (engine.R
 	report, err := run(j)
 	stop()
 	warn(cmd.ErrOrStderr(), report.Warnings)
+	if fault.ReasonOf(err) == fault.AuthenticationFailed && len(j.plan.Unsupplied) > 0 {
+		return fmt.Errorf("%w\nThe files of -f have no Secret %s in the namespace %s, so your own credentials were tried",
+			err, strings.Join(j.plan.Unsupplied, ", "), j.plan.Namespace)
+	}
 	return err
 }
 

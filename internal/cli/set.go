@@ -39,7 +39,8 @@ and changes no other byte. If any edit fails, no file is changed.`,
 			if list {
 				return listMarkers(cmd.OutOrStdout(), files)
 			}
-			changes, err := inplace.Plan(files, values)
+			changes, warnings, err := inplace.Plan(files, values)
+			warn(cmd.ErrOrStderr(), warnings)
 			if err == nil && !dryRun {
 				err = inplace.Write(changes)
 			}

@@ -37,7 +37,7 @@ with 1 if one does.`,
 			return printProof(cmd.OutOrStdout(), proof)
 		},
 	}
-	cmd.Flags().StringVar(&revision, "commit", "", "the commit to verify, or the digest if the plan's only output is OCI (default: what is published now)")
+	cmd.Flags().StringVar(&revision, "commit", "", "the commit to verify, with all 40 digits, or the digest if the plan's only output is OCI (default: what is published now)")
 	f.add(cmd)
 	return cmd
 }

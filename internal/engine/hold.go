@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -25,6 +26,17 @@ type comparison struct {
 	files []manifest.File
 	delta *delta.Delta
 	held  []HeldField
+}
+
+// claim counts the files that the render would adopt as published, so that change
+// filters, gates and reviewers see what they hold. It fails as publishing would.
+func claim(out *output, state *publish.State) error {
+	if state.Claim == nil {
+		return nil
+	}
+	adopted, err := state.Claim(out.files)
+	maps.Copy(state.Files, adopted)
+	return err
 }
 
 func (r *run) compare(out *output, state *publish.State) (*comparison, error) {

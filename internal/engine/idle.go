@@ -23,6 +23,8 @@ type memo struct {
 	// Reason and Message are the run's error, if it had one.
 	Reason  fault.Reason
 	Message string
+	// Source and Location are those of the last run that succeeded.
+	Source, Location string
 }
 
 // list asks the source and the outputs where they stand, at once. A registry
@@ -63,17 +65,17 @@ func (r *run) inputs(heads []string) cache.Key {
 	}, heads...)...)
 }
 
-// recall returns the last run's memo if this run would come to the same.
-func (r *run) recall(ctx context.Context, heads []string) *memo {
-	if r.NoCache || r.headUnknown {
-		return nil
-	}
+// recall returns the memo of the plan's last run, or an empty one.
+func (r *run) recall() *memo {
 	for last := range r.memos.Values(memoKey(r.plan.ID())) {
-		if last.Inputs == r.inputs(heads) && trace.Unmoved(ctx, r.remotes, last.Pins) {
-			return last
-		}
+		return last
 	}
-	return nil
+	return &memo{}
+}
+
+// stands reports whether this run would come to the same as the last.
+func (r *run) stands(ctx context.Context, last *memo, heads []string) bool {
+	return !r.NoCache && !r.headUnknown && last.Inputs == r.inputs(heads) && trace.Unmoved(ctx, r.remotes, last.Pins)
 }
 
 func (r *run) repeat(last *memo) error {
@@ -88,21 +90,38 @@ func (r *run) repeat(last *memo) error {
 }
 
 // remember keeps a success, or a failure that the same inputs would only repeat.
-func (r *run) remember(out *output, heads []string, err error) {
-	last := &memo{Inputs: r.inputs(heads), Report: r.report}
-	if out != nil {
-		last.Pins = out.pins
+func (r *run) remember(last *memo, out *output, heads []string, err error) {
+	next := &memo{Source: last.Source, Location: last.Location}
+	if err == nil {
+		next.Source, next.Location = r.plan.Source.URL.String(), r.plan.Location()
 	}
-	// A failed render has no list of the remotes that it depends on.
-	unsure := err != nil && (r.headUnknown || !settled(err) || out == nil && len(r.plan.Remotes) > 0)
-	if unsure || trace.Confidential(last.Pins) {
-		r.Forget(r.plan.ID())
-		return
+	// The controller knows this from the status. A command has only the cache.
+	if r.options.User && last.Source == next.Source && last.Location != "" && last.Location != next.Location {
+		defer r.warn("the output has moved, and its old files were left at " + last.Location)
 	}
-	if err != nil {
-		last.Reason, last.Message = fault.ReasonOf(err), err.Error()
+	if r.repeatable(out, err) {
+		next.Inputs, next.Report = r.inputs(heads), r.report
+		if out != nil {
+			next.Pins = out.pins
+		}
+		if err != nil {
+			next.Reason, next.Message = fault.ReasonOf(err), err.Error()
+		}
 	}
-	r.memos.Add(memoKey(r.plan.ID()), last)
+	r.memos.Add(memoKey(r.plan.ID()), next)
+}
+
+func (r *run) repeatable(out *output, err error) bool {
+	switch {
+	case out != nil && trace.Confidential(out.pins):
+		return false
+	case err == nil:
+		// A status may go on saying what the last write did. A later command must not.
+		return !r.options.User || !r.report.Changed || len(r.notices) == 0
+	default:
+		// A failed render has no list of the remotes that it depends on.
+		return settled(err) && !r.headUnknown && (out != nil || len(r.plan.Remotes) == 0)
+	}
 }
 
 // settled reports whether every part of err follows from the plan and the repositories alone.

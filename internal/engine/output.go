@@ -41,6 +41,7 @@ func (r *run) render(ctx context.Context) (*output, error) {
 	defer r.timed(StageCheck)()
 	r.report.Warnings = append(r.report.Warnings, gather(out.targets, func(b built) []string { return b.Warnings })...)
 	out.pins = r.pinsOf(out.targets)
+	r.warnIdle(out.targets)
 	if err := errors.Join(r.checkOverlap(out.targets), r.checkUsed(out.targets), r.arrange(out)); err != nil {
 		return nil, err
 	}
@@ -100,6 +101,23 @@ func (r *run) pinsOf(targets []built) []remote.Pin {
 		}
 	}
 	return pins
+}
+
+// warnIdle tells of filters and excludes that can do nothing.
+func (r *run) warnIdle(targets []built) {
+	byEntry := make([][]manifest.Rendered, len(r.plan.Targets))
+	for _, b := range targets {
+		byEntry[b.Entry] = append(byEntry[b.Entry], b.Objects...)
+	}
+	r.warn(r.rules.filters.Idle(slices.Concat(byEntry...))...)
+	for i, entry := range r.plan.Targets {
+		r.warn(r.rules.entries[i].filters.Idle(byEntry[i])...)
+		for _, exclude := range entry.Exclude {
+			if !entry.Path.Leads(exclude.Base()) {
+				r.warn(fmt.Sprintf("%s: %s can exclude nothing that %s matches; both start at the repository's root", entry.At, exclude, entry.Path))
+			}
+		}
+	}
 }
 
 // checkUsed refuses a setter or a replacement that did nothing: it is most likely misspelt.

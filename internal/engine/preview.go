@@ -68,6 +68,9 @@ func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, 
 		if err != nil {
 			return err
 		}
+		if err := claim(out, state); err != nil {
+			return err
+		}
 		c, err := r.compare(out, state)
 		if err != nil {
 			return err

@@ -42,7 +42,8 @@ func (r *run) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if last := r.recall(ctx, heads); last != nil {
+	last := r.recall()
+	if r.stands(ctx, last, heads) {
 		return r.repeat(last)
 	}
 	if r.Started != nil {
@@ -62,12 +63,8 @@ func (r *run) publish(ctx context.Context) error {
 		r.startOver(out)
 		return err
 	}
-	// A status keeps its warnings until something moves. A command that did nothing repeats only the render's.
-	if !r.options.User {
-		r.warn(r.notices...)
-	}
-	r.remember(out, heads, err)
 	r.warn(r.notices...)
+	r.remember(last, out, heads, err)
 	return err
 }
 
@@ -111,6 +108,12 @@ func (r *run) deliver(ctx context.Context, out *output, heads []string) error {
 
 // compareAfter gives the registry the very files that went to Git, held values included.
 func (r *run) compareAfter(inGit *comparison, out *output, state *publish.State) (*comparison, error) {
+	// Without adopt there is nothing to claim, and the destination finds any conflict itself.
+	if git := r.plan.Spec.Output.Git; git != nil && git.Adopt {
+		if err := claim(out, state); err != nil {
+			return nil, err
+		}
+	}
 	if inGit == nil {
 		return r.compare(out, state)
 	}
@@ -129,6 +132,9 @@ func (r *run) propose(ctx context.Context, out *output, state *publish.State, c 
 	}
 	hold := r.heldDeletions(ctx, out, state, c.delta)
 	if git := r.plan.Spec.Output.Git; hold != nil && (git == nil || git.PullRequest == nil) {
+		if r.Approve != "" {
+			return publish.Proposal{}, fmt.Errorf("%w (the approval %.40q is not the digest of these removals)", hold.Err(), r.Approve)
+		}
 		return publish.Proposal{}, hold.Err()
 	}
 	provenance := publish.Provenance{

@@ -22,25 +22,28 @@ import (
 type rules struct {
 	entries      []entryRules  // by index of spec.targets
 	replacements replace.Rules // of the plan and of every entry
+	filters      filter.Rules  // the plan's own, of both kinds
 	template     *review.Template
 }
 
 type entryRules struct {
-	settings      []byte // a render.Settings
-	changeFilters filter.Rules
+	settings      []byte       // a render.Settings
+	changeFilters filter.Rules // the plan's and the entry's
+	filters       filter.Rules // the entry's own, of both kinds
 }
 
 func compile(p *plan.Plan) (*rules, error) {
 	at := field.NewPath("spec")
 	shared := render.Edits{At: at.String(), Replacements: p.Spec.Replacements, FieldFilters: p.Spec.FieldFilters}
 	compiled := &rules{}
-	changeFilters, err := compiled.add(shared, p.Spec.ChangeFilters)
+	fieldFilters, changeFilters, err := compiled.add(shared, p.Spec.ChangeFilters)
 	if err != nil {
 		return nil, err
 	}
+	compiled.filters = slices.Concat(fieldFilters, changeFilters)
 	for _, t := range p.Targets {
 		own := render.Edits{At: t.At.String(), Replacements: t.Spec.Replacements, FieldFilters: t.Spec.FieldFilters}
-		ownFilters, err := compiled.add(own, t.Spec.ChangeFilters)
+		ownFields, ownChanges, err := compiled.add(own, t.Spec.ChangeFilters)
 		if err != nil {
 			return nil, err
 		}
@@ -48,19 +51,22 @@ func compile(p *plan.Plan) (*rules, error) {
 		if err != nil {
 			return nil, err
 		}
-		compiled.entries = append(compiled.entries, entryRules{settings: settings, changeFilters: slices.Concat(changeFilters, ownFilters)})
+		compiled.entries = append(compiled.entries, entryRules{
+			settings: settings, changeFilters: slices.Concat(changeFilters, ownChanges), filters: slices.Concat(ownFields, ownChanges),
+		})
 	}
 	return compiled, compiled.addOutput(p.Spec, at)
 }
 
-// add checks the edits at one place of the spec, and returns its change filters.
-func (r *rules) add(edits render.Edits, changeFilters []v1alpha1.FieldFilter) (filter.Rules, error) {
+// add checks the edits at one place of the spec, and returns its filters.
+func (r *rules) add(edits render.Edits, changeFilters []v1alpha1.FieldFilter) (fields, changes filter.Rules, err error) {
 	compiled, err := render.Settings{Edits: []render.Edits{edits}}.Compile()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	r.replacements = append(r.replacements, compiled.Replacements...)
-	return filter.Compile(changeFilters, field.NewPath(edits.At, "changeFilters"))
+	changes, err = filter.Compile(changeFilters, field.NewPath(edits.At, "changeFilters"))
+	return compiled.FieldFilters, changes, err
 }
 
 func (r *rules) addOutput(spec v1alpha1.RenderPlanSpec, at *field.Path) error {

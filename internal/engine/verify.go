@@ -70,6 +70,9 @@ func (r *run) recorded(ctx context.Context, revision string) (*publish.State, *p
 		return nil, nil, fault.New(fault.RefNotFound, "plan %s has published nothing yet", r.plan.ID())
 	}
 	record, err := state.Provenance(ctx)
+	if err == nil && record == nil && len(state.Files) == 0 {
+		err = fault.New(fault.RefNotFound, "plan %s owns no file at %s: it has published nothing there, or its lock file was deleted", r.plan.ID(), state.Revision)
+	}
 	if err == nil && record == nil {
 		err = fault.New(fault.RefNotFound,
 			"neither %s nor a commit before it has the trailers of plan %s, so its source is unknown; a squash merge may have dropped them. "+

@@ -51,7 +51,7 @@ func newGPGSigner(secret map[string][]byte) (Signer, error) {
 	keys, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(withoutBOM(secret["git.asc"])))
 	keys = slices.DeleteFunc(keys, func(key *openpgp.Entity) bool { return key.PrivateKey == nil })
 	if err != nil || len(keys) != 1 {
-		return nil, fault.New(fault.InvalidReference, "the key git.asc must hold one private key, as `gpg --export-secret-keys --armor` writes it")
+		return nil, fault.New(fault.InvalidReference, "the key git.asc must hold one private key, as `gpg --export-secret-keys --armor` writes it; for an SSH key, set type: ssh")
 	}
 	if err := keys[0].DecryptPrivateKeys([]byte(value(secret, "passphrase"))); err != nil {
 		return nil, fault.New(fault.InvalidReference, "the key in git.asc is encrypted, and the key passphrase does not open it")

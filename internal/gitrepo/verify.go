@@ -24,7 +24,7 @@ func (c *Commit) Verify(keys map[string][]byte) error {
 	}
 	switch {
 	case c.signature == "":
-		err = errors.New("is not signed; the signature of a tag does not count")
+		err = errors.New("is not signed, and source.verify accepts only a commit that a listed key signed (a signed tag is not enough)")
 	case strings.HasPrefix(c.signature, "-----BEGIN SSH SIGNATURE-----"):
 		err = c.verifySSH(sshKeys)
 	case strings.HasPrefix(c.signature, "-----BEGIN PGP SIGNATURE-----"):

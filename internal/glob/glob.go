@@ -151,6 +151,9 @@ func (p Pattern) CheckTemplate(template string) error {
 			return fmt.Errorf("names the wildcard %s, but the path has %d", ref, p.wildcards)
 		}
 	}
+	if strings.Contains(reference.ReplaceAllString(template, ""), "$") {
+		return errors.New("may have `$` only before a wildcard's number, as in $1")
+	}
 	_, err := Clean(template)
 	return err
 }

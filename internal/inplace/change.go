@@ -24,21 +24,21 @@ type Change struct {
 }
 
 // Plan works out every change and writes nothing. A value that no marker takes is an error.
-func Plan(files []File, values map[string]string) ([]Change, error) {
-	var changes []Change
+func Plan(files []File, values map[string]string) (changes []Change, warnings []string, err error) {
 	var seen []string
 	for _, file := range files {
 		applier := setters.New(values, limit.Default())
 		text, err := applier.Apply(filepath.ToSlash(file.Name), file.text)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
+		warnings = append(warnings, applier.Warnings()...)
 		if seen = append(seen, applier.Seen()...); !bytes.Equal(text, file.text) {
 			changes = append(changes, Change{Edits: applier.Edits(), file: file, text: text})
 		}
 	}
 	slices.Sort(seen)
-	return changes, setters.Unused(slices.Sorted(maps.Keys(values)), slices.Compact(seen))
+	return changes, warnings, setters.Unused(slices.Sorted(maps.Keys(values)), slices.Compact(seen))
 }
 
 // Diff returns the change as a unified diff, unless that would show a Secret's value.

@@ -2,6 +2,8 @@
 package inplace
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -61,7 +63,9 @@ func Find(paths []string) ([]File, error) {
 // read follows a link only where it is root itself, so that it edits nothing outside.
 func read(root string) ([]File, error) {
 	top, err := resolve(root)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist", root)
+	} else if err != nil {
 		return nil, err
 	}
 	var files []File

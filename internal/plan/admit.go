@@ -161,11 +161,24 @@ func (p *places) report(invalid field.ErrorList) {
 		if strings.HasSuffix(strings.ToLower(e.Field), "url") {
 			e.BadValue = field.OmitValueType{} // it may hold a password
 		}
-		message := e.Error()
-		if e.Type == field.ErrorTypeTypeInvalid && strings.Contains(e.Detail, "must be of type string") {
-			message += " (quote the value)"
+		p.add(e.Field, reword(e))
+	}
+}
+
+// reword says more plainly what the API server says of the commonest mistakes.
+func reword(e *field.Error) string {
+	switch {
+	case (e.Field == "spec.interval" || e.Field == "spec.timeout") && strings.Contains(e.Detail, "in body"):
+		return e.Field + " must be a duration in ms, s, m or h, such as 90s or 5m"
+	case e.Type == field.ErrorTypeTypeInvalid && strings.Contains(e.Detail, "must be of type string"):
+		if e.BadValue == "array" || e.BadValue == "object" {
+			return e.Field + " must be a string, not a list or a map"
 		}
-		p.add(e.Field, message)
+		return e.Field + " must be a string, but YAML reads a number or a boolean here: quote it"
+	case e.Field == "spec.source.ref.commit":
+		return e.Field + " must be a commit id with all 40 digits"
+	default:
+		return e.Error()
 	}
 }
 

@@ -27,6 +27,9 @@ type Plan struct {
 	Git            *Git // nil without output.git
 	RegistrySecret Secret
 
+	// Unsupplied names the Secrets that the user's own credentials stand in for.
+	Unsupplied []string
+
 	// Digest covers the fields that affect the output's bytes.
 	Digest string
 }
@@ -69,7 +72,7 @@ func (p *Plan) Location() string {
 	if p.Git == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s, branch %s, path %s", p.Git.Remote.URL.Key(), p.Git.Branch, p.Git.Path)
+	return fmt.Sprintf("%s (branch %s, path %s)", p.Git.Remote.URL.Key(), p.Git.Branch, p.Git.Path)
 }
 
 // Use says what a command does with a plan, and so which references it needs.

@@ -67,6 +67,7 @@ type resolver struct {
 	namespace  string
 	secrets    map[string]Secret
 	configMaps map[string]map[string]string
+	unsupplied []string
 	err        error
 }
 
@@ -94,6 +95,7 @@ func (r *resolver) fill(ctx context.Context, p *Plan) error {
 	if oci := p.Spec.Output.OCI; r.use.ReadOutput && oci != nil {
 		p.RegistrySecret = r.credentials(ctx, spec.Child("output", "oci"), oci.SecretRef)
 	}
+	p.Unsupplied = r.unsupplied
 	return r.err
 }
 
@@ -143,6 +145,8 @@ func (r *resolver) secret(ctx context.Context, at *field.Path, name string, opti
 		maps.Copy(r.secrets[name], data)
 	case !optional:
 		r.err = r.missing(at.Child("secretRef"), "Secret", name)
+	case !slices.Contains(r.unsupplied, name):
+		r.unsupplied = append(r.unsupplied, name)
 	}
 	return r.secrets[name]
 }

@@ -29,6 +29,9 @@ type State struct {
 	Revision string
 	// Files are those that the plan owns and that exist, by manifest.File path.
 	Files map[string]File
+	// Claim returns the existing files that publishing files would adopt, or the
+	// ownership conflict that it would meet. It is nil where nothing can be adopted.
+	Claim func(files []manifest.File) (map[string]File, error)
 	// Provenance finds the record of the plan's last render at or before
 	// Revision, which may take a fetch. It returns nil if there is none.
 	Provenance func(ctx context.Context) (*Provenance, error)

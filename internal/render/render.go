@@ -62,7 +62,7 @@ func (r *Renderer) Render(files Files, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, fault.New(fault.ReasonOf(fault.Default(fault.BuildFailed, err)), "%s", shorten(expanded.Display(err.Error())))
 	}
-	result.Warnings = append(result.Warnings, expanded.Warnings()...)
+	result.Warnings = slices.Concat(marks.Warnings(), result.Warnings, expanded.Warnings())
 	for i, warning := range result.Warnings {
 		result.Warnings[i] = expanded.Display(warning)
 	}

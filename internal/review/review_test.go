@@ -100,7 +100,7 @@ Change filters keep 1 field as published.
 `+shopListing)
 	expect(t, v.body, strings.ReplaceAll(`> [!WARNING]
 > Merging this removes objects from the cluster. The render:
-> - 'removes Namespace old in old'
+> - 'removes Namespace old from old/'
 >
 > Removed:
 > - 'Namespace old in old'

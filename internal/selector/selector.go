@@ -82,10 +82,14 @@ func (s *Selector) Matches(o *manifest.Object) bool { return s.MatchesIn("", o) 
 func (s *Selector) MatchesIn(namespace string, o *manifest.Object) bool {
 	id := o.ID()
 	id.Namespace = cmp.Or(id.Namespace, namespace)
-	return matches(s.kind, id.Kind) && matches(s.group, id.Group) && matches(s.version, id.Version) &&
-		s.matchesName(id, o.History) &&
+	return s.MatchesID(id, o.History) &&
 		matchesLabels(s.labels, o.Root.Get("metadata", "labels")) &&
 		matchesLabels(s.annotations, o.Root.Get("metadata", "annotations"))
+}
+
+// MatchesID is Matches, leaving labels and annotations aside.
+func (s *Selector) MatchesID(id manifest.ID, history manifest.History) bool {
+	return matches(s.kind, id.Kind) && matches(s.group, id.Group) && matches(s.version, id.Version) && s.matchesName(id, history)
 }
 
 func (s *Selector) matchesName(id manifest.ID, history manifest.History) bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/glob"
@@ -90,6 +91,9 @@ func intoOf(entry plan.Target, dir string, taken []string) (string, error) {
 	if entry.Spec.Into != "" {
 		into, err = glob.Expand(entry.Spec.Into, taken)
 	}
+	if err == nil && slices.Contains(strings.Split(strings.ToLower(into), "/"), bookkeeping) {
+		err = errors.New("must not contain " + bookkeeping + ", which holds the lock files")
+	}
 	if err != nil {
 		return "", fmt.Errorf("the output directory for %q %w", dir, err)
 	}
@@ -131,19 +135,19 @@ func hasAny(tree *source.Snapshot, dir string, names ...string) (bool, error) {
 	return false, nil
 }
 
-// checkApart refuses output directories that coincide or nest.
+// checkApart refuses output directories that coincide or nest, also on a file system that ignores letter case.
 func checkApart(targets []Target) error {
 	byInto := make(map[string]Target, len(targets))
 	for _, t := range targets {
-		if other, taken := byInto[t.Into]; taken {
+		if other, taken := byInto[strings.ToLower(t.Into)]; taken {
 			return fault.New(fault.InvalidTarget, "%s and %s both go into %s: give each its own `into`", other.Dir, t.Dir, t.Into)
 		}
-		byInto[t.Into] = t
+		byInto[strings.ToLower(t.Into)] = t
 	}
 	for _, t := range targets {
 		for dir := t.Into; dir != "."; {
 			dir = path.Dir(dir)
-			if outer, nested := byInto[dir]; nested {
+			if outer, nested := byInto[strings.ToLower(dir)]; nested {
 				return fault.New(fault.InvalidTarget, "%s goes into %s, which lies inside %s, the output of %s: give each its own `into`",
 					t.Dir, t.Into, dir, outer.Dir)
 			}

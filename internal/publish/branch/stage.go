@@ -10,6 +10,7 @@ import (
 	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/publish"
 )
 
 // A Stage is what has to change in a View for the plan to own exactly the proposed files.
@@ -21,6 +22,7 @@ type Stage struct {
 	view    *View
 	hashes  map[string]string // of the proposed files
 	removed map[string]bool   // by path in the repository
+	adopted map[string]publish.File
 	// replaced are the owned files whose content goes, and restored those that were missing.
 	replaced, restored []string
 	conflicts          []string
@@ -28,7 +30,7 @@ type Stage struct {
 
 // Stage checks that the plan may write files and remove its others. The error names the conflicts.
 func (v *View) Stage(files []manifest.File) (*Stage, error) {
-	s := &Stage{view: v, hashes: make(map[string]string, len(files)), removed: map[string]bool{}}
+	s := &Stage{view: v, hashes: make(map[string]string, len(files)), removed: map[string]bool{}, adopted: map[string]publish.File{}}
 	for _, f := range files {
 		if err := checkPath(f.Path); err != nil {
 			return nil, fault.New(fault.InvalidTarget, "the output path %q %w", f.Path, err)
@@ -91,6 +93,9 @@ func (s *Stage) write(f manifest.File) (err error) {
 		if p, err = s.view.index.at(full); err != nil {
 			return err
 		}
+	}
+	if !owned && p.isFile() {
+		s.adopted[f.Path] = file{s.view.Commit, p.Entry}
 	}
 	conflict, err := s.conflict(full, p, owned)
 	switch {

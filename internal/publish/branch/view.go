@@ -7,10 +7,11 @@ import (
 
 	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
 )
 
-// A View is one plan's part of one commit. It is not safe for concurrent use, though its State is.
+// A View is one plan's part of one commit. It is not safe for concurrent use, though its State's files are.
 type View struct {
 	// Commit is nil for a branch that does not exist.
 	Commit *gitrepo.Commit
@@ -88,13 +89,21 @@ func (v *View) Revision() string {
 
 // State is what the plan has published at this commit.
 func (v *View) State() *publish.State {
-	state := &publish.State{Revision: v.Revision(), Files: make(map[string]publish.File, len(v.places)), Provenance: v.provenance}
+	state := &publish.State{Revision: v.Revision(), Files: make(map[string]publish.File, len(v.places)), Claim: v.claim, Provenance: v.provenance}
 	for name, p := range v.places {
 		if p.isFile() && p.claimant == "" {
 			state.Files[name] = file{v.Commit, p.Entry}
 		}
 	}
 	return state
+}
+
+func (v *View) claim(files []manifest.File) (map[string]publish.File, error) {
+	stage, err := v.Stage(files)
+	if err != nil {
+		return nil, err
+	}
+	return stage.adopted, nil
 }
 
 type file struct {

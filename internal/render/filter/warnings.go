@@ -18,11 +18,29 @@ func (rules Rules) Warnings(objects []*manifest.Object) []string {
 		r := &rules[i]
 		for _, o := range objects {
 			if r.selector.Matches(o) {
-				warnings = append(append(warnings, r.intoText(o)...), r.damage(o)...)
+				warnings = append(warnings, slices.Concat(r.intoText(o), r.damage(o), r.emptying(o))...)
 			}
 		}
 	}
 	return warnings
+}
+
+// Idle warns of each rule that selects none of the objects: it is most likely misspelt.
+func (rules Rules) Idle(objects []manifest.Rendered) []string {
+	var warnings []string
+	for _, r := range rules {
+		if len(objects) > 0 && !slices.ContainsFunc(objects, func(o manifest.Rendered) bool { return r.selector.MatchesID(o.ID, o.History) }) {
+			warnings = append(warnings, fmt.Sprintf("%s: select %s matches no object, so the filter does nothing", r.at, r.selector))
+		}
+	}
+	return warnings
+}
+
+func (r *rule) emptying(o *manifest.Object) []string {
+	if !r.include || slices.ContainsFunc(r.paths, func(path fieldpath.Path) bool { return len(path.Find(o.Root)) > 0 }) {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: include names no field of %s, so only its identity is written", r.at, o.ID())}
 }
 
 func (r *rule) damage(o *manifest.Object) []string {

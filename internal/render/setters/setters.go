@@ -16,10 +16,11 @@ import (
 
 // An Applier applies one set of values to the files of one build. It is not safe for concurrent use.
 type Applier struct {
-	values  map[string]string
-	limits  limit.Limits
-	seen    map[string]bool
-	matches []match
+	values   map[string]string
+	limits   limit.Limits
+	seen     map[string]bool
+	matches  []match
+	warnings []string
 }
 
 // A match is a marked field for which a value was supplied.
@@ -92,6 +93,10 @@ func (a *Applier) set(f field, rule string) (*yamltext.Node, error) {
 	if err != nil {
 		return nil, fault.Default(fault.BuildFailed, fmt.Errorf("%s: %s: %w", place, rule, err))
 	}
+	if number := value.Kind == yamltext.Int || value.Kind == yamltext.Float; number && value.Spelling() != value.Value && value.Spelling() != f.node.Spelling() {
+		a.warnings = append(a.warnings, fmt.Sprintf("%s: %s: the field is a number, so %s is read as %s; if it is text, quote the field's value in the source",
+			place, rule, f.show(value), f.show(&yamltext.Node{Kind: value.Kind, Value: value.Value})))
+	}
 	a.matches = append(a.matches, match{
 		Edit:    manifest.Edit{Rule: rule, Place: place, Old: f.show(f.node), New: f.show(value)},
 		changed: !yamltext.Equal(f.node, value),
@@ -102,6 +107,9 @@ func (a *Applier) set(f field, rule string) (*yamltext.Node, error) {
 // Seen returns the names that the markers met so far refer to, supplied or not, sorted.
 // The results of Apply depend on the values of these names alone.
 func (a *Applier) Seen() []string { return slices.Sorted(maps.Keys(a.seen)) }
+
+// Warnings tell of values that a field will not read as they were typed, such as 1.10 or 010 in a number.
+func (a *Applier) Warnings() []string { return a.warnings }
 
 // Edits returns the changes made so far, in order.
 func (a *Applier) Edits() []manifest.Edit {

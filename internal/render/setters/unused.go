@@ -31,7 +31,8 @@ func advice(name string, seen []string) string {
 		return fmt.Sprintf("the files have no markers; end a field's line with `# kpt-set: ${%s}` or remove the setter", name)
 	}
 	distance := func(other string) int {
-		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other))
+		// Among equals, the nearest in length: "tga" is nearer to "tag" than to "a".
+		return 100*levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other)) + max(len(name)-len(other), len(other)-len(name))
 	}
 	nearest := slices.MinFunc(slices.Sorted(slices.Values(seen)), func(a, b string) int { return distance(a) - distance(b) })
 	return fmt.Sprintf("did you mean %q?", nearest)
