@@ -127,3 +127,9 @@ func Typed(old *Node, text string) *Node {
 		return NewString(text)
 	}
 }
+
+// Surprises reports whether n, in the place of old, is a number that is not read
+// as it is spelt, such as 1.10 or 010. Whoever typed it may have meant text.
+func (n *Node) Surprises(old *Node) bool {
+	return n.Kind.isNumber() && n.Spelling() != n.Value && n.Spelling() != old.Spelling()
+}

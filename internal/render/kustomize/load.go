@@ -12,7 +12,7 @@ import (
 	"renderplan.dev/renderplan/internal/yamltext"
 )
 
-var errAbsent = errors.New("does not exist: no such file or directory")
+var errAbsent = errors.New("does not exist")
 
 // resolve finds the path name, which entry holds. A URL stops here, because kustomize would fetch it past the file system.
 func (s *survey) resolve(sc scope, entry *yamltext.Node, name string) (vfs.Info, error) {

@@ -80,6 +80,9 @@ func (w *writer) writeAt(s site, m fieldpath.Match) error {
 	if err != nil {
 		return err
 	}
+	if !s.secret && (w.value.origin == fromText || w.target.partial()) && next.Surprises(m.Node) {
+		w.warn(w.target.at, "%s %s is a number, so %s is read as %s; if it is text, quote the field's value in the source", w.id, s, next.Spelling(), next.Value)
+	}
 	edit := manifest.Edit{Rule: w.target.at, Place: w.id.String() + " " + s.String(), Old: payload.Absent, New: payload.Show(next, s.secret)}
 	if !m.Created {
 		edit.Old = payload.Show(m.Node, s.secret)

@@ -93,7 +93,7 @@ func (a *Applier) set(f field, rule string) (*yamltext.Node, error) {
 	if err != nil {
 		return nil, fault.Default(fault.BuildFailed, fmt.Errorf("%s: %s: %w", place, rule, err))
 	}
-	if number := value.Kind == yamltext.Int || value.Kind == yamltext.Float; number && value.Spelling() != value.Value && value.Spelling() != f.node.Spelling() {
+	if value.Surprises(f.node) {
 		a.warnings = append(a.warnings, fmt.Sprintf("%s: %s: the field is a number, so %s is read as %s; if it is text, quote the field's value in the source",
 			place, rule, f.show(value), f.show(&yamltext.Node{Kind: value.Kind, Value: value.Value})))
 	}
