@@ -54,8 +54,8 @@ func damages(random *rand.Rand) []damage {
 			return own
 		}},
 		// The entry stays well-formed, so only a checksum can tell.
-		{"another value", func(own, _ []byte) []byte {
-			return bytes.ReplaceAll(own, []byte("stable"), []byte("stabel"))
+		{"another namespace", func(own, _ []byte) []byte {
+			return bytes.ReplaceAll(own, []byte(`"shop"`), []byte(`"ship"`))
 		}},
 		{"cut short", func(own, _ []byte) []byte { return own[:min(len(own)/2, 200)] }},
 		{"zeroed", zeroed},
