@@ -226,6 +226,12 @@ func TestAnOutageOverPlainHTTPIsNotBlamedOnTheScheme(t *testing.T) {
 		_, err := push(t.Context(), config, commitA, render("one"))
 		wantFault(t, err, fault.RegistryFailed, cause)
 	}
+
+	other, _ := startRegistry(t, (*httptest.Server).Start)
+	f.on("GET", "/v2/", http.RedirectHandler(other.URL+"/v2/", http.StatusFound).ServeHTTP)
+	config.Policy.AllowedHosts = []string{f.Listener.Addr().String()}
+	_, err := push(t.Context(), config, commitA, render("one"))
+	wantFault(t, err, fault.HostNotAllowed, other.Listener.Addr().String())
 }
 
 func TestPlainHTTPNeedsInsecure(t *testing.T) {
