@@ -114,7 +114,8 @@ func wantSteadyMemory(t *testing.T, samples []usage) {
 	}{
 		{"live heap", func(u usage) int { return u.HeapKiB }, 4 << 10},
 		{"resident memory", func(u usage) int { return u.ResidentKiB }, 24 << 10},
-		{"largest worker", func(u usage) int { return u.LargestWorkerKiB }, 24 << 10},
+		// A worker's cache of parsed files is bounded, but is still filling after 1,000 runs.
+		{"largest worker", func(u usage) int { return u.LargestWorkerKiB }, 32 << 10},
 	} {
 		var values []int
 		for _, sample := range samples {
