@@ -78,7 +78,7 @@ func (p Policy) Transport(secret map[string][]byte) (*Transport, error) {
 	}
 	return &Transport{policy: p, base: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		DialContext:         Dial,
 		TLSClientConfig:     config,
 		TLSHandshakeTimeout: 30 * time.Second,
 		IdleConnTimeout:     5 * time.Second,

@@ -2,11 +2,13 @@ package egress
 
 import (
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"renderplan.dev/renderplan/internal/fault"
 )
@@ -55,6 +57,19 @@ func TestRedirectsAndSizesAreConfined(t *testing.T) {
 		}
 		if fault.ReasonOf(err) != want || reached.Load() {
 			t.Errorf("%s: %v, want %s; the other server was reached: %v", path, err, want, reached.Load())
+		}
+	}
+}
+
+func TestAStalledConnectionFails(t *testing.T) {
+	ours, theirs := net.Pipe()
+	defer func() { _ = theirs.Close() }()
+	conn := watchedConn{Conn: ours, patience: 10 * time.Millisecond}
+	_, readErr := conn.Read(make([]byte, 1))
+	_, writeErr := conn.Write([]byte("x"))
+	for _, err := range []error{readErr, writeErr} {
+		if err == nil || !strings.Contains(err.Error(), "carried nothing") {
+			t.Errorf("got %v", err)
 		}
 	}
 }

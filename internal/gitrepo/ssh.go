@@ -7,15 +7,13 @@ import (
 	"fmt"
 	"net"
 	"strings"
-	"time"
 
 	sshagent "github.com/xanzy/ssh-agent"
 	"golang.org/x/crypto/ssh"
 
+	"renderplan.dev/renderplan/internal/egress"
 	"renderplan.dev/renderplan/internal/fault"
 )
-
-const connectTimeout = 30 * time.Second
 
 type sshDialer struct {
 	remote  Remote
@@ -62,7 +60,7 @@ func (d sshDialer) connect(ctx context.Context) (*ssh.Client, error) {
 		return nil, err
 	}
 	address := net.JoinHostPort(u.Host, u.port())
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", address)
+	conn, err := egress.Dial(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
