@@ -140,7 +140,7 @@ func checkApart(targets []Target) error {
 	byInto := make(map[string]Target, len(targets))
 	for _, t := range targets {
 		if other, taken := byInto[strings.ToLower(t.Into)]; taken {
-			return fault.New(fault.InvalidTarget, "%s and %s both go into %s: give each its own `into`", other.Dir, t.Dir, t.Into)
+			return fault.New(fault.InvalidTarget, "%s and %s both go into %s: give each its own `into`, which differs in more than letter case", other.Dir, t.Dir, t.Into)
 		}
 		byInto[strings.ToLower(t.Into)] = t
 	}

@@ -77,12 +77,17 @@ func (r *Receiver) Serve(ctx context.Context, listener net.Listener) error {
 	return group.Wait()
 }
 
-// requestRuns gives up a request that fails, since the plan's interval makes up for it.
+// requestRuns gives up a request that fails, since the plan's interval makes up
+// for it. Those that the end of ctx keeps from being made stay owed.
 func (r *Receiver) requestRuns(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTimeout)
-	defer cancel()
 	for _, plan := range r.burst.take() {
-		if err := r.plans.Request(ctx, plan); err != nil {
+		// Each has its own time, as one push may concern hundreds of plans.
+		limited, cancel := context.WithTimeout(ctx, requestTimeout)
+		err := r.plans.Request(limited, plan)
+		cancel()
+		if err != nil && ctx.Err() != nil {
+			r.burst.add(plan)
+		} else if err != nil {
 			r.log.Error(err, "cannot request a run", "plan", plan)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/google/go-cmp/cmp"
@@ -237,6 +238,29 @@ func FuzzParseDelivery(f *testing.F) {
 		d, err := parseDelivery(http.Header{"X-Github-Event": {"push"}}, []byte(body))
 		if err == nil && (d.provedBy([]byte(token)) || slices.Contains(d.repositories, "")) {
 			t.Errorf("an unsigned body passed, or named the plans that have not opted in: %q", body)
+		}
+	})
+}
+
+// slow is a busy API server.
+type slow struct{ *memory }
+
+func (s slow) Request(ctx context.Context, plan types.NamespacedName) error {
+	if time.Sleep(time.Second); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return s.memory.Request(ctx, plan)
+}
+
+func TestEveryPlanOfALargeBurstIsRequested(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		plans := slow{&memory{}}
+		receiver := NewReceiver(plans, logr.Discard())
+		for i := range 500 {
+			receiver.burst.add(types.NamespacedName{Name: fmt.Sprint(i)})
+		}
+		if receiver.requestRuns(t.Context()); len(plans.requested) != 500 {
+			t.Errorf("%d of 500 plans were requested", len(plans.requested))
 		}
 	})
 }
