@@ -4,6 +4,7 @@ package version
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -11,8 +12,6 @@ import (
 
 // Version is set by the linker in a release build.
 var Version string
-
-const unknown = "devel"
 
 // String is the version for people and for the Renderer-Version trailer.
 func String() string {
@@ -22,14 +21,17 @@ func String() string {
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version
 	}
-	return unknown
+	return "devel"
 }
+
+// release matches a tag or a commit, which name the code. Any other stamp, such as "dev", may be on many builds.
+var release = regexp.MustCompile(`^(v\d.*|[0-9a-f]{7,})$`)
 
 // Build differs between any two binaries that might render differently. Where
 // the version does not name the code, the executable's size and time stand in.
 var Build = sync.OnceValue(func() string {
 	v := String()
-	if v != unknown && !strings.Contains(v, "dirty") {
+	if release.MatchString(v) && !strings.Contains(v, "dirty") {
 		return v
 	}
 	if path, err := os.Executable(); err == nil {
