@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand"
 	"net/http"
 
 	fluxcontroller "github.com/fluxcd/pkg/runtime/controller"
@@ -37,7 +38,7 @@ const controllerName = "renderplan-controller"
 // Run runs the controller until ctx ends or it loses its lease. It sets the
 // process's logger and metrics, so a process calls it once, and exits after it.
 func Run(ctx context.Context, opts Options, eng *engine.Engine) error {
-	if err := errors.Join(opts.validate(), opts.jitter.SetGlobalJitter(nil)); err != nil {
+	if err := errors.Join(opts.validate(), opts.jitter.SetGlobalJitter(rand.New(sharedSource{}))); err != nil {
 		return err
 	}
 	shard, err := labels.Parse(opts.labelSelector)
@@ -76,6 +77,13 @@ func Run(ctx context.Context, opts Options, eng *engine.Engine) error {
 	}
 	return mgr.Start(ctx)
 }
+
+// sharedSource can serve concurrent runs. The source that Flux's jitter makes for itself cannot.
+type sharedSource struct{}
+
+func (sharedSource) Int63() int64 { return rand.Int63() }
+
+func (sharedSource) Seed(int64) {}
 
 // newManager also returns the namespaces that it watches, nil for all.
 func newManager(opts Options, shard labels.Selector) (ctrl.Manager, map[string]cache.Config, error) {
