@@ -2,6 +2,8 @@ package guards
 
 import (
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,6 +15,9 @@ import (
 // within expects that neither the command nor a worker had more memory than that.
 func (r result) within(mebibytes int64) {
 	r.t.Helper()
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		mebibytes *= 3 // the race detector's own memory
+	}
 	usage, ok := r.process.SysUsage().(*syscall.Rusage)
 	if !ok || int64(usage.Maxrss)>>10 > mebibytes { //nolint:unconvert // It is narrower on 32-bit systems.
 		r.t.Errorf("used %+v, want at most %d MiB", usage, mebibytes)
