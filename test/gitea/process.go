@@ -36,13 +36,35 @@ func newProcess(t testing.TB, program string, hostKey []byte) *process {
 		// A git child of the server may write for a moment after the server is gone.
 		must(t, until(10*time.Second, func() error { return os.RemoveAll(dir) }))
 	})
-	must(t, os.WriteFile(filepath.Join(dir, "host_key"), hostKey, 0o600))
-	return &process{program: program, Dir: dir}
+	p := &process{program: program, Dir: dir}
+	if isRoot() {
+		// The program may lie under root's home. A copy that this process wrote could be busy when it is run.
+		p.program = filepath.Join(dir, "gitea")
+		must(t, exec.CommandContext(t.Context(), "cp", program, p.program).Run())
+		must(t, errors.Join(os.Chown(dir, nobody, nobody), os.Chown(p.program, nobody, nobody)))
+	}
+	p.write(t, "host_key", hostKey)
+	return p
+}
+
+// nobody runs the server when the tests run as root, which Gitea refuses.
+const nobody = 65534
+
+func isRoot() bool { return os.Geteuid() == 0 }
+
+// write gives the server a file of its own.
+func (p *process) write(t testing.TB, name string, data []byte) {
+	t.Helper()
+	name = filepath.Join(p.Dir, name)
+	must(t, os.WriteFile(name, data, 0o600))
+	if isRoot() {
+		must(t, os.Chown(name, nobody, nobody))
+	}
 }
 
 func (p *process) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, p.program, append([]string{"--config", filepath.Join(p.Dir, "app.ini")}, args...)...)
-	cmd.Dir = p.Dir
+	cmd.Dir, cmd.SysProcAttr = p.Dir, attributes()
 	cmd.Env = []string{"HOME=" + p.Dir, "TMPDIR=" + p.Dir, "USER=git", "PATH=" + os.Getenv("PATH")}
 	return cmd
 }
@@ -77,7 +99,7 @@ func (p *process) configure(t testing.TB) {
 	}
 	var config bytes.Buffer
 	must(t, template.Must(template.New("app.ini").Parse(configTemplate)).Execute(&config, p))
-	must(t, os.WriteFile(filepath.Join(p.Dir, "app.ini"), config.Bytes(), 0o600))
+	p.write(t, "app.ini", config.Bytes())
 }
 
 func (p *process) start(t testing.TB) error {
@@ -86,7 +108,6 @@ func (p *process) start(t testing.TB) error {
 	cmd := p.command(ctx, "web")
 	cmd.Stdout, cmd.Stderr = &output, &output
 	cmd.WaitDelay = 5 * time.Second
-	cmd.SysProcAttr = dieWithParent()
 
 	var exit error
 	ended := make(chan struct{})

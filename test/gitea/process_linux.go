@@ -2,7 +2,11 @@ package gitea
 
 import "syscall"
 
-// dieWithParent ends the server also when a panic or a timeout skips the test's cleanup.
-func dieWithParent() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+// attributes end the server also when a panic or a timeout skips the test's cleanup, and keep it from running as root.
+func attributes() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	if isRoot() {
+		attr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	return attr
 }

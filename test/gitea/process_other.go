@@ -4,5 +4,5 @@ package gitea
 
 import "syscall"
 
-// dieWithParent has no counterpart outside Linux, where only the test's cleanup ends the server.
-func dieWithParent() *syscall.SysProcAttr { return nil }
+// attributes are empty outside Linux: only the test's cleanup ends the server, and root cannot run it.
+func attributes() *syscall.SysProcAttr { return nil }
