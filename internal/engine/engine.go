@@ -75,9 +75,6 @@ func (e *Engine) Prepare() { e.pool.Prestart() }
 // WorkerRestarts counts the workers that had to be replaced.
 func (e *Engine) WorkerRestarts() int { return e.pool.Restarts() }
 
-// Fetches counts the fetches from Git.
-func (e *Engine) Fetches() int { return e.git.Fetches() }
-
 // Run holds the choices for one run. The zero value is an ordinary one.
 type Run struct {
 	NoCache bool
