@@ -5,7 +5,7 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X renderplan.dev/renderplan/internal/version.Version=$VERSION" -o /renderplan .
+    -ldflags "-s -w -X renderplan.dev/renderplan/internal/base/version.Version=$VERSION" -o /renderplan .
 
 # The binary needs no git, helm or shell: only the CA certificates that this image has.
 FROM gcr.io/distroless/static:nonroot

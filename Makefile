@@ -13,7 +13,7 @@ DOCKER         ?= docker
 
 export CGO_ENABLED ?= 0
 
-STAMP     = -X renderplan.dev/renderplan/internal/version.Version=$(VERSION)
+STAMP     = -X renderplan.dev/renderplan/internal/base/version.Version=$(VERSION)
 BINARY    = $(CURDIR)/bin/renderplan
 MANIFESTS = $(KUSTOMIZE) build config/default
 SET_IMAGE = sed 's|image: renderplan:dev$$|image: $(IMG)|'

@@ -1,11 +1,15 @@
 // Command renderplan renders kustomizations into plain manifests and publishes
-// them. It is both the CLI and the operator.
+// them. It is the CLI, the operator and their worker processes.
 package main
 
 import (
 	"os"
 
 	"renderplan.dev/renderplan/internal/cli"
+	"renderplan.dev/renderplan/internal/render"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	render.ServeIfWorker()
+	os.Exit(cli.Main())
+}

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/engine"
-	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/plan"
 )
 

@@ -14,8 +14,8 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/engine"
-	"renderplan.dev/renderplan/internal/fault"
 )
 
 func TestStatusIsBounded(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/check"
-	"renderplan.dev/renderplan/internal/limit"
 	"renderplan.dev/renderplan/test/cluster"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // A member is an object by itself or inside a List.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // CustomSchemas reports the wrong types and unknown fields in objects whose CRD

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/delta"
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/review"
 )
 
 // fewRemovals is how many objects may go whatever their share is.
@@ -39,13 +40,7 @@ type Target struct {
 }
 
 // A Hold stops a render until someone approves its removals.
-type Hold struct {
-	// Digest stands for exactly the set of Removed.
-	Digest string
-	// Reasons each complete the sentence "The render ...".
-	Reasons []string
-	Removed []*delta.Object
-}
+type Hold review.DeletionHold
 
 // Deletions returns nil if the delta's removals need no approval.
 func Deletions(d *delta.Delta, in DeletionInput) *Hold {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/delta/deltatest"
 	"renderplan.dev/renderplan/internal/check"
-	"renderplan.dev/renderplan/internal/delta/deltatest"
-	"renderplan.dev/renderplan/internal/fault"
 )
 
 type tree = deltatest.Tree

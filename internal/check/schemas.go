@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // findingsPerObject bounds the report on an object that is wrong throughout.

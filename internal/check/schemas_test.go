@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/check"
-	"renderplan.dev/renderplan/internal/limit"
 	"renderplan.dev/renderplan/internal/manifest"
 	programs "renderplan.dev/renderplan/test/services"
 )

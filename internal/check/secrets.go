@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"

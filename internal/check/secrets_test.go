@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/change/delta/deltatest"
 	"renderplan.dev/renderplan/internal/check"
-	"renderplan.dev/renderplan/internal/delta/deltatest"
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/limit"
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 const (

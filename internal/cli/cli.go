@@ -11,8 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"renderplan.dev/renderplan/internal/render/pool"
-	"renderplan.dev/renderplan/internal/version"
+	"renderplan.dev/renderplan/internal/base/version"
 )
 
 // The exit statuses.
@@ -27,7 +26,6 @@ var errDifferent = errors.New("differences found")
 
 // Main runs the program and returns its exit status.
 func Main() int {
-	pool.ServeIfWorker()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// A second signal ends the process at once.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/plan"
-	"renderplan.dev/renderplan/internal/review"
 )
 
 func diffCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/engine"
-	"renderplan.dev/renderplan/internal/limit"
 )
 
 // engineFlags are on every command that renders.

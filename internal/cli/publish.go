@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/engine"
-	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/plan"
 )
 

@@ -7,11 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"renderplan.dev/renderplan/internal/change/layout"
 	"renderplan.dev/renderplan/internal/engine"
-	"renderplan.dev/renderplan/internal/layout"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/plan"
-	"renderplan.dev/renderplan/internal/publish/branch"
 )
 
 type renderFlags struct {
@@ -101,8 +100,7 @@ func (f *renderFlags) renderPlan(cmd *cobra.Command) error {
 	}
 	explain(cmd.ErrOrStderr(), rendering.Edits)
 	if f.output != "" {
-		owner := branch.Config{Namespace: p.Namespace, Name: p.Name, Adopt: p.Git != nil && p.Spec.Output.Git.Adopt}
-		if err := owner.WriteDirectory(f.output, rendering.Files); err != nil {
+		if err := engine.WriteDirectory(p, f.output, rendering.Files); err != nil {
 			return err
 		}
 		say(cmd.ErrOrStderr(), "Wrote %s of %s to %s", count(rendering.Objects, "object"), count(rendering.Targets, "target"), f.output)

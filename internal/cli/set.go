@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"renderplan.dev/renderplan/internal/inplace"
+	"renderplan.dev/renderplan/internal/transform/inplace"
 )
 
 func setCommand() *cobra.Command {

@@ -9,17 +9,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"renderplan.dev/renderplan/internal/cache"
-	"renderplan.dev/renderplan/internal/render"
-	"renderplan.dev/renderplan/internal/render/pool"
-	"renderplan.dev/renderplan/internal/render/trace"
-	"renderplan.dev/renderplan/internal/target"
-	"renderplan.dev/renderplan/internal/version"
+	"renderplan.dev/renderplan/internal/base/cache"
+	"renderplan.dev/renderplan/internal/base/version"
+	"renderplan.dev/renderplan/internal/source/target"
+	"renderplan.dev/renderplan/internal/source/trace"
+	"renderplan.dev/renderplan/internal/worker"
+	"renderplan.dev/renderplan/internal/worker/pool"
 )
 
 // A cachedBuild is a result and all that it depends on beyond its key.
 type cachedBuild struct {
-	render.Result
+	worker.Result
 	Trace trace.Trace
 	// Setters are the values of those of Result.Markers that had one.
 	Setters map[string]string `json:",omitempty"`
@@ -63,7 +63,7 @@ func (r *run) buildAll(ctx context.Context, targets []target.Target) ([]built, e
 				size += int64(len(o.Text))
 			}
 			if size > r.options.Limits.OutputBytes {
-				return render.OutputTooLarge(r.options.Limits.OutputBytes)
+				return worker.OutputTooLarge(r.options.Limits.OutputBytes)
 			}
 			return context.Cause(ctx)
 		})
@@ -75,7 +75,7 @@ func (r *run) buildAll(ctx context.Context, targets []target.Target) ([]built, e
 }
 
 func (r *run) buildOne(ctx context.Context, origin *trace.Origin, lane *pool.Lane, t target.Target) (_ *cachedBuild, reused bool, _ error) {
-	job := render.Job{
+	job := worker.Job{
 		Dir: t.Dir, Kind: t.Kind, Settings: r.rules.entries[t.Entry].settings,
 		Setters: r.plan.Targets[t.Entry].Setters, Limits: r.options.Limits, Explain: r.Explain,
 	}
@@ -101,7 +101,7 @@ func (r *run) buildOne(ctx context.Context, origin *trace.Origin, lane *pool.Lan
 	return result, false, err
 }
 
-func build(ctx context.Context, origin *trace.Origin, lane *pool.Lane, job render.Job) (*cachedBuild, error) {
+func build(ctx context.Context, origin *trace.Origin, lane *pool.Lane, job worker.Job) (*cachedBuild, error) {
 	view := origin.View(ctx)
 	result, err := lane.Build(ctx, job, view)
 	if view.Err != nil {

@@ -6,12 +6,12 @@ import (
 	"sync"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/check"
-	"renderplan.dev/renderplan/internal/delta"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/source"
-	"renderplan.dev/renderplan/internal/target"
+	"renderplan.dev/renderplan/internal/source/target"
 )
 
 // heldDeletions returns nil if the delta's removals need no approval, or have it.

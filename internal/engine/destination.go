@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
@@ -78,4 +79,10 @@ func branchConfig(p *plan.Plan) branch.Config {
 		Remote: git.Remote, Branch: git.Branch, Path: git.Path, Namespace: p.Namespace, Name: p.Name, Adopt: spec.Adopt,
 		AuthorName: spec.Commit.Author.Name, AuthorEmail: spec.Commit.Author.Email, Signer: git.Signer,
 	}
+}
+
+// WriteDirectory writes a render to a directory on disk, and removes the files of the plan's earlier renders there.
+func WriteDirectory(p *plan.Plan, dir string, files []manifest.File) error {
+	owner := branch.Config{Namespace: p.Namespace, Name: p.Name, Adopt: p.Git != nil && p.Spec.Output.Git.Adopt}
+	return owner.WriteDirectory(dir, files)
 }

@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/remote"
-	"renderplan.dev/renderplan/internal/render"
-	"renderplan.dev/renderplan/internal/render/trace"
 	"renderplan.dev/renderplan/internal/source"
-	"renderplan.dev/renderplan/internal/target"
+	"renderplan.dev/renderplan/internal/source/remote"
+	"renderplan.dev/renderplan/internal/source/target"
+	"renderplan.dev/renderplan/internal/source/trace"
+	"renderplan.dev/renderplan/internal/worker"
 )
 
 // RenderDir builds a directory as `kustomize build` does: with no plan and no checks.
@@ -26,7 +26,7 @@ func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unr
 	if err != nil {
 		return nil, nil, err
 	}
-	settings, err := json.Marshal(render.Settings{Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted})
+	settings, err := json.Marshal(worker.Settings{Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -35,7 +35,7 @@ func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unr
 		return nil, nil, err
 	}
 	defer remotes.Close()
-	job := render.Job{Dir: relative, Kind: kind, Settings: settings, Limits: e.options.Limits}
+	job := worker.Job{Dir: relative, Kind: kind, Settings: settings, Limits: e.options.Limits}
 	result, err := build(ctx, &trace.Origin{Source: tree, Remotes: remotes}, e.pool.Lane(), job)
 	for _, pin := range result.Trace.Pins {
 		if pin.Warning != "" {

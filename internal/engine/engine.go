@@ -8,12 +8,12 @@ import (
 	"runtime"
 	"time"
 
-	"renderplan.dev/renderplan/internal/cache"
-	"renderplan.dev/renderplan/internal/egress"
-	"renderplan.dev/renderplan/internal/gitrepo"
-	"renderplan.dev/renderplan/internal/limit"
-	"renderplan.dev/renderplan/internal/remote"
-	"renderplan.dev/renderplan/internal/render/pool"
+	"renderplan.dev/renderplan/internal/base/cache"
+	"renderplan.dev/renderplan/internal/base/egress"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
+	"renderplan.dev/renderplan/internal/source/remote"
+	"renderplan.dev/renderplan/internal/worker/pool"
 )
 
 // Options configure an Engine.
@@ -31,7 +31,7 @@ type Options struct {
 	User bool
 }
 
-// An Engine runs plans, any number at once. Its program calls pool.ServeIfWorker first thing.
+// An Engine runs plans, any number at once. Its program calls render.ServeIfWorker first thing.
 type Engine struct {
 	options Options
 	policy  egress.Policy

@@ -5,15 +5,15 @@ import (
 	"os"
 	"testing"
 
+	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/engine"
-	"renderplan.dev/renderplan/internal/limit"
 	"renderplan.dev/renderplan/internal/plan"
-	"renderplan.dev/renderplan/internal/render/pool"
+	"renderplan.dev/renderplan/internal/render"
 	"renderplan.dev/renderplan/test/gittest"
 )
 
 func TestMain(m *testing.M) {
-	pool.ServeIfWorker()
+	render.ServeIfWorker()
 	os.Exit(m.Run())
 }
 

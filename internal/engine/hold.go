@@ -6,12 +6,12 @@ import (
 	"slices"
 	"sync"
 
-	"renderplan.dev/renderplan/internal/delta"
-	"renderplan.dev/renderplan/internal/layout"
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/layout"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/publish"
-	"renderplan.dev/renderplan/internal/render/filter"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/transform/filter"
 )
 
 // A HeldField is a change that a change filter holds back.

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"sync"
 
-	"renderplan.dev/renderplan/internal/cache"
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/remote"
-	"renderplan.dev/renderplan/internal/render/trace"
-	"renderplan.dev/renderplan/internal/version"
+	"renderplan.dev/renderplan/internal/base/cache"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/version"
+	"renderplan.dev/renderplan/internal/source/remote"
+	"renderplan.dev/renderplan/internal/source/trace"
 )
 
 // A memo is the result of a plan's last run, which stands until something moves.

@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/layout"
 	"renderplan.dev/renderplan/internal/check"
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/layout"
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/remote"
-	"renderplan.dev/renderplan/internal/render/setters"
-	"renderplan.dev/renderplan/internal/target"
+	"renderplan.dev/renderplan/internal/source/remote"
+	"renderplan.dev/renderplan/internal/source/target"
+	"renderplan.dev/renderplan/internal/transform/setters"
 )
 
 // An output is a whole render, before it meets what is published.

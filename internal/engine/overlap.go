@@ -5,8 +5,8 @@ import (
 	"path"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/glob"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/internal/source"
 )

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"renderplan.dev/renderplan/internal/delta"
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/plan"
-	"renderplan.dev/renderplan/internal/review"
 )
 
 // A Rendering is a plan's output, without change filters.

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"sync"
 
+	"renderplan.dev/renderplan/internal/base/version"
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/check"
-	"renderplan.dev/renderplan/internal/delta"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
-	"renderplan.dev/renderplan/internal/review"
-	"renderplan.dev/renderplan/internal/target"
-	"renderplan.dev/renderplan/internal/version"
+	"renderplan.dev/renderplan/internal/source/target"
 )
 
 // errSourceMoved starts a run over, so that a slow one never publishes over the render of a newer commit.
@@ -144,7 +144,7 @@ func (r *run) propose(ctx context.Context, out *output, state *publish.State, c 
 	for _, pin := range out.pins {
 		provenance.Inputs = append(provenance.Inputs, pin.String())
 	}
-	return publish.Proposal{Files: c.files, Provenance: provenance, Describe: func() (publish.Description, error) {
+	return publish.Proposal{Files: c.files, Provenance: provenance, Describe: func() (review.Description, error) {
 		return review.Describe(c.delta, r.reviewContext(c, hold))
 	}}, nil
 }
@@ -184,7 +184,7 @@ func (r *run) checkCurrent(ctx context.Context) error {
 func (r *run) reviewContext(c *comparison, hold *check.Hold) review.Context {
 	about := review.Context{
 		Plan: r.plan.ID(), SourceURL: r.plan.Source.URL.String(), SourceRevision: r.report.SourceRevision,
-		Template: r.rules.template, Hold: hold, Held: len(c.held), Warnings: r.report.Warnings,
+		Template: r.rules.template, Hold: (*review.DeletionHold)(hold), Held: len(c.held), Warnings: r.report.Warnings,
 	}
 	if r.commit != nil {
 		subject, body, _ := strings.Cut(strings.TrimSpace(r.commit.Message), "\n")

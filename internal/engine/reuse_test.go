@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/engine"
-	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/test/fleet"
 	"renderplan.dev/renderplan/test/gittest"
 )

@@ -7,14 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish/oci"
-	"renderplan.dev/renderplan/internal/remote"
-	"renderplan.dev/renderplan/internal/render"
-	"renderplan.dev/renderplan/internal/render/filter"
-	"renderplan.dev/renderplan/internal/render/replace"
-	"renderplan.dev/renderplan/internal/review"
+	"renderplan.dev/renderplan/internal/source/remote"
+	"renderplan.dev/renderplan/internal/transform/filter"
+	"renderplan.dev/renderplan/internal/transform/replace"
+	"renderplan.dev/renderplan/internal/worker"
 )
 
 // rules are the parts of a plan that the stages compile. Compiling them comes
@@ -27,14 +27,14 @@ type rules struct {
 }
 
 type entryRules struct {
-	settings      []byte       // a render.Settings
+	settings      []byte       // a worker.Settings
 	changeFilters filter.Rules // the plan's and the entry's
 	filters       filter.Rules // the entry's own, of both kinds
 }
 
 func compile(p *plan.Plan) (*rules, error) {
 	at := field.NewPath("spec")
-	shared := render.Edits{At: at.String(), Replacements: p.Spec.Replacements, FieldFilters: p.Spec.FieldFilters}
+	shared := worker.Edits{At: at.String(), Replacements: p.Spec.Replacements, FieldFilters: p.Spec.FieldFilters}
 	compiled := &rules{}
 	fieldFilters, changeFilters, err := compiled.add(shared, p.Spec.ChangeFilters)
 	if err != nil {
@@ -42,7 +42,7 @@ func compile(p *plan.Plan) (*rules, error) {
 	}
 	compiled.filters = slices.Concat(fieldFilters, changeFilters)
 	for _, t := range p.Targets {
-		own := render.Edits{At: t.At.String(), Replacements: t.Spec.Replacements, FieldFilters: t.Spec.FieldFilters}
+		own := worker.Edits{At: t.At.String(), Replacements: t.Spec.Replacements, FieldFilters: t.Spec.FieldFilters}
 		ownFields, ownChanges, err := compiled.add(own, t.Spec.ChangeFilters)
 		if err != nil {
 			return nil, err
@@ -59,8 +59,8 @@ func compile(p *plan.Plan) (*rules, error) {
 }
 
 // add checks the edits at one place of the spec, and returns its filters.
-func (r *rules) add(edits render.Edits, changeFilters []v1alpha1.FieldFilter) (fields, changes filter.Rules, err error) {
-	compiled, err := render.Settings{Edits: []render.Edits{edits}}.Compile()
+func (r *rules) add(edits worker.Edits, changeFilters []v1alpha1.FieldFilter) (fields, changes filter.Rules, err error) {
+	compiled, err := worker.Settings{Edits: []worker.Edits{edits}}.Compile()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,11 +90,11 @@ func (r *rules) addOutput(spec v1alpha1.RenderPlanSpec, at *field.Path) error {
 	return nil
 }
 
-func settingsOf(p *plan.Plan, t plan.Target, edits ...render.Edits) render.Settings {
-	settings := render.Settings{
+func settingsOf(p *plan.Plan, t plan.Target, edits ...worker.Edits) worker.Settings {
+	settings := worker.Settings{
 		Unrestricted: p.Spec.Build.LoadRestrictor == v1alpha1.LoadRestrictorNone,
 		// Without this an entry's index would be in its cache key, and moving it would rebuild it.
-		Edits:           slices.DeleteFunc(edits, func(e render.Edits) bool { return len(e.Replacements)+len(e.FieldFilters) == 0 }),
+		Edits:           slices.DeleteFunc(edits, func(e worker.Edits) bool { return len(e.Replacements)+len(e.FieldFilters) == 0 }),
 		Secrets:         p.Spec.Checks.Secrets,
 		Schemas:         p.Spec.Checks.Schemas != v1alpha1.SchemasSkip,
 		KeepIntegerKeys: p.Spec.Output.KeepIntegerKeys,

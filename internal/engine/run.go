@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish/branch"
-	"renderplan.dev/renderplan/internal/remote"
 	"renderplan.dev/renderplan/internal/source"
-	"renderplan.dev/renderplan/internal/target"
+	"renderplan.dev/renderplan/internal/source/remote"
+	"renderplan.dev/renderplan/internal/source/target"
 )
 
 // A run is one pass of one plan over one source commit.

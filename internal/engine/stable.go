@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/fieldpath"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 const unstable = "a chart renders differently each time, so every rebuild would make a commit"

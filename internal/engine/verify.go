@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	"renderplan.dev/renderplan/internal/delta"
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/version"
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish"
-	"renderplan.dev/renderplan/internal/version"
 )
 
 // A Proof is a published revision against a new render of its recorded source.

@@ -24,8 +24,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // crdSchema is the CRD's schema in the form that the API server's own libraries take.

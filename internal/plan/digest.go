@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/glob"
+	"renderplan.dev/renderplan/internal/base/glob"
 )
 
 // digested is what Plan.Digest covers. Published commits record the digest, so

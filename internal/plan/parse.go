@@ -6,8 +6,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"renderplan.dev/renderplan/internal/gitrepo"
-	"renderplan.dev/renderplan/internal/glob"
+	"renderplan.dev/renderplan/internal/base/glob"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
 
 var spec = field.NewPath("spec")

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
-	"renderplan.dev/renderplan/internal/glob"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/glob"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
 
 // A Plan is a defaulted RenderPlan with its URLs and paths parsed and its references resolved.

@@ -5,6 +5,8 @@ package publish
 import (
 	"context"
 
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/manifest"
 )
 
@@ -28,20 +30,13 @@ type State struct {
 	// Revision is the commit or the digest, and empty if there is none yet.
 	Revision string
 	// Files are those that the plan owns and that exist, by manifest.File path.
-	Files map[string]File
+	Files map[string]delta.PublishedFile
 	// Claim returns the existing files that publishing files would adopt, or the
 	// ownership conflict that it would meet. It is nil where nothing can be adopted.
-	Claim func(files []manifest.File) (map[string]File, error)
+	Claim func(files []manifest.File) (map[string]delta.PublishedFile, error)
 	// Provenance finds the record of the plan's last render at or before
 	// Revision, which may take a fetch. It returns nil if there is none.
 	Provenance func(ctx context.Context) (*Provenance, error)
-}
-
-// A File is a published file.
-type File interface {
-	// Holds reports whether the file has exactly this content, without reading it where possible.
-	Holds(data []byte) bool
-	Read() ([]byte, error)
 }
 
 // A Proposal is everything that the plan should own after publication.
@@ -49,13 +44,7 @@ type Proposal struct {
 	Files      []manifest.File
 	Provenance Provenance
 	// Describe is called only when something changes.
-	Describe func() (Description, error)
-}
-
-// A Description tells people about a change. It is safe to use as it is.
-type Description struct {
-	Message     string // the commit message, without trailers
-	Title, Body string // of a pull request; Body is Markdown
+	Describe func() (review.Description, error)
 }
 
 // Outcome is what a publication did.

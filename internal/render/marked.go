@@ -3,8 +3,8 @@ package render
 import (
 	"strings"
 
-	"renderplan.dev/renderplan/internal/render/setters"
-	"renderplan.dev/renderplan/internal/render/vfs"
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/transform/setters"
 )
 
 // markedFS applies setters to the repository's own files. It edits a

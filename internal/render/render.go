@@ -11,22 +11,16 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/check"
-	"renderplan.dev/renderplan/internal/fault"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/expand"
 	"renderplan.dev/renderplan/internal/render/kustomize"
-	"renderplan.dev/renderplan/internal/render/setters"
-	"renderplan.dev/renderplan/internal/render/vfs"
-	"renderplan.dev/renderplan/internal/target"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/transform/setters"
+	"renderplan.dev/renderplan/internal/worker"
 )
-
-// Files is all that a build can reach.
-type Files interface {
-	vfs.FS
-	vfs.Mounter
-}
 
 // A Renderer runs the jobs of one process, one after another.
 type Renderer struct {
@@ -36,14 +30,14 @@ type Renderer struct {
 
 	// Most jobs have the settings of the one before.
 	encoded  []byte
-	settings Settings
-	rules    Rules
+	settings worker.Settings
+	rules    worker.Rules
 }
 
 // Render builds a job. It returns kustomize.ErrNeedsFreshProcess if only a new process can.
-func (r *Renderer) Render(files Files, job Job) (Result, error) {
+func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, error) {
 	if err := r.load(job.Settings); err != nil {
-		return Result{}, err
+		return worker.Result{}, err
 	}
 	marks := setters.New(job.Setters, job.Limits)
 	source := &markedFS{FS: files, marks: marks}
@@ -57,10 +51,10 @@ func (r *Renderer) Render(files Files, job Job) (Result, error) {
 		err = r.secondPass(expanded.Second(), job, &result)
 	}
 	if errors.Is(err, kustomize.ErrNeedsFreshProcess) {
-		return Result{}, err
+		return worker.Result{}, err
 	}
 	if err != nil {
-		return Result{}, fault.New(fault.ReasonOf(fault.Default(fault.BuildFailed, err)), "%s", shorten(expanded.Display(err.Error())))
+		return worker.Result{}, fault.New(fault.ReasonOf(fault.Default(fault.BuildFailed, err)), "%s", shorten(expanded.Display(err.Error())))
 	}
 	result.Warnings = slices.Concat(marks.Warnings(), result.Warnings, expanded.Warnings())
 	for i, warning := range result.Warnings {
@@ -86,7 +80,7 @@ func (r *Renderer) load(encoded []byte) error {
 	if bytes.Equal(encoded, r.encoded) {
 		return nil
 	}
-	var settings Settings
+	var settings worker.Settings
 	if err := json.Unmarshal(encoded, &settings); err != nil {
 		return err
 	}
@@ -99,22 +93,22 @@ func (r *Renderer) load(encoded []byte) error {
 }
 
 // pass is the pipeline: build and restyle, replace, filter, check, write.
-func (r *Renderer) pass(files *expand.FS, job Job) (Result, error) {
+func (r *Renderer) pass(files *expand.FS, job worker.Job) (worker.Result, error) {
 	built, err := r.build(files, job)
 	if err != nil {
-		return Result{}, err
+		return worker.Result{}, err
 	}
 	replaced, err := r.rules.Replacements.Apply(built.Objects)
 	if err != nil {
-		return Result{}, err
+		return worker.Result{}, err
 	}
 	idleFilters := r.rules.FieldFilters.Warnings(built.Objects)
 	filtered := r.rules.FieldFilters.Apply(built.Objects, replaced.Copies)
 	objects, omitted, err := check.Secrets(built.Objects, string(r.settings.Secrets))
 	if err != nil {
-		return Result{}, err
+		return worker.Result{}, err
 	}
-	result := Result{
+	result := worker.Result{
 		Warnings:  slices.Concat(built.Warnings, replaced.Warnings, idleFilters, omitted),
 		Edits:     slices.Concat(replaced.Edits, filtered),
 		Matched:   replaced.Matched,
@@ -128,7 +122,7 @@ func (r *Renderer) pass(files *expand.FS, job Job) (Result, error) {
 }
 
 // secondPass builds again with the second rendering of charts that gave two different ones.
-func (r *Renderer) secondPass(files *expand.FS, job Job, first *Result) error {
+func (r *Renderer) secondPass(files *expand.FS, job worker.Job, first *worker.Result) error {
 	if files == nil {
 		return nil
 	}
@@ -141,13 +135,13 @@ func (r *Renderer) secondPass(files *expand.FS, job Job, first *Result) error {
 	return err
 }
 
-func (r *Renderer) build(files *expand.FS, job Job) (kustomize.Result, error) {
+func (r *Renderer) build(files *expand.FS, job worker.Job) (kustomize.Result, error) {
 	dir := path.Join(vfs.Source, job.Dir)
 	options := kustomize.Options{Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: files.Edit}
-	if job.Kind == target.Plain {
+	if job.Kind == vfs.PlainDir {
 		return kustomize.BuildPlain(files, dir, options)
 	}
-	if job.Kind == target.Chart {
+	if job.Kind == vfs.ChartDir {
 		var err error
 		if dir, err = files.Chart(dir, chartOf(r.settings.Chart)); err != nil {
 			return kustomize.Result{}, err
@@ -180,14 +174,9 @@ func (r *Renderer) write(objects []*manifest.Object, maxBytes int64) ([]manifest
 			return nil, fmt.Errorf("%s: %w", o.ID(), err)
 		}
 		if size += int64(len(text)); size > maxBytes {
-			return nil, OutputTooLarge(maxBytes)
+			return nil, worker.OutputTooLarge(maxBytes)
 		}
 		rendered[i] = manifest.Rendered{ID: o.ID(), History: o.History, Text: text}
 	}
 	return rendered, nil
-}
-
-// OutputTooLarge is the error for output past limit.Limits.OutputBytes.
-func OutputTooLarge(maxBytes int64) error {
-	return fault.New(fault.LimitExceeded, "the output is larger than %d bytes (--max-output-size)", maxBytes)
 }

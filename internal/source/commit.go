@@ -7,8 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
 
 // FromCommit is the tree of a commit, which must stay open while the snapshot is used.

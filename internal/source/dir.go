@@ -10,8 +10,8 @@ import (
 	"path"
 	"path/filepath"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
 )
 
 // FromDir is the working tree under root, without `.git`. Each file is read

@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 // Kind is the type of an entry.

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 // Poll repeats try until it returns nil. If that does not happen, the error holds try's last.

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/test/cluster"
 	"renderplan.dev/renderplan/test/gittest"
 )

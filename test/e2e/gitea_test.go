@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/test/cluster"
 	"renderplan.dev/renderplan/test/gitea"
 	"renderplan.dev/renderplan/test/services"

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/test/cluster"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 // A web is a server that counts its connections.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 // aliases is a field of nested lists that expands to 9^levels strings.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/test/gittest"
 )
 

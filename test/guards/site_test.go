@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/test/gittest"
 	"renderplan.dev/renderplan/test/services"
 )

@@ -2,7 +2,9 @@
 package imports
 
 import (
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,66 +12,89 @@ import (
 
 const module = "renderplan.dev/renderplan/"
 
-// only names, for each library, the packages that may import it.
+// only names, for each import path and those below it, the folders that may import it.
 var only = map[string][]string{
-	"sigs.k8s.io/controller-runtime":   {"controllers"},
-	"k8s.io/client-go/kubernetes":      {"controllers"},
-	"k8s.io/client-go/dynamic":         {"controllers"},
-	"k8s.io/client-go/rest":            {"controllers"},
-	"sigs.k8s.io/kustomize/api/krusty": {"internal/render/kustomize"},
-	"github.com/go-git":                {"internal/gitrepo"},
+	"sigs.k8s.io/controller-runtime":        {"controllers"},
+	"k8s.io/client-go/kubernetes":           {"controllers"},
+	"k8s.io/client-go/dynamic":              {"controllers"},
+	"k8s.io/client-go/rest":                 {"controllers"},
+	"sigs.k8s.io/kustomize/api/krusty":      {"internal/render/kustomize"},
+	"github.com/go-git":                     {"internal/git"},
+	module + "internal/render":              {"internal/render"},
+	module + "internal/publish/branch":      {"internal/publish", "internal/engine"},
+	module + "internal/publish/oci":         {"internal/publish", "internal/engine"},
+	module + "internal/publish/promoter":    {"internal/publish", "internal/engine"},
+	module + "internal/publish/pullrequest": {"internal/publish", "internal/engine"},
 }
 
-// layers lists the packages from the bottom up. A package may import those in its own layer and below.
-var layers = [][]string{
-	{"api", "internal/fault", "internal/limit", "internal/version", "internal/yamltext", "internal/manifest", "internal/fieldpath",
-		"internal/selector", "internal/glob", "internal/egress", "internal/dockerconfig", "internal/gitrepo", "internal/cache", "internal/render/vfs", "internal/render/payload"},
-	{"internal/plan"},
-	{"internal/source", "internal/target", "internal/remote", "internal/render/trace"},
-	{"internal/render/setters", "internal/inplace"},
-	{"internal/render/expand", "internal/render/helm", "internal/render/kustomize", "internal/render/restyle"},
-	{"internal/render/replace"},
-	{"internal/render/filter"},
-	{"internal/publish.", "internal/delta", "internal/check"},
-	{"internal/render.", "internal/render/pool"},
-	{"internal/layout", "internal/review"},
-	{"internal/publish", "internal/forge"},
-	{"internal/engine"},
-	{"controllers", "internal/webhook"},
-	{"internal/cli"},
+// parentOnly are the packages that reach the network, the disk or credentials.
+var parentOnly = []string{
+	"internal/base/cache", "internal/base/dockerconfig", "internal/base/egress", "internal/git", "internal/plan", "internal/source", "internal/worker/pool",
 }
 
-func under(name, prefix string) bool { return name == prefix || strings.HasPrefix(name, prefix+"/") }
-
-// layerOf takes an entry that ends in a dot to mean that package without those below it.
-func layerOf(name string) int {
-	return slices.IndexFunc(layers, func(layer []string) bool {
-		return slices.ContainsFunc(layer, func(entry string) bool { return name+"." == entry || under(name, entry) })
-	})
+func under(name string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return name == folder || strings.HasPrefix(name, folder+"/") })
 }
 
-func TestImports(t *testing.T) {
-	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./api/...", "./controllers/...", "./internal/...")
-	list.Dir = "../.."
-	out, err := list.Output()
+// folders returns the first column of the table in the manual, which is the only copy of the order.
+func folders(t *testing.T) []string {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var order []string
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z/]+)/` \\|").FindAllStringSubmatch(string(page), -1) {
+		order = append(order, row[1])
+	}
+	return order
+}
+
+// list returns a field of `go list`, such as Imports, for each package.
+func list(t *testing.T, field string, patterns ...string) map[string][]string {
+	t.Helper()
+	cmd := exec.Command("go", append([]string{"list", "-f", `{{.ImportPath}} {{join .` + field + ` " "}}`}, patterns...)...)
+	cmd.Dir = "../.."
+	out, err := cmd.Output()
 	if err != nil || len(out) == 0 {
 		t.Fatalf("go list: %v", err)
 	}
+	packages := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
-		imports := strings.Fields(line)
-		name := strings.TrimPrefix(imports[0], module)
-		if layerOf(name) < 0 {
-			t.Errorf("%s is in no layer", name)
+		words := strings.Fields(line)
+		packages[strings.TrimPrefix(words[0], module)] = words[1:]
+	}
+	return packages
+}
+
+func TestAFolderImportsOnlyFoldersAboveIt(t *testing.T) {
+	order := folders(t)
+	row := func(name string) int {
+		return slices.IndexFunc(order, func(folder string) bool { return under(name, folder) })
+	}
+	for name, imports := range list(t, "Imports", "./api/...", "./controllers/...", "./internal/...") {
+		if row(name) < 0 {
+			t.Errorf("%s is in no folder of the table in architecture.md", name)
 		}
-		for _, imported := range imports[1:] {
-			if own, ok := strings.CutPrefix(imported, module); ok && (layerOf(own) < 0 || layerOf(own) > layerOf(name)) {
-				t.Errorf("%s imports %s, which comes later", name, own)
+		for _, imported := range imports {
+			if own, ok := strings.CutPrefix(imported, module); ok && (row(own) < 0 || row(own) > row(name)) {
+				t.Errorf("%s imports %s, which comes later in the table", name, own)
 			}
-			for library, users := range only {
+			for restricted, users := range only {
 				// The scheme is a list of types, and no client.
-				if under(imported, library) && !slices.Contains(users, name) && imported != "k8s.io/client-go/kubernetes/scheme" {
+				if under(imported, restricted) && !under(name, users...) && imported != "k8s.io/client-go/kubernetes/scheme" {
 					t.Errorf("%s imports %s, which is for %s alone", name, imported, users)
 				}
+			}
+		}
+	}
+}
+
+func TestWorkerCodeCannotReachTheParentsPackages(t *testing.T) {
+	for name, deps := range list(t, "Deps", "./internal/render/...") {
+		for _, dep := range deps {
+			if under(strings.TrimPrefix(dep, module), parentOnly...) {
+				t.Errorf("%s runs in a worker, and depends on %s", name, dep)
 			}
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // Objects parses YAML documents. An object is Hashed if its name ends as a hashed one does.

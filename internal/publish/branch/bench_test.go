@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/test/gittest"
 )

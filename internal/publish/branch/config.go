@@ -10,8 +10,8 @@ import (
 	"path"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
 
 // Config says where one plan's files go, and who commits them.

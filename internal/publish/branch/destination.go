@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
 )
 

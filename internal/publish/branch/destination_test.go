@@ -7,7 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/test/gittest"
@@ -20,7 +21,7 @@ func TestLifeOfAPlan(t *testing.T) {
 	s.equal(publish.Outcome{Revision: s.repo.Tip("out"), Head: s.repo.Tip("out"), Changed: true}, first)
 
 	unchanged := proposal(files{"x/1.yaml": "1", "x.yaml": "x", "y/2.yaml": "2"})
-	unchanged.Describe = func() (publish.Description, error) { return publish.Description{}, errors.New("nothing to describe") }
+	unchanged.Describe = func() (review.Description, error) { return review.Description{}, errors.New("nothing to describe") }
 	again, err := branch.New(s.client, config).Publish(t.Context(), propose(unchanged))
 	s.equal(nil, err)
 	s.equal(publish.Outcome{Revision: first.Revision, Head: first.Head}, again)

@@ -8,7 +8,7 @@ import (
 	"path"
 	"slices"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
 )
 

@@ -9,8 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
@@ -57,7 +58,7 @@ func (s *site) config(name, path string) branch.Config {
 func proposal(content files) publish.Proposal {
 	p := publish.Proposal{
 		Provenance: publish.Provenance{SourceURL: "https://example.com/src", SourceRevision: "main@sha1:abc", PlanDigest: "sha256:1", RendererVersion: "v1"},
-		Describe:   func() (publish.Description, error) { return publish.Description{Message: "Render"}, nil },
+		Describe:   func() (review.Description, error) { return review.Description{Message: "Render"}, nil },
 	}
 	for _, name := range slices.Sorted(maps.Keys(content)) {
 		p.Files = append(p.Files, manifest.File{Path: name, Data: []byte(content[name])})

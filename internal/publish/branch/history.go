@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
 )
 

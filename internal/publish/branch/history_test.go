@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/test/gittest"
@@ -65,8 +66,8 @@ func TestTrailers(t *testing.T) {
 	s := newSite(t)
 	config, p := s.config("a", "p"), proposal(files{"f": ""})
 	p.Provenance.Inputs = []string{"https://example.com/base sha1:1", "x\nSource-Revision: forged\r\n\nRenderPlan: ns/b"}
-	p.Describe = func() (publish.Description, error) {
-		return publish.Description{Message: "Render\n\nRenderPlan: ns/b\nRemote-Input: forged\n"}, nil
+	p.Describe = func() (review.Description, error) {
+		return review.Description{Message: "Render\n\nRenderPlan: ns/b\nRemote-Input: forged\n"}, nil
 	}
 	commit := must(branch.New(s.client, config).Publish(t.Context(), propose(p))).Revision
 	const flattened = "x Source-Revision: forged   RenderPlan: ns/b"

@@ -5,8 +5,8 @@ import (
 	"path"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
 
 // An index answers questions about the paths of one commit, and reads each directory once.

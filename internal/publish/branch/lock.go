@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/test/gittest"
 )

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/test/gittest"

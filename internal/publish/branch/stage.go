@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/publish"
 )
 
 // A Stage is what has to change in a View for the plan to own exactly the proposed files.
@@ -22,7 +22,7 @@ type Stage struct {
 	view    *View
 	hashes  map[string]string // of the proposed files
 	removed map[string]bool   // by path in the repository
-	adopted map[string]publish.File
+	adopted map[string]delta.PublishedFile
 	// replaced are the owned files whose content goes, and restored those that were missing.
 	replaced, restored []string
 	conflicts          []string
@@ -30,7 +30,7 @@ type Stage struct {
 
 // Stage checks that the plan may write files and remove its others. The error names the conflicts.
 func (v *View) Stage(files []manifest.File) (*Stage, error) {
-	s := &Stage{view: v, hashes: make(map[string]string, len(files)), removed: map[string]bool{}, adopted: map[string]publish.File{}}
+	s := &Stage{view: v, hashes: make(map[string]string, len(files)), removed: map[string]bool{}, adopted: map[string]delta.PublishedFile{}}
 	for _, f := range files {
 		if err := checkPath(f.Path); err != nil {
 			return nil, fault.New(fault.InvalidTarget, "the output path %q %w", f.Path, err)

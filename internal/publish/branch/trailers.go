@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
 )
 

@@ -5,8 +5,9 @@ import (
 	"crypto/sha256"
 	"errors"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
 )
@@ -89,7 +90,7 @@ func (v *View) Revision() string {
 
 // State is what the plan has published at this commit.
 func (v *View) State() *publish.State {
-	state := &publish.State{Revision: v.Revision(), Files: make(map[string]publish.File, len(v.places)), Claim: v.claim, Provenance: v.provenance}
+	state := &publish.State{Revision: v.Revision(), Files: make(map[string]delta.PublishedFile, len(v.places)), Claim: v.claim, Provenance: v.provenance}
 	for name, p := range v.places {
 		if p.isFile() && p.claimant == "" {
 			state.Files[name] = file{v.Commit, p.Entry}
@@ -98,7 +99,7 @@ func (v *View) State() *publish.State {
 	return state
 }
 
-func (v *View) claim(files []manifest.File) (map[string]publish.File, error) {
+func (v *View) claim(files []manifest.File) (map[string]delta.PublishedFile, error) {
 	stage, err := v.Stage(files)
 	if err != nil {
 		return nil, err

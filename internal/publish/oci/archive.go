@@ -17,9 +17,9 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/publish"
 )
 
 // pack returns a tar.gz that depends only on the files' paths and contents, and the digest of the tar.
@@ -55,12 +55,12 @@ func isLocal(name string) bool {
 const entryCost = 64
 
 // unpack reads a tar.gz into memory. maxBytes bounds the contents and, apart from them, the names.
-func unpack(archive []byte, maxBytes int64) (map[string]publish.File, error) {
+func unpack(archive []byte, maxBytes int64) (map[string]delta.PublishedFile, error) {
 	uncompressed, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
 		return nil, damaged(err)
 	}
-	files := map[string]publish.File{}
+	files := map[string]delta.PublishedFile{}
 	forContents, forNames := maxBytes, maxBytes
 	for r := tar.NewReader(uncompressed); ; {
 		header, err := r.Next()

@@ -8,8 +8,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 
-	"renderplan.dev/renderplan/internal/dockerconfig"
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/dockerconfig"
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 const dockerConfigKey = dockerconfig.Key

@@ -16,7 +16,7 @@ import (
 
 	inmemory "github.com/google/go-containerregistry/pkg/registry"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/publish"
 )
 

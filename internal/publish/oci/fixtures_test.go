@@ -8,8 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
 )
@@ -67,7 +68,7 @@ func head(t *testing.T, config Config) string {
 	return must(must(New(config))(t).Head(t.Context()))(t)
 }
 
-func contents(t *testing.T, files map[string]publish.File) map[string]string {
+func contents(t *testing.T, files map[string]delta.PublishedFile) map[string]string {
 	texts := map[string]string{}
 	for path, f := range files {
 		texts[path] = string(must(f.Read())(t))

@@ -11,9 +11,9 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"renderplan.dev/renderplan/internal/egress"
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/base/egress"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/publish"
 )
 

@@ -9,7 +9,8 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
 )
@@ -62,7 +63,7 @@ func (d *destination) attempt(ctx context.Context, prepare publish.Prepare) (pub
 	return outcome, nil
 }
 
-func holdsExactly(published map[string]publish.File, files []manifest.File) bool {
+func holdsExactly(published map[string]delta.PublishedFile, files []manifest.File) bool {
 	return len(published) == len(files) && !slices.ContainsFunc(files, func(f manifest.File) bool {
 		old, ok := published[f.Path]
 		return !ok || !old.Holds(f.Data)

@@ -15,7 +15,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 // A registry makes the requests for one repository. Its errors are fit for users.

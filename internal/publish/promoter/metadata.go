@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish/branch"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish/branch"
 )
 

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
 )
@@ -179,7 +180,7 @@ func (a *attempt) propose(ctx context.Context, view *branch.View, proposal publi
 }
 
 func (a *attempt) draft(view *branch.View, stage *branch.Stage, proposal publish.Proposal) (draft gitrepo.Draft, err error) {
-	description := publish.Description{Message: "Record the source commit for GitOps Promoter"}
+	description := review.Description{Message: "Record the source commit for GitOps Promoter"}
 	if len(stage.Edits) > 0 {
 		if description, err = proposal.Describe(); err != nil {
 			return draft, err

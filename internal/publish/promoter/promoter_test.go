@@ -12,8 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
@@ -67,7 +68,7 @@ func render(content string) publish.Prepare {
 		return publish.Proposal{
 			Files:      []manifest.File{{Path: "f.yaml", Data: []byte(content)}},
 			Provenance: publish.Provenance{SourceURL: "git@example.com:shop/config.git", SourceRevision: "main@sha1:abc"},
-			Describe:   func() (publish.Description, error) { return publish.Description{Message: "Render"}, nil },
+			Describe:   func() (review.Description, error) { return review.Description{Message: "Render"}, nil },
 		}, nil
 	}
 }

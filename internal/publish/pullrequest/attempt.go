@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"sync"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/forge"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
+	"renderplan.dev/renderplan/internal/publish/forge"
 )
 
 // An attempt is one pass from reading the branches to a pull request that matches

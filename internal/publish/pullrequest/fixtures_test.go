@@ -9,9 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/gitrepo"
-	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
@@ -94,8 +95,8 @@ func (p *plan) try(t *testing.T, subject string, render files) (publish.Outcome,
 		}
 		proposal := publish.Proposal{
 			Provenance: publish.Provenance{Plan: "team-a/shop", SourceRevision: "main@sha1:" + digest(subject)},
-			Describe: func() (publish.Description, error) {
-				return publish.Description{Message: subject, Title: subject, Body: "About " + subject}, nil
+			Describe: func() (review.Description, error) {
+				return review.Description{Message: subject, Title: subject, Body: "About " + subject}, nil
 			},
 		}
 		for _, path := range slices.Sorted(maps.Keys(render)) {

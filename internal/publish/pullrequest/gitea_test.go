@@ -16,7 +16,7 @@ import (
 
 	sdk "code.gitea.io/sdk/gitea"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/test/gitea"
 )

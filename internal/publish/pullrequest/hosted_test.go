@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/forge/forgetest"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/publish/forge/forgetest"
 	"renderplan.dev/renderplan/test/gittest"
 )
 

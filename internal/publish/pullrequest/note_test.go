@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish/branch"
 )
 

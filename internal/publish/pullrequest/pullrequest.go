@@ -11,15 +11,15 @@ import (
 	"fmt"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/egress"
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/forge"
-	"renderplan.dev/renderplan/internal/forge/gitea"
-	"renderplan.dev/renderplan/internal/forge/github"
-	"renderplan.dev/renderplan/internal/forge/gitlab"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/egress"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
+	"renderplan.dev/renderplan/internal/publish/forge"
+	"renderplan.dev/renderplan/internal/publish/forge/gitea"
+	"renderplan.dev/renderplan/internal/publish/forge/github"
+	"renderplan.dev/renderplan/internal/publish/forge/gitlab"
 )
 
 // Config is output.git.pullRequest.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/forge"
-	"renderplan.dev/renderplan/internal/gitrepo"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
+	"renderplan.dev/renderplan/internal/publish/forge"
 )
 
 func (a *attempt) describe() (forge.Text, error) {

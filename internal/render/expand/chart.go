@@ -6,8 +6,8 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/render/helm"
-	"renderplan.dev/renderplan/internal/render/vfs"
 )
 
 // A Chart says how a target that is a chart's directory is rendered.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/render/expand"
-	"renderplan.dev/renderplan/internal/render/vfs"
 )
 
 const valuesFiles = `

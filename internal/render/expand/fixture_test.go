@@ -16,12 +16,12 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"sigs.k8s.io/yaml"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/expand"
 	"renderplan.dev/renderplan/internal/render/kustomize"
-	"renderplan.dev/renderplan/internal/render/vfs"
-	"renderplan.dev/renderplan/internal/yamltext"
 	"renderplan.dev/renderplan/test/services"
 )
 

@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/limit"
-	"renderplan.dev/renderplan/internal/render/vfs"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
 // Options are what a plan says about a build's charts and files.

@@ -13,8 +13,8 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/helm"
-	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 // A generator is one chart of a kustomization, with its options.

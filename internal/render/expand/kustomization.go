@@ -10,9 +10,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/render/vfs"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // A kustomization is a parsed kustomization file and the place it is read from.

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"renderplan.dev/renderplan/internal/render/vfs"
+	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
 // inheritance tracks the namespace that kustomize hands down to the charts of

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 const helmGeneratorKind = "HelmChartInflationGenerator"

@@ -3,9 +3,9 @@ package expand
 import (
 	"slices"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/limit"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // restyled writes a rewritten kustomization in the style of its original text,

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/render/vfs"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/limit"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // dropUnstableComments removes, from both renderings, the comments that differ

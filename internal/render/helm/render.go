@@ -22,7 +22,7 @@ import (
 	release "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
-	"renderplan.dev/renderplan/internal/limit"
+	"renderplan.dev/renderplan/internal/base/limit"
 )
 
 // A Release holds the arguments of `helm template`, and has its defaults.

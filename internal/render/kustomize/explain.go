@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
-	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 var (

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // kustomize keeps an object's past in these annotations, each a list with commas.

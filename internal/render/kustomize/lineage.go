@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
-	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 // A lineage holds the objects that enter a build, in order. A built object finds its

@@ -7,9 +7,9 @@ import (
 	"path"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
-	"renderplan.dev/renderplan/internal/render/vfs"
-	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 var errAbsent = errors.New("does not exist")

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
-	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 // expandLists returns the objects in docs, with each List replaced by its items. It refuses what is not an object.

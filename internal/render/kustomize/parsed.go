@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"renderplan.dev/renderplan/internal/limit"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // parsed is a YAML text, ready for a build. Builds share it, so nothing may change it.

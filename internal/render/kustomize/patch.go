@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
-	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 // A patch is a strategic merge patch, a JSON patch, or the sketch of a generator that merges or replaces.

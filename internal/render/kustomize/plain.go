@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/render/restyle"
-	"renderplan.dev/renderplan/internal/render/vfs"
 )
 
 var (

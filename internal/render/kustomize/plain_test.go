@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/render/vfs"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
 func TestPlain(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"renderplan.dev/renderplan/internal/limit"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 var datePrefix = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?($|[Tt ])`)

@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"strconv"
 
-	"renderplan.dev/renderplan/internal/fault"
-	"renderplan.dev/renderplan/internal/render/vfs"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
 // A reader reads the YAML files of one build, each once.

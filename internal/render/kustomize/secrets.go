@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // quotations match each way in which kustomize and its parsers quote their input, with what stays of it.

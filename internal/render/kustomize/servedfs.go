@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
-	"renderplan.dev/renderplan/internal/render/vfs"
+	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
 // servedFS gives kustomize the files as the survey prepared them.

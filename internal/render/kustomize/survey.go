@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/fault"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
-	"renderplan.dev/renderplan/internal/render/vfs"
-	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 // A survey reads a tree of kustomizations in the order that kustomize will.

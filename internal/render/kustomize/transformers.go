@@ -3,8 +3,8 @@ package kustomize
 import (
 	"slices"
 
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
-	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 // builtinVersion is the apiVersion of the configurations of kustomize's own plugins.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/render/vfs"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // awkwardText joins pieces that YAML writers get wrong.

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
-	"renderplan.dev/renderplan/internal/render/vfs"
-	"renderplan.dev/renderplan/internal/yamltext"
 )
 
 // manyObjects is where kustomize's quadratic cost reaches seconds.

@@ -3,7 +3,7 @@ package restyle
 import (
 	"strings"
 
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // gatherComments gives n the comments of all its models. A line has room for one

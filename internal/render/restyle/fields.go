@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // styleFields orders and styles the fields of the map n, which is the value of the field called name.

@@ -3,7 +3,7 @@ package restyle
 import (
 	"slices"
 
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // outgrewFlow reports whether n has gained what does not read well in brackets, where

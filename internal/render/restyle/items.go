@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // identityKeys are the fields by which Kubernetes tells the elements of a list apart, the most telling first.

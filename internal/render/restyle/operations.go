@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // A placement is the value of a JSON patch operation, as a model for the node that it became.

@@ -5,7 +5,7 @@ package restyle
 import (
 	"strings"
 
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // A Source is a document that took part in an object: its manifest, a strategic

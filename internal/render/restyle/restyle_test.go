@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"testing"
 
-	"renderplan.dev/renderplan/internal/limit"
-	"renderplan.dev/renderplan/internal/yamltext"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 func parse(t *testing.T, text string) *yamltext.Node {

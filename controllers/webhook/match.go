@@ -1,0 +1,55 @@
+package webhook
+
+import (
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
+)
+
+// Subscription returns the key of the repository whose pushes a plan wants to
+// hear of, or "" if it has not opted in.
+func Subscription(rp *v1alpha1.RenderPlan) string {
+	if rp.Spec.Source.Webhook == nil {
+		return ""
+	}
+	return repositoryKey(rp.Spec.Source.URL)
+}
+
+// repositoryKey ignores case, as the forges do. It is "" for what is no repository URL.
+func repositoryKey(address string) string {
+	u, err := gitrepo.ParseURL(address)
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(u.Key())
+}
+
+// moves reports whether the push can have changed the commit that ref names.
+func (d delivery) moves(ref *v1alpha1.GitRef) bool {
+	branch, isBranch := strings.CutPrefix(d.ref, "refs/heads/")
+	tag, isTag := strings.CutPrefix(d.ref, "refs/tags/")
+	switch {
+	case ref == nil || *ref == v1alpha1.GitRef{}:
+		return isBranch && (d.defaultBranch == "" || d.defaultBranch == branch)
+	case ref.Branch != "":
+		return isBranch && (ref.Branch == branch || ref.Branch == d.ref)
+	case ref.Tag != "":
+		return isTag && (ref.Tag == tag || ref.Tag == d.ref)
+	case ref.SemVer != "":
+		return isTag && inRange(tag, ref.SemVer)
+	default:
+		return false
+	}
+}
+
+func inRange(tag, versions string) bool {
+	constraint, err := semver.NewConstraint(versions)
+	if err != nil {
+		return false
+	}
+	version, err := semver.NewVersion(tag)
+	return err == nil && constraint.Check(version)
+}

@@ -1,0 +1,88 @@
+// Package vfs is the read-only file system that a build sees. Its paths are
+// absolute and slash-separated, and none is a path on the real disk.
+package vfs
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Source is where the plan's repository appears, and Remotes is the directory
+// under which each fetched repository, file or chart does.
+const (
+	Source  = "/.renderplan/.mounts/source"
+	Remotes = "/.renderplan/.mounts/remote"
+)
+
+// FS follows symbolic links in every method. An absent path gives an error that
+// matches fs.ErrNotExist; any other error must fail the build.
+type FS interface {
+	Stat(name string) (Info, error)
+	// ReadFile returns bytes that the caller must not change.
+	ReadFile(name string) ([]byte, error)
+	// ReadDir returns the names in a directory, sorted.
+	ReadDir(name string) ([]string, error)
+}
+
+// Info describes a file or a directory.
+type Info struct {
+	// Path is the name with every symbolic link resolved.
+	Path string
+	Dir  bool
+}
+
+// An Offer is a directory, sent to a worker ahead of its questions. A name that is in neither field is absent.
+type Offer struct {
+	Files  map[string][]byte // regular files, by name
+	Others []string
+}
+
+// DirKind says what a directory to build holds.
+type DirKind string
+
+// The kinds of directory.
+const (
+	KustomizationDir DirKind = "kustomization"
+	PlainDir         DirKind = "plain"
+	ChartDir         DirKind = "chart"
+)
+
+// KustomizationNames are the names that kustomize looks for in a directory.
+var KustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+
+// IsKustomization reports whether the file has one of KustomizationNames.
+func IsKustomization(name string) bool {
+	return slices.Contains(KustomizationNames, path.Base(name))
+}
+
+// Display rewrites the paths in a message to be relative to the repository.
+func Display(message string) string {
+	return strings.NewReplacer(Source+"/", "", Source, ".").Replace(message)
+}
+
+// RequestKind says what a Request asks for.
+type RequestKind string
+
+// The things that a build can ask for from outside its repository.
+const (
+	GitRequest   RequestKind = "git"
+	FileRequest  RequestKind = "file"
+	ChartRequest RequestKind = "chart"
+)
+
+// A Request names something outside the repository. A worker has no network: its parent fetches.
+type Request struct {
+	Kind RequestKind
+	URL  string // the repository, the file, or the chart repository
+	Name string // the chart
+	Ref  string // the Git ref or the chart version; may be empty
+}
+
+// FetchedName is the one file under the mount of a FileRequest or a ChartRequest.
+const FetchedName = "content"
+
+// A Mounter makes what a Request names appear in the FS, and returns its directory under Remotes.
+type Mounter interface {
+	Mount(Request) (dir string, err error)
+}

@@ -1,0 +1,136 @@
+// Package delta compares a render with what is published, file by file and
+// object by object. The gates and the descriptions for reviewers both read it.
+package delta
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+)
+
+// A PublishedFile is a file of the output as it is now.
+type PublishedFile interface {
+	// Holds reports whether the file has exactly this content, without reading it where possible.
+	Holds(data []byte) bool
+	Read() ([]byte, error)
+}
+
+// A Delta is what publishing a render would change.
+type Delta struct {
+	// Files are sorted by path. Nothing changes if there are none.
+	Files []FileChange
+	// Changes are sorted by the path of the new object; removals come last.
+	Changes []Change
+	// Published and Rendered count all objects before and after.
+	Published, Rendered int
+}
+
+// A FileChange is a file that differs. Old is nil if it is new, and New if it goes.
+type FileChange struct {
+	Path     string
+	Old, New []byte
+	// OldObjects and NewObjects are the documents of each side in order, unchanged ones too.
+	OldObjects, NewObjects []*Object
+}
+
+// A Change is an object whose text or file differs. Old is nil if it is added,
+// and New if it is removed.
+type Change struct {
+	Old, New *Object
+	// Restored is set if New is not really added, but takes the place of an unreadable document.
+	Restored bool
+}
+
+// Moved reports whether the object goes from one file to another.
+func (c Change) Moved() bool { return c.Old != nil && c.New != nil && c.Old.Path != c.New.Path }
+
+// Removed returns the published objects that have no successor.
+func (d *Delta) Removed() []*Object {
+	var removed []*Object
+	for _, c := range d.Changes {
+		if c.New == nil {
+			removed = append(removed, c.Old)
+		}
+	}
+	return removed
+}
+
+// Compare finds what differs between the published files and a render. It
+// reads only files that differ or go, and parses only those of their published
+// documents that the render does not repeat. It changes neither argument, so a
+// caller that edits the render calls it again.
+func Compare(published map[string]PublishedFile, files []manifest.File, limits limit.Limits) (*Delta, error) {
+	d := &Delta{}
+	targets := map[string]string{}
+	differing := map[string]*manifest.File{} // nil: the file goes
+	for name := range published {
+		differing[name] = nil
+	}
+	for i := range files {
+		file := &files[i]
+		targets[path.Dir(file.Path)] = file.Target
+		d.Rendered += len(file.Objects)
+		if old, ok := published[file.Path]; ok && old.Holds(file.Data) {
+			d.Published += len(file.Objects)
+			delete(differing, file.Path)
+		} else {
+			differing[file.Path] = file
+		}
+	}
+
+	var p pairing
+	left := &allowance{outputBytes: limits.OutputBytes}
+	d.Files = make([]FileChange, 0, len(differing))
+	for _, name := range slices.Sorted(maps.Keys(differing)) {
+		at := Object{Path: name, Target: targets[path.Dir(name)], limits: &limits}
+		change, err := compareFile(published[name], differing[name], at, left)
+		if err != nil {
+			return nil, err
+		}
+		d.Files = append(d.Files, change)
+		d.Published += p.add(change)
+	}
+	d.Changes = p.changes()
+	return d, nil
+}
+
+// compareFile lists both sides' documents, each a filled-in copy of at. Either side may be nil.
+func compareFile(old PublishedFile, next *manifest.File, at Object, left *allowance) (FileChange, error) {
+	change := FileChange{Path: at.Path}
+	if next != nil {
+		change.New = nonNil(next.Data)
+		for _, rendered := range next.Objects {
+			if err := yamltext.CheckSize(rendered.Text); err != nil {
+				return change, fmt.Errorf("target %s: %s: %w", next.Target, rendered.ID, err)
+			}
+			o := at
+			o.Rendered = rendered
+			change.NewObjects = append(change.NewObjects, &o)
+		}
+	}
+	if old != nil {
+		data, err := old.Read()
+		if err = cmp.Or(err, left.take(len(data))); err == nil {
+			change.OldObjects, err = readObjects(data, change.NewObjects, at, left)
+		}
+		if err != nil {
+			return change, fmt.Errorf("reading the published file %s: %w", at.Path, err)
+		}
+		change.Old = nonNil(data)
+	}
+	return change, nil
+}
+
+// nonNil keeps an empty file apart from an absent one.
+func nonNil(data []byte) []byte {
+	if data == nil {
+		return []byte{}
+	}
+	return data
+}

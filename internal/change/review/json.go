@@ -1,0 +1,131 @@
+package review
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+)
+
+// report is the JSON format, which docs/review.md describes. Lists are never null.
+type report struct {
+	Plan           string         `json:"plan"`
+	SourceURL      string         `json:"sourceURL"`
+	SourceRevision string         `json:"sourceRevision"`
+	Changed        bool           `json:"changed"`
+	Counts         Counts         `json:"counts"`
+	Objects        []objectReport `json:"objects"`
+	Files          []fileReport   `json:"files"`
+	Hold           *holdReport    `json:"hold"`
+	HeldFields     int            `json:"heldFields"`
+	Warnings       []string       `json:"warnings"`
+}
+
+type objectReport struct {
+	Action     string        `json:"action"`
+	APIVersion string        `json:"apiVersion"`
+	Kind       string        `json:"kind"`
+	Namespace  string        `json:"namespace"`
+	Name       string        `json:"name"`
+	Target     string        `json:"target"`
+	Path       string        `json:"path"`
+	OldPath    string        `json:"oldPath,omitempty"`
+	Fields     []fieldReport `json:"fields"`
+}
+
+type fieldReport struct {
+	Path      string          `json:"path"`
+	Old       json.RawMessage `json:"old,omitempty"`
+	New       json.RawMessage `json:"new,omitempty"`
+	Reordered bool            `json:"reordered,omitempty"`
+}
+
+type fileReport struct {
+	Action string `json:"action"`
+	Path   string `json:"path"`
+	Diff   string `json:"diff"`
+}
+
+type holdReport struct {
+	Digest  string   `json:"digest"`
+	Reasons []string `json:"reasons"`
+}
+
+// JSON writes the whole delta for programs. Texts are exact, but for Secrets' values.
+func JSON(w io.Writer, d *delta.Delta, c Context) error {
+	r := report{
+		Plan: c.Plan, SourceURL: c.SourceURL, SourceRevision: c.SourceRevision,
+		Changed: len(d.Files) > 0, Counts: count(d), HeldFields: c.Held,
+		Objects: []objectReport{}, Files: []fileReport{}, Warnings: append([]string{}, c.Warnings...),
+	}
+	if c.Hold != nil {
+		r.Hold = &holdReport{c.Hold.Digest, c.Hold.Reasons}
+	}
+	for _, changes := range group(d) {
+		for _, change := range changes {
+			o, err := reportObject(change)
+			if err != nil {
+				return err
+			}
+			r.Objects = append(r.Objects, o)
+		}
+	}
+	df := newDiffer(d)
+	for _, f := range df.files {
+		diff, err := df.unified(f)
+		if err != nil {
+			return err
+		}
+		r.Files = append(r.Files, fileReport{fileAction(f).String(), f.Path, diff})
+	}
+	return encode(w, r)
+}
+
+func reportObject(c delta.Change) (objectReport, error) {
+	side := latest(c)
+	o := objectReport{
+		Action: actionOf(c).String(), APIVersion: path.Join(side.ID.Group, side.ID.Version), Kind: side.ID.Kind,
+		Namespace: side.ID.Namespace, Name: side.ID.Name, Target: side.Target, Path: side.Path, Fields: []fieldReport{},
+	}
+	if c.Moved() {
+		o.OldPath = c.Old.Path
+	}
+	fields, err := changedFields(c)
+	for _, f := range fields {
+		o.Fields = append(o.Fields, fieldReport{f.Path, raw(f.Old), raw(f.New), f.Reordered})
+	}
+	return o, err
+}
+
+func raw(n *yamltext.Node) json.RawMessage {
+	if n == nil {
+		return nil
+	}
+	return n.JSON()
+}
+
+// encode also escapes the characters that JSON allows bare and a terminal would act on.
+func encode(w io.Writer, r report) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(r); err != nil {
+		return err
+	}
+	var safe strings.Builder
+	for _, c := range text.String() {
+		if c != '\n' && steers(c) {
+			fmt.Fprintf(&safe, `\u%04x`, c)
+		} else {
+			safe.WriteRune(c)
+		}
+	}
+	_, err := io.WriteString(w, safe.String())
+	return err
+}

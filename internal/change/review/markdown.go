@@ -1,0 +1,162 @@
+package review
+
+import (
+	"fmt"
+	"html"
+	"io"
+	"slices"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/change/delta"
+)
+
+// The bounds of Markdown. Everything above the diffs fits in commentBytes even at four bytes a character.
+const (
+	// commentBytes leaves a CI job room for a few lines of its own under GitHub's 65,536 characters.
+	commentBytes = 64_000
+	// leastDiffBytes is what each file's diff may take however many there are.
+	leastDiffBytes = 4_000
+	diffLineWidth  = 400
+	sentenceWidth  = 300
+	tableRows      = 30
+	heldObjects    = 20
+)
+
+// Markdown writes the delta as a comment for a forge: a table by target, and a folded diff for each file that fits.
+func Markdown(w io.Writer, d *delta.Delta, c Context) error {
+	var b strings.Builder
+	if c.Hold != nil {
+		writeHold(&b, c, "These removals need approval, with the digest "+code(c.Hold.Digest, nameWidth)+".")
+	}
+	fmt.Fprintf(&b, "### renderplan diff for %s\n\n", code(c.Plan, nameWidth))
+	writeOverview(&b, d, c)
+	writeWarnings(&b, c.Warnings)
+
+	df := newDiffer(d)
+	for i, f := range df.files {
+		diff, err := df.unified(f)
+		if err != nil {
+			return err
+		}
+		room := commentBytes - b.Len()
+		fold := folded(f, diff, min(room/2, max(leastDiffBytes, room/(len(df.files)-i))))
+		if len(fold) > room || room < leastDiffBytes/2 {
+			fmt.Fprintf(&b, "\n%s did not fit. `renderplan diff --format text` shows all.\n", plural(len(df.files)-i, "more file"))
+			break
+		}
+		b.WriteString(fold)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+// pullRequest has no diffs: the forge shows those, and may make this text a commit message.
+func pullRequest(d *delta.Delta, c Context, s *Summary) string {
+	var b strings.Builder
+	if c.Hold != nil {
+		writeHold(&b, c, "Merging this removes objects from the cluster.")
+	}
+	fmt.Fprintf(&b, "Rendered by the plan %s", code(c.Plan, nameWidth))
+	if c.SourceURL != "" {
+		fmt.Fprintf(&b, " from %s", code(c.SourceURL, 2*nameWidth))
+	}
+	b.WriteString(".\n\n")
+	if c.Subject != "" {
+		fmt.Fprintf(&b, "- Source commit: %s\n", code(s.Subject, subjectWidth))
+	}
+	if author := s.author(); author != "" {
+		fmt.Fprintf(&b, "- Author: %s\n", code(author, lineWidth))
+	}
+	if c.SourceRevision != "" {
+		fmt.Fprintf(&b, "- Revision: %s\n", code(c.SourceRevision, 2*nameWidth))
+	}
+	b.WriteString("\n")
+	writeOverview(&b, d, c)
+	if listing := s.listing(); listing != "" {
+		b.WriteString("\n" + fenced("text", listing))
+	}
+	writeWarnings(&b, c.Warnings)
+	return b.String()
+}
+
+func writeHold(b *strings.Builder, c Context, lead string) {
+	fmt.Fprintf(b, "> [!WARNING]\n> %s The render:\n", lead)
+	for _, reason := range c.Hold.Reasons {
+		fmt.Fprintf(b, "> - %s\n", code(reason, sentenceWidth))
+	}
+	b.WriteString(">\n> Removed:\n")
+	for _, o := range c.Hold.Removed[:min(len(c.Hold.Removed), heldObjects)] {
+		fmt.Fprintf(b, "> - %s\n", code(o.String()+" in "+o.Dir(), lineWidth))
+	}
+	if more := len(c.Hold.Removed) - heldObjects; more > 0 {
+		fmt.Fprintf(b, "> - and %d more\n", more)
+	}
+	b.WriteString("\n")
+}
+
+// writeOverview writes the totals and a row for each target, those with removals first.
+func writeOverview(b *strings.Builder, d *delta.Delta, c Context) {
+	b.WriteString(totals(d))
+	if c.Held > 0 {
+		b.WriteString(" " + heldSentence(c.Held))
+	}
+	b.WriteString("\n")
+
+	var places []string
+	counts := map[string]*Counts{}
+	for _, changes := range group(d) {
+		o := latest(changes[0])
+		place := placeName(o.Target, o.Dir())
+		if counts[place] == nil {
+			places, counts[place] = append(places, place), &Counts{}
+		}
+		*counts[place].of(actionOf(changes[0])) += len(changes)
+	}
+	if len(places) == 0 {
+		return
+	}
+	b.WriteString("\n| Target | Removed | Changed | Moved | Added |\n| --- | ---: | ---: | ---: | ---: |\n")
+	row := func(name string, n Counts) {
+		fmt.Fprintf(b, "| %s | %d | %d | %d | %d |\n", name, n.Removed, n.Changed, n.Moved, n.Added)
+	}
+	var rest Counts
+	for i, place := range places {
+		if i < tableRows {
+			row(code(place, nameWidth), *counts[place])
+			continue
+		}
+		for a := removed; a <= added; a++ {
+			*rest.of(a) += *counts[place].of(a)
+		}
+	}
+	if more := len(places) - tableRows; more > 0 {
+		row(plural(more, "more target"), rest)
+	}
+}
+
+func writeWarnings(b *strings.Builder, warnings []string) {
+	if len(warnings) == 0 {
+		return
+	}
+	b.WriteString("\n**Warnings**\n\n")
+	for _, warning := range warnings[:min(len(warnings), mostWarnings)] {
+		fmt.Fprintf(b, "- %s\n", code(warning, sentenceWidth))
+	}
+	if more := len(warnings) - mostWarnings; more > 0 {
+		fmt.Fprintf(b, "- and %d more\n", more)
+	}
+}
+
+// folded writes as much of a file's diff as fits in about the given number of bytes.
+func folded(f delta.FileChange, diff string, room int) string {
+	lines := visibleLines(diff)[2:]
+	for i, line := range lines {
+		lines[i] = clip(line, diffLineWidth)
+		if room -= len(lines[i]) + 1; room < 0 {
+			lines = append(slices.Clip(lines[:i]), `\ `+plural(len(lines)-i, "more line"))
+			break
+		}
+	}
+	return fmt.Sprintf("\n<details><summary>%s <code>%s</code></summary>\n\n%s\n</details>\n",
+		fileAction(f), html.EscapeString(inert(f.Path, 2*nameWidth)), fenced("diff", strings.Join(lines, "\n")+"\n"))
+}

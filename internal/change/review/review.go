@@ -1,0 +1,154 @@
+// Package review describes a delta for people: as a commit message, a pull
+// request and a diff. Whatever comes from the source stays text in each of
+// them, and none shows a Secret's values.
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
+)
+
+// Context is what a description says beyond the delta. Any field may be empty.
+type Context struct {
+	// Plan is namespace/name. SourceURL carries no credentials.
+	Plan, SourceURL, SourceRevision string
+	// Subject, Body and the author are the source commit's, as they are.
+	Subject, Body, AuthorName, AuthorEmail string
+	// Template replaces the default commit message.
+	Template *Template
+	// Hold is what the deletion gate found, shown as a warning.
+	Hold *DeletionHold
+	// Held counts the fields that change filters kept.
+	Held     int
+	Warnings []string
+}
+
+// A DeletionHold is a set of removals that waits for approval.
+type DeletionHold struct {
+	// Digest stands for exactly the set of Removed.
+	Digest string
+	// Reasons each complete the sentence "The render ...".
+	Reasons []string
+	Removed []*delta.Object
+}
+
+// A Description tells people about a change. It is safe to use as it is.
+type Description struct {
+	Message     string // the commit message, without trailers
+	Title, Body string // of a pull request; Body is Markdown
+}
+
+// Describe writes the commit message and the pull request for a delta.
+func Describe(d *delta.Delta, c Context) (Description, error) {
+	s, err := summarize(d, c)
+	if err != nil {
+		return Description{}, err
+	}
+	message := s.message()
+	if c.Template != nil {
+		if message, err = c.Template.execute(s); err != nil {
+			return Description{}, err
+		}
+	}
+	// Two harmless values may meet to form a closing keyword and its reference.
+	message = noClosing(message)
+	subject, _, _ := strings.Cut(message, "\n")
+	return Description{Message: message, Title: title(subject), Body: noClosing(pullRequest(d, c, s))}, nil
+}
+
+// An action is what happens to an object. Descriptions follow this order.
+type action int
+
+const (
+	removed action = iota
+	changed
+	moved
+	added
+)
+
+func (a action) String() string { return [...]string{"removed", "changed", "moved", "added"}[a] }
+
+func actionOf(c delta.Change) action {
+	switch {
+	case c.New == nil:
+		return removed
+	case c.Old == nil && !c.Restored:
+		return added
+	case c.Moved() && string(c.Old.Text) == string(c.New.Text):
+		return moved
+	default:
+		return changed
+	}
+}
+
+// latest returns the side of a change that names it.
+func latest(c delta.Change) *delta.Object { return cmp.Or(c.New, c.Old) }
+
+// Counts are numbers of objects. One that moved and changed counts as changed.
+type Counts struct {
+	Removed int `json:"removed"`
+	Changed int `json:"changed"`
+	Moved   int `json:"moved"`
+	Added   int `json:"added"`
+}
+
+func (n *Counts) of(a action) *int { return [...]*int{&n.Removed, &n.Changed, &n.Moved, &n.Added}[a] }
+
+func count(d *delta.Delta) (n Counts) {
+	for _, c := range d.Changes {
+		*n.of(actionOf(c))++
+	}
+	return n
+}
+
+// totals says in a sentence how much changes.
+func totals(d *delta.Delta) string {
+	n := count(d)
+	var parts []string
+	for a := removed; a <= added; a++ {
+		if objects := *n.of(a); objects > 0 && parts == nil {
+			parts = append(parts, fmt.Sprintf("%s %s", plural(objects, "object"), a))
+		} else if objects > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", objects, a))
+		}
+	}
+	switch {
+	case len(parts) > 0:
+		return strings.Join(parts, ", ") + "."
+	case len(d.Files) > 0:
+		return plural(len(d.Files), "file") + " rewritten; no object changed."
+	default:
+		return "No object changed."
+	}
+}
+
+func heldSentence(fields int) string {
+	return "Change filters keep " + plural(fields, "field") + " as published."
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// changedFields compares the two sides of a change, with Secrets' values hidden.
+func changedFields(c delta.Change) ([]fieldpath.Change, error) {
+	if c.Old == nil || c.New == nil {
+		return nil, nil
+	}
+	old, err := conceal(c.Old, nil)
+	if err != nil {
+		return nil, err
+	}
+	next, err := conceal(c.New, old)
+	if err != nil {
+		return nil, err
+	}
+	return fieldpath.Diff(old.root, next.root), nil
+}

@@ -1,0 +1,130 @@
+package gitrepo
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+)
+
+// credentials give one Remote's Authorization header.
+type credentials struct {
+	url    URL
+	app    *githubApp
+	helper bool // whether the user's credential helper may be asked
+
+	mu            sync.Mutex
+	authorization string
+	secret        string // the password or token within authorization
+}
+
+// Credentials returns the password or token that a Remote with an HTTP URL resolves to, for a
+// forge's API. It asks GitHub for an App's token, and the user's credential helper where
+// that is permitted. The user is empty for a bearer token, and both are if there is nothing.
+func (c *Client) Credentials(ctx context.Context, remote Remote) (user, password string, err error) {
+	t, err := c.httpTransport(remote)
+	if err != nil {
+		return "", "", err
+	}
+	if t.credentials.anonymous() {
+		t.credentials.askHelper(ctx)
+	}
+	authorization, err := t.credentials.header(ctx)
+	if user, password, ok := (&http.Request{Header: http.Header{"Authorization": {authorization}}}).BasicAuth(); ok {
+		return user, password, nil
+	}
+	return "", strings.TrimPrefix(authorization, "Bearer "), err
+}
+
+// value reads a one-line key. `kubectl create secret --from-file` keeps the file's final newline.
+func value(secret map[string][]byte, key string) string {
+	return strings.TrimRight(string(secret[key]), "\r\n")
+}
+
+func newCredentials(remote Remote, userCredentials bool, api http.RoundTripper) (*credentials, error) {
+	c := &credentials{url: remote.URL, helper: userCredentials && remote.Secret == nil}
+	user, password := value(remote.Secret, "username"), value(remote.Secret, "password")
+	var err error
+	switch token := value(remote.Secret, "bearerToken"); {
+	case token != "":
+		c.authorization, c.secret = "Bearer "+token, token
+	case value(remote.Secret, "githubAppID") != "":
+		c.app, err = newGitHubApp(remote.Secret, api)
+	case len(remote.Secret["identity"]) > 0 && user == "":
+		// The password beside an SSH key is its passphrase, which no server may see.
+		err = fault.New(fault.InvalidReference, "the Secret holds an SSH key, but the URL is HTTP; use an SSH URL, or the keys username and password")
+	case password != "" && user == "" && remote.URL.user == "":
+		err = fault.New(fault.InvalidReference, "the Secret has the key password but not username")
+	case user != "" || password != "":
+		c.setBasic(cmp.Or(user, remote.URL.user), password)
+	case remote.URL.user != "" || remote.URL.password != "":
+		c.setBasic(remote.URL.user, remote.URL.password)
+	}
+	return c, err
+}
+
+func (c *credentials) setBasic(user, password string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
+	c.secret = cmp.Or(password, user)
+}
+
+func (c *credentials) header(ctx context.Context) (string, error) {
+	if c.app != nil {
+		token, err := c.app.token(ctx)
+		if err != nil {
+			return "", err
+		}
+		c.setBasic("x-access-token", token)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.authorization, nil
+}
+
+// anonymous is true too while there is only the URL's user, for whom the helper may have a password.
+func (c *credentials) anonymous() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.app == nil && (c.authorization == "" || c.helper && c.url.password == "" && c.secret == c.url.user)
+}
+
+func (c *credentials) secrets() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, encoded, _ := strings.Cut(c.authorization, " ")
+	return []string{encoded, c.secret}
+}
+
+// askHelper reports whether `git credential fill` gave a password.
+func (c *credentials) askHelper(ctx context.Context) bool {
+	if !c.helper {
+		return false
+	}
+	question := fmt.Sprintf("protocol=%s\nhost=%s\npath=%s\n", c.url.Scheme, c.url.authority(), strings.TrimPrefix(c.url.Path, "/"))
+	if c.url.user != "" {
+		question += "username=" + c.url.user + "\n"
+	}
+	cmd := exec.CommandContext(ctx, "git", "credential", "fill")
+	cmd.Stdin, cmd.Env, cmd.WaitDelay = strings.NewReader(question+"\n"), append(os.Environ(), "GIT_TERMINAL_PROMPT=0"), time.Second
+	out, err := cmd.Output()
+	if err != nil {
+		return false
+	}
+	answer := map[string]string{}
+	for line := range strings.Lines(string(out)) {
+		key, text, _ := strings.Cut(strings.TrimRight(line, "\r\n"), "=")
+		answer[key] = text
+	}
+	c.setBasic(answer["username"], answer["password"])
+	return !c.anonymous()
+}

@@ -1,0 +1,186 @@
+package gitrepo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/base/egress"
+	"renderplan.dev/renderplan/internal/base/fault"
+)
+
+// Some forges serve Git only to an agent whose name begins like this.
+const userAgent = "git/2.0 (renderplan)"
+
+// httpTransport is Git's smart HTTP protocol for one Remote.
+type httpTransport struct {
+	url         URL
+	credentials *credentials
+	// home reaches the URL's own server. away, which has no client certificate, reaches those it redirects to.
+	home, away *egress.Transport
+	redirect   func(to *url.URL) error // may be nil
+}
+
+func newHTTPTransport(remote Remote, options Options) (*httpTransport, error) {
+	home, err := options.Policy.Transport(remote.Secret)
+	if err != nil {
+		return nil, err
+	}
+	public := maps.Clone(remote.Secret)
+	delete(public, "tls.crt")
+	delete(public, "tls.key")
+	away, err := options.Policy.Transport(public)
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := newCredentials(remote, options.UserCredentials, away)
+	if err != nil {
+		return nil, err
+	}
+	return &httpTransport{url: remote.URL, credentials: credentials, home: home, away: away}, nil
+}
+
+func (t *httpTransport) closeIdle() {
+	t.home.CloseIdleConnections()
+	t.away.CloseIdleConnections()
+}
+
+func (t *httpTransport) isHome(u *url.URL) bool {
+	return u.Scheme == t.url.Scheme && strings.EqualFold(u.Hostname(), t.url.Host) && cmp.Or(u.Port(), defaultPort(u.Scheme)) == t.url.port()
+}
+
+// RoundTrip gives credentials only to the URL's own scheme, host and port.
+func (t *httpTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if !t.isHome(req.URL) {
+		return t.away.RoundTrip(req)
+	}
+	authorization, err := t.credentials.header(req.Context())
+	if err != nil {
+		return nil, err
+	}
+	if authorization != "" {
+		req = req.Clone(req.Context())
+		req.Header.Set("Authorization", authorization)
+	}
+	return t.home.RoundTrip(req)
+}
+
+func (t *httpTransport) checkRedirect(req *http.Request, via []*http.Request) error {
+	switch {
+	case via[0].Method != http.MethodGet:
+		return http.ErrUseLastResponse
+	case len(via) > 10:
+		return errors.New("the server redirects without end")
+	case via[len(via)-1].URL.Scheme == "https" && req.URL.Scheme != "https":
+		return errors.New("the server redirects from HTTPS to plain HTTP")
+	case t.redirect != nil:
+		return t.redirect(req.URL)
+	}
+	return nil
+}
+
+func (t *httpTransport) advertise(ctx context.Context, s service) (*advertisement, error) {
+	resp, err := t.do(ctx, http.MethodGet, t.url.String()+"/info/refs?service="+string(s), s, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-"+string(s)+"-advertisement") {
+		return nil, errors.New("the answer is not Git's smart HTTP protocol; check that this is the clone URL, and that no login page is in the way")
+	}
+	a, err := readAdvertisement(resp.Body)
+	if err != nil {
+		return nil, err
+	}
+	drain(resp.Body)
+	final := resp.Request.URL
+	a.base = final.Scheme + "://" + final.Host + strings.TrimSuffix(final.EscapedPath(), "/info/refs")
+	return a, nil
+}
+
+func (t *httpTransport) exchange(ctx context.Context, e exchange) (err error) {
+	if e.known == nil {
+		if e.known, err = t.advertise(ctx, e.service); err != nil {
+			return err
+		}
+	}
+	body, err := e.request(e.known)
+	if err != nil {
+		return err
+	}
+	resp, err := t.do(ctx, http.MethodPost, e.known.base+"/"+string(e.service), e.service, body)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if err := e.answer(resp.Body); err != nil {
+		return err
+	}
+	drain(resp.Body)
+	return nil
+}
+
+// do returns only a successful response. It turns to the user's credential helper when the server asks for credentials.
+func (t *httpTransport) do(ctx context.Context, method, address string, s service, body []byte) (*http.Response, error) {
+	for {
+		req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+		if err != nil {
+			return nil, err
+		}
+		req.Header.Set("User-Agent", userAgent)
+		req.Header.Set("Cache-Control", "no-cache")
+		if method == http.MethodPost {
+			req.Header.Set("Content-Type", "application/x-"+string(s)+"-request")
+			req.Header.Set("Accept", "application/x-"+string(s)+"-result")
+		}
+		anonymous := t.credentials.anonymous()
+		resp, err := (&http.Client{Transport: t, CheckRedirect: t.checkRedirect}).Do(req)
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, errors.New("the server closed the connection without an answer")
+		}
+		if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
+			// The wrapper quotes the last URL, and that of a redirect may hold a token.
+			return nil, wrapped.Err
+		}
+		if err != nil || resp.StatusCode == http.StatusOK {
+			return resp, err
+		}
+		err = t.statusError(resp, anonymous)
+		_ = resp.Body.Close()
+		if resp.StatusCode != http.StatusUnauthorized || !anonymous || !t.isHome(resp.Request.URL) || !t.credentials.askHelper(ctx) {
+			return nil, err
+		}
+	}
+}
+
+func (t *httpTransport) statusError(resp *http.Response, anonymous bool) error {
+	var said words
+	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") {
+		_, _ = io.CopyN(&said, resp.Body, maxWords)
+	}
+	status := fmt.Sprintf("HTTP %d %s%s", resp.StatusCode, http.StatusText(resp.StatusCode), said.suffix())
+	switch final := resp.Request.URL; {
+	case resp.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("the repository does not exist, or these credentials cannot see it (%s)", status)
+	case resp.StatusCode != http.StatusUnauthorized && resp.StatusCode != http.StatusForbidden:
+		return fmt.Errorf("the server answered %s", status)
+	case !t.isHome(final):
+		return fault.New(fault.AuthenticationFailed, "the server redirects to %s://%s, which wants credentials; they do not follow a redirect, so use that URL (%s)", final.Scheme, final.Host, status)
+	case anonymous:
+		return fault.New(fault.AuthenticationFailed, "the server wants credentials; give secretRef a Secret with username and password, or bearerToken (%s)", status)
+	case resp.StatusCode == http.StatusForbidden:
+		return fault.New(fault.AuthenticationFailed, "the server rejected the credentials for lack of permission (%s)", status)
+	default:
+		return fault.New(fault.AuthenticationFailed, "the server rejected the credentials (%s)", status)
+	}
+}
+
+// drain reads to the end of a complete answer, so that the connection serves again.
+func drain(body io.Reader) { _, _ = io.CopyN(io.Discard, body, maxWords) }

@@ -1,0 +1,78 @@
+package render
+
+import (
+	"bufio"
+	"encoding/gob"
+	"errors"
+	"net/http"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/render/kustomize"
+	"renderplan.dev/renderplan/internal/worker"
+)
+
+// ServeIfWorker returns at once, unless a Pool started this process: then it
+// builds jobs until its parent is gone, and exits. Any program that has a Pool,
+// a test too, calls it first thing.
+func ServeIfWorker() {
+	if len(os.Args) != 2 || os.Args[1] != worker.Argument {
+		return
+	}
+	parent := &parent{in: gob.NewDecoder(bufio.NewReaderSize(os.Stdin, 64<<10)), out: gob.NewEncoder(os.Stdout)}
+	os.Stdout = os.Stderr
+	// A signal to the whole process group is the parent's to act on.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	// kustomize fetches any path that is a URL. It finds no git, as there is no PATH.
+	http.DefaultTransport = noNetwork{}
+	debug.SetMaxStack(128 << 20)
+	debug.SetGCPercent(400)
+	var memoryLimit atomic.Int64
+	go watch(&memoryLimit)
+
+	kustomize.Warm()
+	var renderer Renderer
+	for {
+		var job worker.Job
+		if parent.in.Decode(&job) != nil {
+			os.Exit(0)
+		}
+		if memoryLimit.Swap(job.Limits.WorkerMemory) != job.Limits.WorkerMemory {
+			debug.SetMemoryLimit(job.Limits.WorkerMemory / 4 * 3)
+		}
+		parent.known, parent.offers = map[worker.Question]worker.Reply{}, map[string]*vfs.Offer{}
+		result, err := renderer.Render(parent, job)
+		parent.send(worker.Call{Question: worker.Question{Op: worker.OpDone}, Done: &worker.Done{
+			Result: result, Err: worker.ToWire(err), Spent: renderer.Spent, NeedsFresh: errors.Is(err, kustomize.ErrNeedsFreshProcess),
+		}})
+	}
+}
+
+// watch ends the process when it passes its memory limit or loses its parent in
+// mid-build. kustomize takes no context, so nothing gentler would stop it.
+func watch(memoryLimit *atomic.Int64) {
+	startedBy := os.Getppid()
+	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	for range time.Tick(25 * time.Millisecond) {
+		metrics.Read(samples)
+		used := samples[0].Value.Uint64() - samples[1].Value.Uint64()
+		if limit := memoryLimit.Load(); limit > 0 && used > uint64(limit) {
+			os.Exit(worker.ExitMemory)
+		}
+		if os.Getppid() != startedBy {
+			os.Exit(0)
+		}
+	}
+}
+
+type noNetwork struct{}
+
+func (noNetwork) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, errors.New("builds have no network access")
+}

@@ -1,0 +1,93 @@
+package remote
+
+import (
+	"net/url"
+	"sync"
+
+	"renderplan.dev/renderplan/internal/base/egress"
+	"renderplan.dev/renderplan/internal/base/fault"
+)
+
+// Access is what one plan may fetch.
+type Access struct {
+	Grants []Grant
+	// Anywhere permits every URL, for a render that has no plan.
+	Anywhere bool
+	// Pins are lines of Pin.String. A request that has one resolves to what it records.
+	Pins []string
+}
+
+// A Grant is an entry of build.remotes. Secret may be nil.
+type Grant struct {
+	Prefix string
+	Secret map[string][]byte
+}
+
+// A grant is a parsed Grant with the connections that carry its TLS keys.
+type grant struct {
+	prefix location
+	secret map[string][]byte
+
+	once      sync.Once
+	transport *egress.Transport
+	err       error
+}
+
+func (g *grant) connect(policy egress.Policy) (*egress.Transport, error) {
+	g.once.Do(func() { g.transport, g.err = policy.Transport(g.secret) })
+	return g.transport, g.err
+}
+
+// grants are a plan's prefixes.
+type grants struct {
+	listed []*grant
+	// anywhere, if set, covers what no prefix does.
+	anywhere *grant
+}
+
+func newGrants(access Access) (grants, error) {
+	var all grants
+	for _, g := range access.Grants {
+		prefix, err := parsePrefix(g.Prefix)
+		if err != nil {
+			return all, err
+		}
+		all.listed = append(all.listed, &grant{prefix: prefix, secret: g.Secret})
+	}
+	if access.Anywhere {
+		all.anywhere = &grant{}
+	}
+	return all, nil
+}
+
+// find returns the grant with the longest prefix over u. If there is none, the error offers the entry that suggest makes.
+func (all grants) find(u *url.URL, suggest func(location) string) (*grant, error) {
+	l, err := locate(u)
+	if err != nil && all.anywhere == nil {
+		return nil, fault.New(fault.RemoteNotAllowed, "%s cannot be matched with build.remotes: %w", shown(u), err)
+	}
+	found := all.anywhere
+	for _, g := range all.listed {
+		if l.under(g.prefix) && (found == all.anywhere || len(g.prefix.segments) > len(found.prefix.segments)) {
+			found = g
+		}
+	}
+	if found == nil {
+		return nil, fault.New(fault.RemoteNotAllowed, "%s is not under a permitted prefix: add {prefix: %q} to spec.build.remotes", shown(u), suggest(l))
+	}
+	return found, nil
+}
+
+func (all grants) close() {
+	for _, g := range append([]*grant{all.anywhere}, all.listed...) {
+		if g != nil && g.transport != nil {
+			g.transport.CloseIdleConnections()
+		}
+	}
+}
+
+// hostOf is the prefix for a whole host: where a server sends a download, the path is seldom the same twice.
+func hostOf(l location) string {
+	l.segments = nil
+	return l.String()
+}

@@ -1,0 +1,220 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
+)
+
+// indexSizeFactor times the limit on one file bounds an index.
+const indexSizeFactor = 4
+
+// An index is a chart repository's index.yaml.
+type index struct {
+	digest string
+	data   []byte
+}
+
+// A release is an index's entry for one version of a chart.
+type release struct {
+	Version string   `json:"version"`
+	Digest  string   `json:"digest"`
+	URLs    []string `json:"urls"`
+}
+
+func (s *Session) index(ctx context.Context, repository *url.URL) (*index, error) {
+	u := repository.JoinPath("index.yaml")
+	return s.indexes.get(ctx, u.String(), func() (*index, error) {
+		within := bound{indexSizeFactor * s.opts.Limits.FileBytes, fmt.Sprint(indexSizeFactor, " times --max-file-size")}
+		if within.bytes > s.opts.Limits.FetchBytes {
+			within = s.fetchBound()
+		}
+		data, err := s.download(ctx, u, within)
+		if err != nil {
+			return nil, err
+		}
+		return &index{digest: digestOf(data), data: data}, nil
+	})
+}
+
+// choose finds a release in an index. The answer is kept, since an index seldom changes.
+func (s *Session) choose(from *index, name, wanted string) (release, error) {
+	key := fmt.Sprintf("release %s %q %q", from.digest, name, wanted)
+	var chosen release
+	if json.Unmarshal(s.cache.get(key), &chosen) == nil {
+		return chosen, nil
+	}
+	releases, err := readReleases(from.data, name)
+	if err != nil {
+		return chosen, err
+	}
+	if len(releases) == 0 {
+		return chosen, fault.New(fault.RefNotFound, "the repository has no such chart")
+	}
+	var versions []string
+	for _, r := range releases {
+		versions = append(versions, r.Version)
+	}
+	best, err := chooseVersion(versions, wanted)
+	if err != nil {
+		return chosen, err
+	}
+	chosen = releases[slices.Index(versions, best)]
+	if len(chosen.URLs) == 0 {
+		return chosen, fmt.Errorf("the index gives no URL for version %s", best)
+	}
+	if data, err := json.Marshal(chosen); err == nil {
+		s.cache.put(key, data)
+	}
+	return chosen, nil
+}
+
+// chooseVersion returns the version spelled as wanted, or else the highest in that range. No range means any release.
+func chooseVersion(versions []string, wanted string) (string, error) {
+	if wanted != "" && slices.Contains(versions, wanted) {
+		return wanted, nil
+	}
+	constraint, err := semver.NewConstraint(cmp.Or(wanted, "*"))
+	if err != nil {
+		return "", fault.New(fault.BuildFailed, "%q is neither a version nor a range", wanted)
+	}
+	var best *semver.Version
+	for _, text := range versions {
+		if v, err := semver.NewVersion(text); err == nil && constraint.Check(v) && (best == nil || v.GreaterThan(best)) {
+			best = v
+		}
+	}
+	if best == nil {
+		return "", fault.New(fault.RefNotFound, "none of its %d versions matches %s", len(versions), cmp.Or(wanted, "*"))
+	}
+	return best.Original(), nil
+}
+
+// rangeWarning is empty if the request names one version.
+func rangeWarning(r vfs.Request, chosen string) string {
+	if _, err := semver.StrictNewVersion(strings.TrimLeft(r.Ref, "=v")); err == nil || r.Ref == chosen {
+		return ""
+	}
+	return fmt.Sprintf("the chart %s is not pinned: set its version to %s", describe(r), chosen)
+}
+
+var sha256Pattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+
+func (s *Session) indexedChart(ctx context.Context, r vfs.Request, repository *url.URL, recorded version) (*source, error) {
+	from, err := s.index(ctx, repository)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := s.choose(from, r.Name, cmp.Or(recorded.name, r.Ref))
+	if err != nil {
+		return nil, err
+	}
+	u, err := archiveURL(repository, chosen.URLs[0])
+	if err != nil {
+		return nil, err
+	}
+	src, err := s.release(ctx, chosen, u, recorded)
+	if err != nil {
+		return nil, err
+	}
+	if recorded.digest != "" && recorded.digest != src.digest {
+		return nil, changedError(recorded.digest, src.digest)
+	}
+	src.name, src.warning = chosen.Version, rangeWarning(r, chosen.Version)
+	return src, nil
+}
+
+func archiveURL(repository *url.URL, listed string) (*url.URL, error) {
+	ref, err := url.Parse(listed)
+	if err != nil {
+		return nil, errors.New("the index gives an invalid URL")
+	}
+	u := repository.JoinPath("/").ResolveReference(ref)
+	if !ref.IsAbs() {
+		u.RawQuery = cmp.Or(u.RawQuery, repository.RawQuery)
+	}
+	return u, nil
+}
+
+// release resolves the URL that an index gives, which may lie anywhere and needs a prefix of its own.
+func (s *Session) release(ctx context.Context, chosen release, u *url.URL, recorded version) (*source, error) {
+	if u.Scheme == "oci" {
+		return s.registryChart(ctx, vfs.Request{Ref: chosen.Version}, u, recorded)
+	}
+	hex := strings.ToLower(strings.TrimPrefix(chosen.Digest, "sha256:"))
+	if !sha256Pattern.MatchString(hex) {
+		return s.file(ctx, u, version{})
+	}
+	// An index can claim any URL and digest, so its word is not enough to be served from a cache, here or of builds.
+	accepted, err := s.accepts(ctx, u)
+	if err != nil {
+		return nil, err
+	}
+	src := &source{version: version{digest: "sha256:" + hex}}
+	key := "archive " + u.String()
+	src.open = func(ctx context.Context) (Content, error) {
+		return s.byDigest(key, src.digest, func() ([]byte, error) { return s.get(ctx, u) })
+	}
+	if !accepted {
+		data, err := s.get(ctx, u)
+		if err != nil {
+			return nil, err
+		}
+		src.open = holding(data)
+		return src, checkDigest(data, src.digest)
+	}
+	return src, nil
+}
+
+// accepts reports whether the server grants a HEAD request. Some answer only GET.
+func (s *Session) accepts(ctx context.Context, u *url.URL) (bool, error) {
+	resp, err := s.request(ctx, http.MethodHead, u, "")
+	if reason := fault.ReasonOf(err); reason == fault.RemoteNotAllowed || reason == fault.HostNotAllowed {
+		return false, err
+	}
+	return err == nil && resp.Body.Close() == nil, nil
+}
+
+func (s *Session) get(ctx context.Context, u *url.URL) ([]byte, error) {
+	resp, err := s.request(ctx, http.MethodGet, u, "")
+	if err != nil {
+		return nil, err
+	}
+	return s.fileBound().read(resp.Body)
+}
+
+// byDigest returns an archive from the cache, or fetches and keeps it. Only what came from the same place is taken.
+func (s *Session) byDigest(place, digest string, fetch func() ([]byte, error)) (Content, error) {
+	key := place + " " + digest
+	if data := s.cache.get(key); digestOf(data) == digest && int64(len(data)) <= s.fileBound().bytes {
+		return Content{Data: data}, nil
+	}
+	data, err := fetch()
+	if err == nil {
+		err = checkDigest(data, digest)
+	}
+	if err != nil {
+		return Content{}, err
+	}
+	s.cache.put(key, data)
+	return Content{Data: data}, nil
+}
+
+func checkDigest(data []byte, promised string) error {
+	if digest := digestOf(data); digest != promised {
+		return fmt.Errorf("the archive has the digest %s, but the repository lists %s", digest, promised)
+	}
+	return nil
+}

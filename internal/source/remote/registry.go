@@ -1,0 +1,162 @@
+package remote
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	registry "github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
+)
+
+var chartLayerTypes = []types.MediaType{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
+
+// An ociChart is a chart's repository in a registry.
+type ociChart struct {
+	repository name.Repository
+	puller     *registry.Puller
+	guard      *registryGuard
+}
+
+func (s *Session) registryChart(ctx context.Context, r vfs.Request, u *url.URL, recorded version) (*source, error) {
+	// The chart's name may carry a tag, a digest or both, as in name:1.2.0@sha256:….
+	full, digest, _ := strings.Cut(u.JoinPath(r.Name).Path, "@")
+	full, tag, _ := strings.Cut(full, ":")
+	if tag != "" && r.Ref != "" && strings.ReplaceAll(tag, "_", "+") != r.Ref {
+		return nil, fault.New(fault.BuildFailed, "the name has the tag %s, but the version is %s", tag, r.Ref)
+	}
+	chart, err := s.ociChart(&url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/" + strings.TrimPrefix(full, "/")})
+	if err != nil {
+		return nil, err
+	}
+	src := &source{version: version{name: cmp.Or(recorded.name, tag, r.Ref)}}
+	var ref name.Reference
+	if digest = cmp.Or(recorded.digest, digest); digest != "" {
+		ref = chart.repository.Digest(digest)
+	} else {
+		if src.name, err = chart.version(ctx, src.name); err != nil {
+			return nil, chart.explain(err)
+		}
+		ref = chart.repository.Tag(strings.ReplaceAll(src.name, "+", "_"))
+		if tag == "" {
+			src.warning = rangeWarning(r, src.name)
+		}
+	}
+	var layer v1.Hash
+	if src.digest, layer, err = chart.manifest(ctx, ref); err != nil {
+		return nil, chart.explain(err)
+	}
+	src.open = func(ctx context.Context) (Content, error) {
+		return s.byDigest("layer "+chart.repository.Name(), layer.String(), func() ([]byte, error) {
+			data, err := chart.blob(ctx, layer, s.fileBound())
+			return data, chart.explain(err)
+		})
+	}
+	return src, nil
+}
+
+func (s *Session) ociChart(u *url.URL) (*ociChart, error) {
+	g, err := s.grants.find(u, location.parent)
+	if err != nil {
+		return nil, err
+	}
+	guard := &registryGuard{Session: s, grant: g}
+	var options []name.Option
+	if guard.plainHTTP = s.allowsPlainHTTP(u); guard.plainHTTP {
+		options = append(options, name.Insecure)
+	}
+	host, err := name.NewRegistry(u.Host, options...)
+	if err != nil {
+		return nil, fault.Default(fault.BuildFailed, err)
+	}
+	repository := host.Repo(strings.TrimPrefix(u.Path, "/"))
+	if _, err := name.NewRepository("registry.example.com" + u.Path); err != nil {
+		return nil, fault.New(fault.BuildFailed, "%s is not a valid name in a registry", u.Path)
+	}
+	guard.repository = repository
+	auth, err := s.registryLogin(repository, g.secret)
+	if err != nil {
+		return nil, err
+	}
+	// A failed run is tried again as a whole.
+	puller, err := registry.NewPuller(registry.WithTransport(guard), registry.WithAuth(auth), registry.WithUserAgent("renderplan"),
+		registry.WithRetryBackoff(registry.Backoff{Steps: 1}), registry.WithRetryStatusCodes(), registry.WithRetryPredicate(func(error) bool { return false }))
+	return &ociChart{repository: repository, puller: puller, guard: guard}, err
+}
+
+// version lists the tags only for a range, as Helm does.
+func (c *ociChart) version(ctx context.Context, wanted string) (string, error) {
+	wanted = strings.ReplaceAll(wanted, "_", "+")
+	if _, err := semver.NewVersion(wanted); err == nil {
+		return wanted, nil
+	}
+	tags, err := c.puller.List(ctx, c.repository)
+	if err != nil {
+		return "", err
+	}
+	var versions []string
+	for _, tag := range tags {
+		if v, err := semver.StrictNewVersion(strings.ReplaceAll(tag, "_", "+")); err == nil {
+			versions = append(versions, v.Original())
+		}
+	}
+	return chooseVersion(versions, wanted)
+}
+
+// manifest returns the digests of a manifest and of the chart in it.
+func (c *ociChart) manifest(ctx context.Context, ref name.Reference) (digest string, layer v1.Hash, err error) {
+	descriptor, err := c.puller.Get(ctx, ref)
+	if err != nil {
+		return "", layer, err
+	}
+	manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest))
+	if err != nil {
+		return "", layer, err
+	}
+	i := slices.IndexFunc(manifest.Layers, func(l v1.Descriptor) bool { return slices.Contains(chartLayerTypes, l.MediaType) })
+	if i < 0 {
+		return "", layer, fault.New(fault.BuildFailed, "%s is not a Helm chart", ref)
+	}
+	return descriptor.Digest.String(), manifest.Layers[i].Digest, nil
+}
+
+func (c *ociChart) blob(ctx context.Context, digest v1.Hash, within bound) ([]byte, error) {
+	layer, err := c.puller.Layer(ctx, c.repository.Digest(digest.String()))
+	if err != nil {
+		return nil, err
+	}
+	body, err := layer.Compressed()
+	if err != nil {
+		return nil, err
+	}
+	return within.read(body)
+}
+
+// explain puts a refusal of ours before whatever the client made of it, and
+// a status in place of the server's own words, which may repeat a credential.
+func (c *ociChart) explain(err error) error {
+	if refused := c.guard.refusal.Load(); refused != nil && err != nil {
+		return *refused
+	}
+	var answer *transport.Error
+	switch {
+	case !errors.As(err, &answer):
+		return err
+	case answer.StatusCode == http.StatusNotFound:
+		return fault.New(fault.RefNotFound, "the registry has no such chart or version")
+	default:
+		return statusError("the registry", answer.StatusCode)
+	}
+}

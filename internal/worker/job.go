@@ -1,0 +1,99 @@
+// Package worker is what a worker process and its parent share: jobs, results and
+// the wire protocol. Package pool is the parent's end, and package render the worker's.
+package worker
+
+import (
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/transform/filter"
+	"renderplan.dev/renderplan/internal/transform/replace"
+)
+
+// Files is all that a build can reach.
+type Files interface {
+	vfs.FS
+	vfs.Mounter
+}
+
+// A Job is one target to build.
+type Job struct {
+	Dir  string // relative to the repository
+	Kind vfs.DirKind
+	// Settings is a Settings as JSON, which is also how it enters a cache key.
+	Settings []byte
+	// Setters are apart from Settings, since a result depends only on those whose markers it met.
+	Setters map[string]string
+	Limits  limit.Limits
+	Explain bool
+}
+
+// Settings are the parts of a plan that touch one target's build.
+type Settings struct {
+	Unrestricted bool
+	Cluster      v1alpha1.HelmBuild
+	Chart        v1alpha1.HelmTarget
+	// Edits are the plan's, and then the target's own if it has any.
+	Edits           []Edits
+	Secrets         v1alpha1.SecretsPolicy
+	Schemas         bool
+	KeepIntegerKeys bool
+	// Stable asks for Result.Second.
+	Stable bool
+}
+
+// Edits are the replacements and field filters at one place of a spec.
+type Edits struct {
+	At           string
+	Replacements []v1alpha1.Replacement
+	FieldFilters []v1alpha1.FieldFilter
+}
+
+// Rules are compiled Edits.
+type Rules struct {
+	Replacements replace.Rules
+	FieldFilters filter.Rules
+}
+
+// Compile checks the selectors and paths. Its errors name the field.
+func (s Settings) Compile() (Rules, error) {
+	var rules Rules
+	for _, edits := range s.Edits {
+		at := field.NewPath(edits.At)
+		replacements, err := replace.Compile(edits.Replacements, at.Child("replacements"))
+		if err != nil {
+			return Rules{}, err
+		}
+		filters, err := filter.Compile(edits.FieldFilters, at.Child("fieldFilters"))
+		if err != nil {
+			return Rules{}, err
+		}
+		rules.Replacements = append(rules.Replacements, replacements...)
+		rules.FieldFilters = append(rules.FieldFilters, filters...)
+	}
+	return rules, nil
+}
+
+// A Result is a built target.
+type Result struct {
+	Objects []manifest.Rendered
+	// Unstable is set if a chart renders differently each time, and Second is then the objects of another build.
+	Unstable bool                `json:",omitempty"`
+	Second   []manifest.Rendered `json:",omitempty"`
+	Warnings []string            `json:",omitempty"`
+	Findings []string            `json:",omitempty"` // against the schemas of built-in kinds
+	Markers  []string            `json:",omitempty"` // the setter names that the files refer to
+	Matched  []string            `json:",omitempty"` // the replacement selectors that matched
+	Edits    []manifest.Edit     `json:"-"`          // only with Job.Explain
+	// Plaintext is set if an object holds unencrypted Secret data.
+	Plaintext bool `json:"-"`
+}
+
+// OutputTooLarge is the error for output past limit.Limits.OutputBytes.
+func OutputTooLarge(maxBytes int64) error {
+	return fault.New(fault.LimitExceeded, "the output is larger than %d bytes (--max-output-size)", maxBytes)
+}

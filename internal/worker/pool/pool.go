@@ -1,0 +1,176 @@
+// Package pool runs builds in persistent worker processes. kustomize has global
+// state, takes no context and can crash or exhaust memory, and only a process
+// boundary contains all of that.
+package pool
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/worker"
+)
+
+const (
+	// idleLife is how long an unused worker keeps its memory.
+	idleLife = 30 * time.Second
+	// patience is how long a run waits behind other runs before it gets a worker beyond the pool's size.
+	patience = 2 * time.Second
+)
+
+// Files are what a Pool serves to one build.
+type Files interface {
+	worker.Files
+	// Offer describes a directory that Stat has returned, without recording that as read. It may return nil.
+	Offer(dir string) *vfs.Offer
+}
+
+// A Pool shares workers between runs.
+type Pool struct {
+	// slots admits builds first come, first served. A run asks for one slot per
+	// build, so runs take turns whatever their sizes.
+	slots    chan struct{}
+	restarts atomic.Int64
+
+	mu     sync.Mutex
+	idle   []*process
+	closed bool
+}
+
+// New returns a pool of the given size. Workers start when they are needed.
+func New(size int) *Pool { return &Pool{slots: make(chan struct{}, size)} }
+
+// Size is the number of builds that one run may have under way.
+func (p *Pool) Size() int { return cap(p.slots) }
+
+// Restarts counts the workers that died, were killed or could build nothing more.
+func (p *Pool) Restarts() int { return int(p.restarts.Load()) }
+
+// Prestart has a worker get ready while the caller fetches, unless there is one.
+func (p *Pool) Prestart() {
+	if len(p.slots) > 0 {
+		return
+	}
+	if proc, err := p.take(); err == nil {
+		p.put(proc)
+	}
+}
+
+// Close stops the idle workers. A busy one stops with its build's context.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	idle := p.idle
+	p.idle, p.closed = nil, true
+	p.mu.Unlock()
+	for _, proc := range idle {
+		proc.retire.Stop()
+		proc.stop()
+	}
+}
+
+// A Lane is one run's access to the pool.
+type Lane struct {
+	pool *Pool
+	// spare lets the run go on while slow builds of other runs hold every slot.
+	spare   chan struct{}
+	starved atomic.Bool
+}
+
+// Lane returns a lane for a new run.
+func (p *Pool) Lane() *Lane { return &Lane{pool: p, spare: make(chan struct{}, 1)} }
+
+// Build waits for a worker and has it build the job from files.
+func (l *Lane) Build(ctx context.Context, job worker.Job, files Files) (worker.Result, error) {
+	slot, err := l.enter(ctx)
+	if err != nil {
+		return worker.Result{}, err
+	}
+	defer func() { <-slot }()
+	result, err := l.pool.attempt(ctx, l.pool.take, job, files)
+	if errors.Is(err, errKilled) || err == nil && result.NeedsFresh {
+		result, err = l.pool.attempt(ctx, start, job, files)
+	}
+	if err != nil {
+		return worker.Result{}, err
+	}
+	return result.Result, result.Err.FromWire(job.Dir)
+}
+
+func (l *Lane) enter(ctx context.Context) (chan struct{}, error) {
+	timer := time.NewTimer(patience)
+	defer timer.Stop()
+	for {
+		var spare chan struct{}
+		if l.starved.Load() {
+			spare = l.spare
+		}
+		select {
+		case l.pool.slots <- struct{}{}:
+			l.starved.Store(false)
+			return l.pool.slots, nil
+		case spare <- struct{}{}:
+			return spare, nil
+		case <-timer.C:
+			l.starved.Store(true)
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func (p *Pool) attempt(ctx context.Context, get func() (*process, error), job worker.Job, files Files) (*worker.Done, error) {
+	proc, err := get()
+	if err != nil {
+		return nil, err
+	}
+	result, err := proc.run(ctx, job, files)
+	switch {
+	case err != nil:
+		p.restarts.Add(1)
+	case result.Spent:
+		p.restarts.Add(1)
+		proc.stop()
+	default:
+		p.put(proc)
+	}
+	return result, err
+}
+
+func (p *Pool) take() (*process, error) {
+	p.mu.Lock()
+	if len(p.idle) == 0 {
+		p.mu.Unlock()
+		return start()
+	}
+	defer p.mu.Unlock()
+	proc := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	proc.retire.Stop()
+	return proc, nil
+}
+
+func (p *Pool) put(proc *process) {
+	p.mu.Lock()
+	keep := !p.closed && len(p.idle) <= p.Size()
+	if keep {
+		p.idle = append(p.idle, proc)
+		proc.retire = time.AfterFunc(idleLife, func() { p.expire(proc) })
+	}
+	p.mu.Unlock()
+	if !keep {
+		proc.stop()
+	}
+}
+
+func (p *Pool) expire(proc *process) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.Index(p.idle, proc); i >= 0 {
+		p.idle = slices.Delete(p.idle, i, i+1)
+		proc.stop()
+	}
+}

@@ -1,0 +1,161 @@
+package pool
+
+import (
+	"bufio"
+	"context"
+	"encoding/gob"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/worker"
+)
+
+// A process is the parent's end of one worker.
+type process struct {
+	cmd    *exec.Cmd
+	in     *gob.Decoder
+	out    *gob.Encoder
+	stderr lastWords
+	retire *time.Timer // while it is idle
+}
+
+func start() (*process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	p := &process{cmd: exec.Command(self, worker.Argument)}
+	p.cmd.Env = []string{}
+	p.cmd.Stderr = &p.stderr
+	stdin, err := p.cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := p.cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := p.cmd.Start(); err != nil {
+		return nil, fmt.Errorf("starting a worker: %w", err)
+	}
+	p.in, p.out = gob.NewDecoder(bufio.NewReaderSize(stdout, 64<<10)), gob.NewEncoder(stdin)
+	return p, nil
+}
+
+func (p *process) stop() {
+	_ = p.cmd.Process.Kill()
+	_ = p.cmd.Wait()
+}
+
+// run has the worker build a job. After an error the worker is gone.
+func (p *process) run(ctx context.Context, job worker.Job, files Files) (*worker.Done, error) {
+	p.stderr.reset()
+	ctx, cancel := context.WithTimeoutCause(ctx, job.Limits.BuildTime,
+		fault.New(fault.LimitExceeded, "the build took longer than %s (--max-build-time)", job.Limits.BuildTime))
+	defer cancel()
+	spared := context.AfterFunc(ctx, func() { _ = p.cmd.Process.Kill() })
+	result, err := p.converse(job, files)
+	if spared() && err == nil {
+		return result, nil
+	}
+	p.stop()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return nil, p.causeOfDeath(job)
+}
+
+func (p *process) converse(job worker.Job, files Files) (*worker.Done, error) {
+	if err := p.out.Encode(job); err != nil {
+		return nil, err
+	}
+	for {
+		var c worker.Call
+		if err := p.in.Decode(&c); err != nil {
+			return nil, err
+		}
+		for _, taken := range c.Taken {
+			answer(worker.Call{Question: taken}, files)
+		}
+		if c.Question.Op == worker.OpDone {
+			return c.Done, nil
+		}
+		r := answer(c, files)
+		if r.Info.Dir {
+			r.Offer = files.Offer(r.Info.Path)
+		}
+		if err := p.out.Encode(r); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func answer(c worker.Call, files Files) worker.Reply {
+	var r worker.Reply
+	var err error
+	switch c.Question.Op {
+	case worker.OpStat:
+		r.Info, err = files.Stat(c.Question.Path)
+	case worker.OpReadFile:
+		r.Data, err = files.ReadFile(c.Question.Path)
+	case worker.OpReadDir:
+		r.Names, err = files.ReadDir(c.Question.Path)
+	case worker.OpMount:
+		r.Info.Path, err = files.Mount(*c.Request)
+	}
+	r.Err = worker.ToWire(err)
+	return r
+}
+
+// errKilled is a death that says nothing about the job.
+var errKilled = fault.New(fault.InternalError, "the worker was killed, perhaps by the system for lack of memory")
+
+var runtimeFailure = regexp.MustCompile(`(?m)^(?:fatal error|panic): (runtime error: .*|stack overflow|(?:runtime: )?out of memory)`)
+
+// causeOfDeath repeats only the Go runtime's own words: the rest of a worker's output may quote a Secret.
+func (p *process) causeOfDeath(job worker.Job) error {
+	status := p.cmd.ProcessState.ExitCode()
+	what := "it stopped on this input"
+	if found := runtimeFailure.FindStringSubmatch(p.stderr.String()); found != nil {
+		what = found[1]
+	}
+	switch {
+	case status == worker.ExitMemory || strings.HasSuffix(what, "out of memory"):
+		return fault.New(fault.LimitExceeded, "the build needs more than %d bytes of memory (--max-worker-memory)", job.Limits.WorkerMemory)
+	case status <= 0:
+		return errKilled
+	default:
+		return fault.New(fault.BuildFailed, "the build crashed (%s); `kustomize build` on this directory may say more", what)
+	}
+}
+
+// lastWords keeps the start of what a worker writes to its standard error during one job.
+type lastWords struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (w *lastWords) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.text = append(w.text, p[:min(len(p), 16<<10-len(w.text))]...)
+	return len(p), nil
+}
+
+func (w *lastWords) reset() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.text = nil
+}
+
+func (w *lastWords) String() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return string(w.text)
+}

@@ -1,0 +1,104 @@
+package worker
+
+import (
+	"errors"
+	"io/fs"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
+)
+
+// Parent and worker exchange gob values over the worker's standard input and
+// output. The parent sends a Job. The worker sends calls, each of which
+// the parent answers with a reply, until a call of OpDone ends the job.
+//
+// A round trip costs more than most files, so a reply may offer files nearby.
+// The worker's next call lists what it took from offers, and the parent makes
+// those calls on its Files too, so that they are recorded like any other.
+
+// Argument is the only command-line argument of a worker process.
+const Argument = "internal-worker"
+
+// ExitMemory is the status of a worker that passed its memory limit.
+const ExitMemory = 77
+
+// An Op is what a call asks for.
+type Op uint8
+
+// The operations.
+const (
+	OpStat Op = iota + 1
+	OpReadFile
+	OpReadDir
+	OpMount
+	OpDone
+)
+
+// A Question is what a worker asks about one path.
+type Question struct {
+	Op   Op
+	Path string
+}
+
+// A Call is a message from the worker.
+type Call struct {
+	Question Question
+	Taken    []Question
+	Request  *vfs.Request
+	Done     *Done
+}
+
+// Done ends a job.
+type Done struct {
+	Result Result
+	Err    *Error
+	// NeedsFresh means that the job was not built, and only a new process can build it.
+	NeedsFresh bool
+	// Spent means that the process must get no other job.
+	Spent bool
+}
+
+// A Reply answers a Call.
+type Reply struct {
+	Info  vfs.Info // for OpMount, Path is the mount
+	Data  []byte
+	Names []string
+	Offer *vfs.Offer
+	Err   *Error
+}
+
+// An Error is an error as it crosses the pipe.
+type Error struct {
+	Absent  bool
+	Reason  fault.Reason
+	Message string
+}
+
+// ToWire keeps the reason of err, or that it means an absent file.
+func ToWire(err error) *Error {
+	if err == nil {
+		return nil
+	}
+	wire := &Error{Message: err.Error()}
+	var known *fault.Error
+	if errors.As(err, &known) {
+		wire.Reason = known.Reason
+	} else {
+		wire.Absent = errors.Is(err, fs.ErrNotExist)
+	}
+	return wire
+}
+
+// FromWire restores the error for a path.
+func (w *Error) FromWire(path string) error {
+	switch {
+	case w == nil:
+		return nil
+	case w.Absent:
+		return &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+	case w.Reason == "":
+		return errors.New(w.Message)
+	default:
+		return fault.New(w.Reason, "%s", w.Message)
+	}
+}
