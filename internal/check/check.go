@@ -20,7 +20,7 @@ type member struct {
 
 // listItems returns the items of a List or a typed list, and nil for any other object.
 func listItems(m member) *yamltext.Node {
-	if items := m.root.Get("items"); strings.HasSuffix(m.id.Kind, "List") && items != nil && items.Kind == yamltext.List {
+	if items := m.root.Get("items"); manifest.IsListKind(m.id.Kind) && items != nil && items.Kind == yamltext.List {
 		return items
 	}
 	return nil
@@ -30,7 +30,8 @@ func listItems(m member) *yamltext.Node {
 func (m member) item(root *yamltext.Node) member {
 	id := manifest.IDOf(root)
 	if id.Kind == "" {
-		id.Group, id.Version, id.Kind = m.id.Group, m.id.Version, strings.TrimSuffix(m.id.Kind, "List")
+		id.Group, id.Version = m.id.Group, m.id.Version
+		id.Kind, _ = manifest.ItemKind(m.id.Kind)
 	}
 	return member{id, root}
 }

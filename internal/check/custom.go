@@ -85,7 +85,7 @@ func newCatalog(files []manifest.File, limits limit.Limits) *catalog {
 }
 
 func (c *catalog) check(target string, o manifest.Rendered) (all []string, err error) {
-	if c.groups[o.ID.Group] == nil && !strings.HasSuffix(o.ID.Kind, "List") {
+	if c.groups[o.ID.Group] == nil && !manifest.IsListKind(o.ID.Kind) {
 		return nil, nil
 	}
 	roots, err := yamltext.ParseObject(o.Text, c.limits)

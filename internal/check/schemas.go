@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -42,11 +43,11 @@ func unchecked(n *yamltext.Node, sops bool) bool {
 
 // applied returns the object as it reaches the API server, which is without its sops block.
 func applied(root *yamltext.Node) (_ *yamltext.Node, sops bool) {
-	if !hasSOPS(root) {
+	if !sensitive.Encrypted(root) {
 		return root, false
 	}
 	root = root.Clone()
-	root.Delete("sops")
+	root.Delete(sensitive.SOPSKey)
 	return root, true
 }
 

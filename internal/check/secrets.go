@@ -8,6 +8,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -61,7 +62,7 @@ func exposed(m member) []string {
 	if !m.id.IsSecret() {
 		return nil
 	}
-	paths := unencrypted(m.root, hasSOPS(m.root))
+	paths := unencrypted(m.root, sensitive.Encrypted(m.root))
 	// A Secret that was exported from a cluster has a second copy of its data, which SOPS is seldom told to encrypt.
 	if applied, err := yamltext.FromJSON([]byte(m.root.Text("metadata", "annotations", lastApplied))); err == nil && len(unencrypted(applied, true)) > 0 {
 		paths = append(paths, "the annotation "+lastApplied)
@@ -89,11 +90,6 @@ func unencrypted(secret *yamltext.Node, sops bool) (paths []string) {
 }
 
 func isEmpty(n *yamltext.Node) bool { return n.Value == "" && len(n.Fields) == 0 && len(n.Items) == 0 }
-
-func hasSOPS(root *yamltext.Node) bool {
-	block := root.Get("sops")
-	return block != nil && len(block.Fields) > 0
-}
 
 func isEncrypted(n *yamltext.Node) bool {
 	return strings.HasPrefix(n.Value, "ENC[") && strings.HasSuffix(n.Value, "]")

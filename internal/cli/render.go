@@ -120,7 +120,7 @@ func explain(w io.Writer, targets []engine.TargetEdits) {
 			say(w, "target %s:", t.Target)
 		}
 		for _, edit := range t.Edits {
-			say(w, "  %s: %s: %s -> %s", edit.Rule, edit.Place, edit.Old, edit.New)
+			say(w, "  %s: %s: %s -> %s", edit.Rule, edit.Location, edit.Old, edit.New)
 		}
 	}
 }

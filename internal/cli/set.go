@@ -96,7 +96,7 @@ func printChanges(w io.Writer, changes []inplace.Change, asDiff bool) {
 			continue
 		}
 		for _, edit := range change.Edits {
-			say(w, "%s: %s -> %s", edit.Place, edit.Old, edit.New)
+			say(w, "%s: %s -> %s", edit.Location, edit.Old, edit.New)
 		}
 	}
 }

@@ -89,7 +89,7 @@ type File struct {
 // An Edit is one thing that a setter, replacement or filter matched, for `render --explain`.
 type Edit struct {
 	Rule     string // such as "spec.replacements[0].targets[1]" or "setter tag"
-	Place    string // an object and a field path, or a file and a line
+	Location string // an object and a field path, or a file and a line
 	Old, New string // for display; a Secret's values are Hidden
 }
 

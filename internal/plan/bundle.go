@@ -13,6 +13,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -39,19 +40,9 @@ func (b *Bundle) Add(file string, text []byte) error {
 	if err != nil {
 		return fault.New(fault.InvalidPlan, "%s: %w", file, err)
 	}
-	return b.add(file, roots)
-}
-
-func (b *Bundle) add(file string, roots []*yamltext.Node) error {
-	for _, root := range roots {
+	for _, root := range manifest.Flatten(roots) {
 		id := manifest.IDOf(root)
 		id.Namespace = cmp.Or(id.Namespace, b.namespace)
-		if items := root.Get("items"); items != nil && strings.HasSuffix(id.Kind, "List") {
-			if err := b.add(file, items.Items); err != nil {
-				return err
-			}
-			continue
-		}
 		ours := id.Group == v1alpha1.GroupVersion.Group || strings.EqualFold(id.Kind, v1alpha1.Kind)
 		if ours && (id.Kind != v1alpha1.Kind || root.Text("apiVersion") != v1alpha1.GroupVersion.String()) {
 			return fault.New(fault.InvalidPlan, "%s:%d: a plan has apiVersion %s and kind %s",
@@ -107,7 +98,7 @@ func (in bundleInputs) Secret(_ context.Context, name string) (map[string][]byte
 	if !found {
 		return nil, false, nil
 	}
-	if doc.root.Get("sops") != nil {
+	if doc.root.Get(sensitive.SOPSKey) != nil {
 		return nil, true, fault.New(fault.InvalidReference, "%s: it is SOPS-encrypted; decrypt it and pass it with -f -", doc.file)
 	}
 	encoded, err := doc.strings("data")

@@ -148,7 +148,7 @@ func (r *Renderer) build(files *expand.FS, job worker.Job) (kustomize.Result, er
 		}
 	}
 	built, err := kustomize.Build(files, dir, options)
-	r.Spent = r.Spent || built.Tainted
+	r.Spent = r.Spent || built.MustRestart
 	files.RestoreOrigins(dir, built.Objects)
 	return built, err
 }

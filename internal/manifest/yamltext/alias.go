@@ -99,8 +99,8 @@ func (e *expander) alias(y *yaml.Node, n *Node, depth int) error {
 	s := &n.Style
 	s.Line, s.Head, s.Foot, s.LineComment, s.BlankBefore = own.Line, own.Head, own.Foot, own.LineComment, own.BlankBefore
 	s.spacing.moreBlanks, s.spacing.commentGap, s.spacing.wrapped = own.spacing.moreBlanks, own.spacing.commentGap, own.spacing.wrapped
-	s.place = own.place
-	s.place.origin = target.Style.place.span
+	s.extent = own.extent
+	s.extent.origin = target.Style.extent.span
 	return nil
 }
 
@@ -123,7 +123,7 @@ func (e *expander) admit(n *Node, line, depth int) error {
 }
 
 func (n *Node) markCopied() {
-	n.Style.place.copied = true
+	n.Style.extent.copied = true
 	for child := range n.children {
 		child.markCopied()
 	}

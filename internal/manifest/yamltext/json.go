@@ -54,7 +54,7 @@ func (r *jsonReader) value(depth int) (*Node, error) {
 	}
 	if r.located {
 		n.Style.Line = line
-		n.Style.place = place{span: spanOf(start, r.pos), form: inline, inFlow: true}
+		n.Style.extent = extent{span: spanOf(start, r.pos), form: inline, inFlow: true}
 	}
 	return n, err
 }

@@ -37,7 +37,7 @@ func (r *layoutReader) document(y *yaml.Node, root *Node) error {
 	root.Style.BlankBefore = false
 	r.node(y, root, position{owner: -1})
 	r.skip()
-	r.takeFeet(int(root.Style.place.inner))
+	r.takeFeet(int(root.Style.extent.inner))
 	r.takeFoot(root, len(r.pending))
 	if r.lost > 0 {
 		return fault.New(fault.BuildFailed, "line %d: cannot follow the layout of this YAML; write it more plainly", r.lost)
@@ -90,7 +90,7 @@ func (r *layoutReader) takeFeet(column int) {
 // node reads y. What introduces it, a colon or a dash, has been passed.
 func (r *layoutReader) node(y *yaml.Node, n *Node, at position) {
 	n.Style.Line = y.Line
-	p := &n.Style.place
+	p := &n.Style.extent
 	p.slot, p.owner, p.inFlow, p.form = narrow(r.pos), narrow(at.owner), at.inFlow, inline
 	r.last = n
 	r.properties(y, p)
@@ -125,7 +125,7 @@ func (r *layoutReader) node(y *yaml.Node, n *Node, at position) {
 }
 
 // properties passes y's anchor and tag, and stops at the token after them.
-func (r *layoutReader) properties(y *yaml.Node, p *place) {
+func (r *layoutReader) properties(y *yaml.Node, p *extent) {
 	anchored, tagged := y.Anchor != "", y.Style&yaml.TaggedStyle != 0
 	// Those on the line of a block map's first key are that key's.
 	keyed := y.Kind == yaml.MappingNode && y.Style&yaml.FlowStyle == 0 && y.Content[0].Line == y.Line
@@ -150,7 +150,7 @@ func (r *layoutReader) properties(y *yaml.Node, p *place) {
 }
 
 func (r *layoutReader) block(y *yaml.Node, n *Node) {
-	p := &n.Style.place
+	p := &n.Style.extent
 	column := r.column()
 	p.form, p.inner = blockCollection, narrow(column)
 	at := position{owner: column}
@@ -158,12 +158,12 @@ func (r *layoutReader) block(y *yaml.Node, n *Node) {
 		r.beginEntry(item, column)
 		r.expect('-', y.Content[i])
 		r.node(y.Content[i], item, at)
-		r.closed, p.end = append(r.closed, entry{item, column}), item.Style.place.end
+		r.closed, p.end = append(r.closed, entry{item, column}), item.Style.extent.end
 	}
 	for i, f := range n.Fields {
 		r.beginEntry(f.Key, column)
 		r.field(y.Content[2*i], y.Content[2*i+1], f, at)
-		r.closed, p.end = append(r.closed, entry{f.Key, column}), f.Value.Style.place.end
+		r.closed, p.end = append(r.closed, entry{f.Key, column}), f.Value.Style.extent.end
 	}
 }
 
@@ -186,9 +186,9 @@ func (r *layoutReader) field(key, value *yaml.Node, f Field, at position) {
 		hasColon = r.atIndicator(":") && (!r.fresh || r.column() == at.owner)
 	}
 	if !hasColon {
-		end := f.Key.Style.place.end
+		end := f.Key.Style.extent.end
 		f.Value.Style.Line = key.Line
-		f.Value.Style.place = place{span: span{end, end}, form: absentColon, owner: narrow(at.owner), inFlow: at.inFlow}
+		f.Value.Style.extent = extent{span: span{end, end}, form: absentColon, owner: narrow(at.owner), inFlow: at.inFlow}
 		return
 	}
 	r.consume(r.pos + 1)
@@ -197,7 +197,7 @@ func (r *layoutReader) field(key, value *yaml.Node, f Field, at position) {
 }
 
 func (r *layoutReader) flow(y *yaml.Node, n *Node) {
-	at := position{owner: int(n.Style.place.owner), inFlow: true}
+	at := position{owner: int(n.Style.extent.owner), inFlow: true}
 	count := len(n.Fields) + len(n.Items)
 	n.Style.Flow = count > 0
 	if n.Kind == Map && r.peek() != '{' && count == 1 {

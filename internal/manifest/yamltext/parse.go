@@ -90,7 +90,7 @@ func parseYAML(source string, limits limit.Limits) ([]*Node, error) {
 		if err := aliases.expand(y, root, 1); err != nil {
 			return nil, err
 		}
-		if root.Kind != Null || root.Style.place.form != absent {
+		if root.Kind != Null || root.Style.extent.form != absent {
 			roots = append(roots, root)
 		}
 	}

@@ -180,7 +180,7 @@ func (s *scanner) comment(gap int) {
 		s.pending = append(s.pending, comment{text: text, column: gap, blanksBefore: s.blanks})
 	case s.last.Style.LineComment == "":
 		s.last.Style.LineComment, s.last.Style.spacing.commentGap = text, small(gap-1)
-		s.last.Style.place.commentLine = narrow(s.line())
+		s.last.Style.extent.commentLine = narrow(s.line())
 	default:
 		s.last.Style.LineComment += " " + text
 	}

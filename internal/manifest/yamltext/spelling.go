@@ -62,7 +62,7 @@ func headerEnd(text string, start int) int {
 }
 
 func (r *layoutReader) blockScalar(y *yaml.Node, n *Node) {
-	p := &n.Style.place
+	p := &n.Style.extent
 	header := r.text[r.pos:headerEnd(r.text, r.pos)]
 	n.Style.Quote = Literal
 	if header[0] == '>' {

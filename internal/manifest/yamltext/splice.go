@@ -72,7 +72,7 @@ func firstLine(changes map[span]Replacement) int {
 func changesOf(edits []Replacement) (map[span]Replacement, error) {
 	changes := map[span]Replacement{}
 	for _, edit := range edits {
-		p, line := edit.Old.Style.place, linePrefix(edit.Old.Style.Line)
+		p, line := edit.Old.Style.extent, linePrefix(edit.Old.Style.Line)
 		earlier, twice := changes[p.span]
 		switch {
 		case Equal(edit.Old, edit.New) && p.origin == span{}:
@@ -94,7 +94,7 @@ func changesOf(edits []Replacement) (map[span]Replacement, error) {
 
 // changesAnchor reports whether other changes the value that r's alias stands for.
 func (r Replacement) changesAnchor(other Replacement) bool {
-	return other.Old.Style.place.span == r.Old.Style.place.origin && !Equal(other.Old, other.New)
+	return other.Old.Style.extent.span == r.Old.Style.extent.origin && !Equal(other.Old, other.New)
 }
 
 // substituteAll makes the changes in a fresh parse of the text, which gives the values that the result must have.
@@ -108,9 +108,9 @@ func substituteAll(roots []*Node, changes map[span]Replacement) error {
 		for _, item := range n.Items {
 			substitute(item)
 		}
-		for _, at := range []span{n.Style.place.span, n.Style.place.origin} {
+		for _, at := range []span{n.Style.extent.span, n.Style.extent.origin} {
 			if edit, ok := changes[at]; ok && at != (span{}) {
-				found[at] = found[at] || edit.Old.Style.place == n.Style.place
+				found[at] = found[at] || edit.Old.Style.extent == n.Style.extent
 				*n = *edit.New
 				return
 			}

@@ -53,7 +53,7 @@ func (s *splicer) apply() ([]byte, bool) {
 }
 
 func (s *splicer) replace(old, value *Node) {
-	p := old.Style.place
+	p := old.Style.extent
 	start, end := int(p.start), int(p.end)
 	if s.json {
 		s.put(start, end, s.jsonText(p, value))
@@ -84,7 +84,7 @@ func (s *splicer) replace(old, value *Node) {
 
 // replaceInline keeps a comment after the opening bracket, which is among the replaced bytes.
 func (s *splicer) replaceInline(old, value *Node) {
-	p := old.Style.place
+	p := old.Style.extent
 	start, end := int(p.start), int(p.end)
 	if old.Style.spacing.commentAtOpen && p.origin == (span{}) {
 		comment := s.text[start+1 : lineEnd(s.text, start)]
@@ -117,7 +117,7 @@ func inStyleOf(old, value *Node) *Node {
 			unused = slices.Delete(unused, at, at+1)
 			continue
 		}
-		item.Style.place.inFlow = false
+		item.Style.extent.inFlow = false
 		if len(old.Items) > 0 && item.Kind == String && old.Items[0].Kind == String && old.Items[0].Style.Quote <= Double {
 			item.Style.Quote = old.Items[0].Style.Quote
 		}
@@ -126,14 +126,14 @@ func inStyleOf(old, value *Node) *Node {
 }
 
 // lineText returns a scalar on one line, or a collection in brackets.
-func lineText(n *Node, p place) string {
+func lineText(n *Node, p extent) string {
 	w := writer{opts: EmitOptions{KeepIntegerKeys: true}}
 	w.inline(n, max(int(p.owner), 0), setting{inFlow: p.inFlow, oneLine: true, margin: p.owner < 0})
 	return string(w.out)
 }
 
 // jsonText indents a new map or list if the old one had several lines.
-func (s *splicer) jsonText(p place, value *Node) string {
+func (s *splicer) jsonText(p extent, value *Node) string {
 	if text := value.Spelling(); value.Kind.isNumber() && json.Valid([]byte(text)) {
 		return text
 	}
@@ -153,7 +153,7 @@ func (s *splicer) jsonText(p place, value *Node) string {
 
 // replaceBlockScalar leaves the comment after the header where it is.
 func (s *splicer) replaceBlockScalar(old, value *Node) {
-	p := old.Style.place
+	p := old.Style.extent
 	start, end := int(p.start), int(p.end)
 	header := headerEnd(s.text, start)
 	body := lineEnd(s.text, header)
@@ -219,7 +219,7 @@ func (s *splicer) putLines(start, end, indent int, lines []string) {
 
 // replaceBlockCollection replaces the lines of the entries, with their comments, and leaves the line of the key.
 func (s *splicer) replaceBlockCollection(old, value *Node) {
-	p := old.Style.place
+	p := old.Style.extent
 	start, end := int(p.start), lineEnd(s.text, int(p.end))
 	keyLineEnd := lineEnd(s.text, int(p.slot))
 	switch {
@@ -236,17 +236,17 @@ func (s *splicer) replaceBlockCollection(old, value *Node) {
 // blockText writes the entries of value from the column of old's first.
 // The comments above that entry and below the last are outside the replaced bytes.
 func blockText(old, value *Node) string {
-	first, last := old.entry(0).Style.place, old.entry(old.size()-1).Style.place
+	first, last := old.entry(0).Style.extent, old.entry(old.size()-1).Style.extent
 	for i := range value.size() {
 		style := &value.entry(i).Style
-		if style.place == first {
+		if style.extent == first {
 			style.Head, style.BlankBefore = "", false
 		}
-		if style.place == last {
+		if style.extent == last {
 			style.Foot = ""
 		}
 	}
 	w := writer{opts: EmitOptions{KeepIntegerKeys: true}}
-	w.entries(value, int(old.Style.place.inner), false)
+	w.entries(value, int(old.Style.extent.inner), false)
 	return strings.TrimSuffix(strings.TrimLeft(string(w.out), " "), "\n")
 }

@@ -37,7 +37,7 @@ type Style struct {
 
 	spacing  spacing
 	spelling spelling
-	place    place
+	extent   extent
 }
 
 // spacing is the white space in and around a node.
@@ -72,8 +72,8 @@ type spelling struct {
 // A span is a range of bytes in parsed text.
 type span struct{ start, end int32 }
 
-// place is where a node's bytes are, for Splice.
-type place struct {
+// An extent is where a node's bytes are, for Splice.
+type extent struct {
 	span         // the value, without its anchor and tag
 	origin span  // for an alias, the value it stands for
 	tag    span  // empty if there is none
@@ -122,10 +122,10 @@ func (n *Node) Spelling() string {
 
 // CommentLine returns the line on which Parse found n's line comment, or else n's own.
 // The two differ for a block map or list, whose comment is beside its key.
-func (n *Node) CommentLine() int { return cmp.Or(int(n.Style.place.commentLine), n.Style.Line) }
+func (n *Node) CommentLine() int { return cmp.Or(int(n.Style.extent.commentLine), n.Style.Line) }
 
 // Copied reports whether Parse made n while expanding an alias, as a copy of a node inside the anchored one.
-func (n *Node) Copied() bool { return n.Style.place.copied }
+func (n *Node) Copied() bool { return n.Style.extent.copied }
 
 // Ambiguous reports whether n was written as a bare word, such as `on` or `no`,
 // that kustomize reads as a string and kubectl as a boolean.

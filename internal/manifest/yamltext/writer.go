@@ -293,7 +293,7 @@ func (w *writer) flow(n *Node, indent int) {
 	lineIndent := indent
 	for i := range n.size() {
 		entry := n.entry(i)
-		added := !entry.Style.place.inFlow
+		added := !entry.Style.extent.inFlow
 		if w.atLineStart() || entry.Style.Head != "" || entry.Style.spacing.wrapped || added && spacing.closeWrapped {
 			lineIndent = indent + step
 			w.head(entry, lineIndent)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -147,7 +148,7 @@ func (p *plugins) file(s scope, entry string) error {
 
 // documents rewrites a stream of configurations.
 func (p *plugins) documents(docs []*yamltext.Node) (text []byte, changed bool, err error) {
-	for _, config := range flatten(docs) {
+	for _, config := range manifest.Flatten(docs) {
 		before := config.Clone()
 		keep, err := p.config(config)
 		if err != nil {
@@ -163,19 +164,6 @@ func (p *plugins) documents(docs []*yamltext.Node) (text []byte, changed bool, e
 		}
 	}
 	return text, changed, nil
-}
-
-// flatten replaces each List by its items, as kustomize does.
-func flatten(docs []*yamltext.Node) []*yamltext.Node {
-	var flat []*yamltext.Node
-	for _, doc := range docs {
-		if items := doc.Get("items"); items != nil && strings.HasSuffix(doc.Text("kind"), "List") {
-			flat = append(flat, flatten(items.Items)...)
-		} else {
-			flat = append(flat, doc)
-		}
-	}
-	return flat
 }
 
 func (p *plugins) config(config *yamltext.Node) (keep bool, err error) {

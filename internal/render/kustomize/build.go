@@ -33,9 +33,9 @@ type Result struct {
 	// Objects are in kustomize's order.
 	Objects  []*manifest.Object
 	Warnings []string
-	// Tainted means that the global OpenAPI schema was changed, so the process
+	// MustRestart means that the global OpenAPI schema was changed, so the process
 	// must build nothing more. It is valid beside an error too.
-	Tainted bool
+	MustRestart bool
 }
 
 // ErrNeedsFreshProcess is returned for a build that uses `openapi:` in a process that has built before.
@@ -56,7 +56,7 @@ func Build(fsys vfs.FS, dir string, opts Options) (Result, error) {
 	if err := s.root(dir, &objects); err != nil {
 		return Result{}, failure(err)
 	}
-	result := Result{Tainted: s.setsSchema}
+	result := Result{MustRestart: s.setsSchema}
 	if s.setsSchema {
 		if hasBuilt {
 			return Result{}, ErrNeedsFreshProcess

@@ -38,7 +38,7 @@ func (s *survey) explain(err error) error {
 	}
 	dir, message := innermost(s.top, err.Error())
 	message = strings.Join(strings.Fields(s.secrets.redact(message)), " ")
-	return fmt.Errorf("%s: %s%s", s.placeOf(dir, message), strings.TrimSuffix(message, ":"), s.whereWritten(message))
+	return fmt.Errorf("%s: %s%s", s.locationOf(dir, message), strings.TrimSuffix(message, ":"), s.whereWritten(message))
 }
 
 // whereWritten lists the manifests that have the kind and name of the object that a message is about.
@@ -47,20 +47,20 @@ func (s *survey) whereWritten(message string) string {
 	if match == nil {
 		return ""
 	}
-	var places []string
+	var locations []string
 	for _, doc := range s.documents {
-		place := fmt.Sprintf("%s:%d", doc.File, doc.Offset+doc.Root.Style.Line)
-		if id := manifest.IDOf(doc.Root); id.Kind != match[1] || id.Name != match[2] || slices.Contains(places, place) {
+		location := fmt.Sprintf("%s:%d", doc.File, doc.Offset+doc.Root.Style.Line)
+		if id := manifest.IDOf(doc.Root); id.Kind != match[1] || id.Name != match[2] || slices.Contains(locations, location) {
 			continue
 		}
 		if !slices.ContainsFunc(s.patches, func(p *patch) bool { return p.Root == doc.Root }) {
-			places = append(places, place)
+			locations = append(locations, location)
 		}
 	}
-	if len(places) == 0 {
+	if len(locations) == 0 {
 		return ""
 	}
-	return " (see " + strings.Join(places[:min(len(places), 4)], ", ") + ")"
+	return " (see " + strings.Join(locations[:min(len(locations), 4)], ", ") + ")"
 }
 
 // innermost returns the directory in which an error arose, and the error without the way there.
@@ -82,8 +82,8 @@ func innermost(dir, message string) (string, string) {
 	}
 }
 
-// placeOf finds the file, and if it can the line, that a message from the kustomization in dir is about.
-func (s *survey) placeOf(dir, message string) string {
+// locationOf finds the file, and if it can the line, that a message from the kustomization in dir is about.
+func (s *survey) locationOf(dir, message string) string {
 	file := cmp.Or(s.kustomizations[dir], dir)
 	if match := unknownField.FindStringSubmatch(message); match != nil {
 		for _, doc := range s.documents {
@@ -114,9 +114,9 @@ func lineOfKey(n *yamltext.Node, key string) int {
 
 // lineBlamedBy returns the line of the patch, or of its operation, that message names, or 0.
 func (p *patch) lineBlamedBy(message string) int {
-	words := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune(` ":`, r) })
+	tokens := strings.FieldsFunc(message, func(r rune) bool { return strings.ContainsRune(` ":`, r) })
 	for _, operation := range p.Root.Items {
-		if path := operation.Text("path"); path != "" && slices.Contains(words, path) {
+		if path := operation.Text("path"); path != "" && slices.Contains(tokens, path) {
 			return p.Offset + operation.Style.Line
 		}
 	}

@@ -197,19 +197,19 @@ patches:
 `)
 	freshProcess(t)
 	ordinary := tree(archive(t, "overlay"))
-	if mustBuild(t, ordinary, ".", defaults()).Tainted {
-		t.Error("an ordinary build tainted the process")
+	if mustBuild(t, ordinary, ".", defaults()).MustRestart {
+		t.Error("an ordinary build asked for a restart")
 	}
-	if result, err := Build(files, vfs.Source, defaults()); !errors.Is(err, ErrNeedsFreshProcess) || result.Tainted {
-		t.Fatalf("after another build: %v, tainted %t", err, result.Tainted)
+	if result, err := Build(files, vfs.Source, defaults()); !errors.Is(err, ErrNeedsFreshProcess) || result.MustRestart {
+		t.Fatalf("after another build: %v, MustRestart %t", err, result.MustRestart)
 	}
 	wantText(t, "after the refusal", string(ordinary[vfs.Source+"/want"]), render(t, ordinary, "."))
 
 	freshProcess(t)
 	Warm()
 	result := mustBuild(t, files, ".", defaults())
-	if !result.Tainted || len(result.Objects[0].Root.Get("shelves").Items) != 2 {
-		t.Errorf("tainted %t, built %s", result.Tainted, result.Objects[0].Root.JSON())
+	if !result.MustRestart || len(result.Objects[0].Root.Get("shelves").Items) != 2 {
+		t.Errorf("MustRestart %t, built %s", result.MustRestart, result.Objects[0].Root.JSON())
 	}
 	checkValues(t, files, result, false)
 }

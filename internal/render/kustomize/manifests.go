@@ -16,7 +16,7 @@ func expandLists(docs []restyle.Source, warn *warnings) ([]restyle.Source, error
 		if root.Kind == yamltext.Null || root.Kind == yamltext.Map && len(root.Fields) == 0 {
 			continue
 		}
-		if !isList(root) {
+		if manifest.ListItems(root) == nil {
 			if err := checkManifest(doc); err != nil {
 				return nil, err
 			}
@@ -30,11 +30,6 @@ func expandLists(docs []restyle.Source, warn *warnings) ([]restyle.Source, error
 		objects = append(objects, listed...)
 	}
 	return objects, nil
-}
-
-// isList has kustomize's rule, which takes a custom resource such as a GuestList with items for a list too.
-func isList(root *yamltext.Node) bool {
-	return strings.HasSuffix(root.Text("kind"), "List") && root.Get("items") != nil
 }
 
 func listItems(doc restyle.Source, warn *warnings) ([]restyle.Source, error) {
@@ -68,7 +63,7 @@ func checkManifest(doc restyle.Source) error {
 		return errorAt(doc, root, "this document is not a Kubernetes manifest: it is not a map")
 	case kind == "":
 		return errorAt(doc, root, "this document is not a Kubernetes manifest: missing kind")
-	case root.Text("metadata", "name") == "" && !strings.HasSuffix(kind, "List"):
+	case root.Text("metadata", "name") == "" && !manifest.IsListKind(kind):
 		return errorAt(doc, root, "this %s is not a complete manifest: missing metadata.name", kind)
 	default:
 		return nil

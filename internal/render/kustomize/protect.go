@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -36,7 +37,7 @@ func protectorFor(apiVersion, kind string, operations bool, as dialect, limits l
 		limits:     limits,
 		operations: operations,
 		embeds:     as == kustomizationText || apiVersion == builtinVersion,
-		list:       strings.HasSuffix(kind, "List"),
+		list:       manifest.IsListKind(kind),
 		manifests:  as == manifestText && !operations,
 	}
 }

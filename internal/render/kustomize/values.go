@@ -83,17 +83,17 @@ func readBack(n *yaml.Node, inFlow bool) (*yamltext.Node, error) {
 	if bare.Tag == "!!timestamp" {
 		bare.Tag = "!!str"
 	}
-	holder := yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{&bare}}
+	wrapper := yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{&bare}}
 	if inFlow {
-		holder.Style = yaml.FlowStyle
+		wrapper.Style = yaml.FlowStyle
 	}
-	text, err := yaml.Marshal(&holder)
-	if err != nil || yaml.Unmarshal(text, &holder) != nil {
+	text, err := yaml.Marshal(&wrapper)
+	if err != nil || yaml.Unmarshal(text, &wrapper) != nil {
 		return nil, errUnfit
 	}
-	prepareForJSON(&holder, false)
+	prepareForJSON(&wrapper, false)
 	var decoded []any
-	if holder.Decode(&decoded) != nil {
+	if wrapper.Decode(&decoded) != nil {
 		return nil, errUnfit
 	}
 	if text, err = json.Marshal(decoded[0]); err != nil {

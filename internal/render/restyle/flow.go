@@ -9,12 +9,12 @@ import (
 // outgrewFlow reports whether n has gained what does not read well in brackets, where
 // written was: a block of text, or the first comment.
 func outgrewFlow(n, written *yamltext.Node) bool {
-	return holds(n, isBlockText) || holds(n, isCommented) && !holds(written, isCommented)
+	return contains(n, isBlockText) || contains(n, isCommented) && !contains(written, isCommented)
 }
 
-// holds reports whether any key, value or element below n matches.
-func holds(n *yamltext.Node, matches func(*yamltext.Node) bool) bool {
-	below := func(child *yamltext.Node) bool { return matches(child) || holds(child, matches) }
+// contains reports whether any key, value or element below n matches.
+func contains(n *yamltext.Node, matches func(*yamltext.Node) bool) bool {
+	below := func(child *yamltext.Node) bool { return matches(child) || contains(child, matches) }
 	return slices.ContainsFunc(n.Items, below) ||
 		slices.ContainsFunc(n.Fields, func(f yamltext.Field) bool { return matches(f.Key) || below(f.Value) })
 }

@@ -61,8 +61,8 @@ func compileRule(spec v1alpha1.FieldFilter, at *field.Path) (r rule, err error) 
 	return r, nil
 }
 
-// settled reports whether the rule treats everything at and below the cursor alike.
-func settled(c fieldpath.Cursor) bool { return len(c) == 0 || c.Arrived() }
+// decided reports whether the rule treats everything at and below the cursor alike.
+func decided(c fieldpath.Cursor) bool { return len(c) == 0 || c.Arrived() }
 
 // passes reports whether the rule lets the node at the cursor through, leaving
 // aside what its paths say further down.

@@ -31,14 +31,14 @@ func (g *Gone) Add(dir string, id manifest.ID) {
 	g.byName[key] = append(g.byName[key], id)
 }
 
-// Dangling returns a fault.ChangeFilterConflict if a held field of holder, which lies in dir,
+// Dangling returns a fault.ChangeFilterConflict if a held field of referrer, which lies in dir,
 // names an object that is gone. References in custom resources have no known form, so a
 // string that equals such a name counts, unless its place shows that it means something else.
-func (g *Gone) Dangling(dir string, holder manifest.ID, held []Held) error {
+func (g *Gone) Dangling(dir string, referrer manifest.ID, held []Held) error {
 	if len(g.byName) == 0 {
 		return nil
 	}
-	s := search{holder: holder, dir: dir, gone: g}
+	s := search{referrer: referrer, dir: dir, gone: g}
 	for _, h := range held {
 		if h.Value == nil || h.reordered {
 			continue
@@ -46,16 +46,16 @@ func (g *Gone) Dangling(dir string, holder manifest.ID, held []Held) error {
 		if id, found := s.inHeld(h); found {
 			return fault.New(fault.ChangeFilterConflict,
 				"a change filter holds %s %s, which names %s, and the new render no longer has that object; let the field change, or keep the object as it was",
-				holder, h.Path, id)
+				referrer, h.Path, id)
 		}
 	}
 	return nil
 }
 
 type search struct {
-	holder manifest.ID
-	dir    string
-	gone   *Gone
+	referrer manifest.ID
+	dir      string
+	gone     *Gone
 }
 
 func (s search) inHeld(h Held) (manifest.ID, bool) {
@@ -128,7 +128,7 @@ func (s search) names(text string, parent *yamltext.Node, keys []string, id mani
 func (s search) inReach(parent *yamltext.Node, id manifest.ID) bool {
 	namespace := parent.Text("namespace")
 	if namespace == "" {
-		namespace = s.holder.Namespace
+		namespace = s.referrer.Namespace
 	}
 	return namespace == "" || id.Namespace == "" || namespace == id.Namespace
 }

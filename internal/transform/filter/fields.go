@@ -5,13 +5,13 @@ import (
 
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
-	"renderplan.dev/renderplan/internal/manifest/payload"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // Apply removes from the objects the fields that the rules do not pass, and
 // lists them. The list hides the values of Secrets, and of any copies.
-func (rules Rules) Apply(objects []*manifest.Object, copies ...payload.Copies) []manifest.Edit {
+func (rules Rules) Apply(objects []*manifest.Object, copies ...sensitive.Copies) []manifest.Edit {
 	var edits []manifest.Edit
 	for i := range rules {
 		r := &rules[i]
@@ -21,9 +21,9 @@ func (rules Rules) Apply(objects []*manifest.Object, copies ...payload.Copies) [
 			}
 			id := o.ID()
 			for _, gone := range r.prune(o.Root) {
-				secret := payload.IsSecret(id, gone.At) || slices.ContainsFunc(copies, func(c payload.Copies) bool { return c.In(gone.Node) })
+				secret := sensitive.IsSecret(id, gone.At) || slices.ContainsFunc(copies, func(c sensitive.Copies) bool { return c.In(gone.Node) })
 				edits = append(edits, manifest.Edit{
-					Rule: r.at, Place: payload.Place(id, gone.At), Old: payload.Show(gone.Node, secret), New: payload.Absent,
+					Rule: r.at, Location: sensitive.Location(id, gone.At), Old: sensitive.Show(gone.Node, secret), New: sensitive.Absent,
 				})
 			}
 		}
@@ -33,7 +33,7 @@ func (rules Rules) Apply(objects []*manifest.Object, copies ...payload.Copies) [
 
 // prune returns the largest subtrees that it removed from the object at root.
 func (r *rule) prune(root *yamltext.Node) []fieldpath.Match {
-	p := pruner{rule: r, encrypted: payload.Encrypted(root)}
+	p := pruner{rule: r, encrypted: sensitive.Encrypted(root)}
 	p.pruneMap(root, nil, r.paths, nil)
 	return p.removed
 }
@@ -48,10 +48,10 @@ type pruner struct {
 // long as n does. A node that does not stay is left whole.
 func (p *pruner) keeps(n *yamltext.Node, at fieldpath.Path, c fieldpath.Cursor, keys []string) bool {
 	switch {
-	case payload.IsIdentity(at), p.encrypted && at.Is(payload.SOPSKey):
+	case sensitive.IsIdentity(at), p.encrypted && at.Is(sensitive.SOPSKey):
 		return true
 	case at.Is("metadata"):
-	case settled(c):
+	case decided(c):
 		return p.passes(c)
 	case p.include && !reaches(n, c):
 		return false
@@ -66,7 +66,7 @@ func (p *pruner) keeps(n *yamltext.Node, at fieldpath.Path, c fieldpath.Cursor, 
 
 // reaches reports whether a path names n or something in it.
 func reaches(n *yamltext.Node, c fieldpath.Cursor) bool {
-	if settled(c) {
+	if decided(c) {
 		return c.Arrived()
 	}
 	for i, item := range n.Items {

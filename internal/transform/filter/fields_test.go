@@ -13,7 +13,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/manifesttest"
-	"renderplan.dev/renderplan/internal/manifest/payload"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/transform/filter"
 )
 
@@ -96,13 +96,13 @@ metadata:
 stringData: {password: hunter2}
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {copy: hunter2}}`)
-	copies := payload.Copies{}
+	copies := sensitive.Copies{}
 	copies.Add(objects[1].Root.Get("spec", "copy"))
 	edits := mustCompile(t, "- exclude: [metadata, stringData.password, spec]").Apply(objects, copies)
 	if diff := cmp.Diff([]manifest.Edit{
-		{Rule: "filters[0]", Place: "Secret db metadata.labels", Old: `{"a":"b"}`, New: "(absent)"},
-		{Rule: "filters[0]", Place: "Secret db stringData.password", Old: manifest.Hidden, New: "(absent)"},
-		{Rule: "filters[0]", Place: "Pod web spec", Old: manifest.Hidden, New: "(absent)"},
+		{Rule: "filters[0]", Location: "Secret db metadata.labels", Old: `{"a":"b"}`, New: "(absent)"},
+		{Rule: "filters[0]", Location: "Secret db stringData.password", Old: manifest.Hidden, New: "(absent)"},
+		{Rule: "filters[0]", Location: "Pod web spec", Old: manifest.Hidden, New: "(absent)"},
 	}, edits); diff != "" {
 		t.Error(diff)
 	}

@@ -3,7 +3,7 @@ package filter
 import (
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
-	"renderplan.dev/renderplan/internal/manifest/payload"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -46,7 +46,7 @@ func (rules Rules) Hold(published *yamltext.Node, next *manifest.Object) []Held 
 	}
 	published = withIdentity(published, next.Root)
 	var result *yamltext.Node
-	if payload.Encrypted(published) || payload.Encrypted(next.Root) {
+	if sensitive.Encrypted(published) || sensitive.Encrypted(next.Root) {
 		result = holdWhole(selected, published, next.Root)
 	} else {
 		result = holdFields(selected, published, next.Root)
@@ -100,8 +100,8 @@ func holdWhole(rules []*rule, published, next *yamltext.Node) *yamltext.Node {
 		return holdFields(rules, published, next)
 	}
 	before, after := published.Clone(), next.Clone()
-	before.Delete(payload.SOPSKey)
-	after.Delete(payload.SOPSKey)
+	before.Delete(sensitive.SOPSKey)
+	after.Delete(sensitive.SOPSKey)
 	if yamltext.Equal(before, after) {
 		before, after = published, next
 	}

@@ -12,7 +12,7 @@ import (
 func (r *rule) merge(published, next *yamltext.Node, at fieldpath.Path, c fieldpath.Cursor) *yamltext.Node {
 	whole := r.choose(published, next, c)
 	kind, ok := commonKind(published, next)
-	if settled(c) || !ok {
+	if decided(c) || !ok {
 		return r.mergeUnlike(published, next, c)
 	}
 	var before, after yamltext.Node
@@ -161,7 +161,7 @@ func (r *rule) admit(element *yamltext.Node, at fieldpath.Path, c fieldpath.Curs
 
 // covers reports whether the paths name every leaf of n.
 func covers(n *yamltext.Node, c fieldpath.Cursor) bool {
-	if settled(c) || isEmpty(n) {
+	if decided(c) || isEmpty(n) {
 		return c.Arrived()
 	}
 	for i, item := range n.Items {

@@ -7,7 +7,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
-	"renderplan.dev/renderplan/internal/manifest/payload"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 )
 
 // Warnings says where the rules, as field filters, will not do what they seem
@@ -44,7 +44,7 @@ func (r *rule) emptying(o *manifest.Object) []string {
 }
 
 func (r *rule) damage(o *manifest.Object) []string {
-	encrypted := payload.Encrypted(o.Root)
+	encrypted := sensitive.Encrypted(o.Root)
 	if !encrypted && !o.Hashed {
 		return nil
 	}
@@ -53,7 +53,7 @@ func (r *rule) damage(o *manifest.Object) []string {
 	if encrypted && len(removed) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s: %s is encrypted with SOPS; without the filtered fields it decrypts only where its MAC is not checked", r.at, o.ID()))
 	}
-	if o.Hashed && slices.ContainsFunc(removed, func(m fieldpath.Match) bool { return payload.IsContent(m.At) }) {
+	if o.Hashed && slices.ContainsFunc(removed, func(m fieldpath.Match) bool { return sensitive.IsContent(m.At) }) {
 		warnings = append(warnings, fmt.Sprintf("%s: the content of %s is filtered after its name was hashed, so changing the filter rolls nothing out; leave it out of the generator instead", r.at, o.ID()))
 	}
 	return warnings
@@ -66,7 +66,7 @@ func (r *rule) intoText(o *manifest.Object) []string {
 		for _, m := range path.Find(o.Root) {
 			document := strings.HasPrefix(m.Node.Value, "{") || strings.Contains(m.Node.Value, "\n")
 			if len(m.Rest) > 0 && document && path[:len(m.At)].EndsInKey() {
-				warnings = append(warnings, fmt.Sprintf("%s: %s is a string, and a filter cannot name %s inside it", r.at, payload.Place(o.ID(), m.At), m.Rest))
+				warnings = append(warnings, fmt.Sprintf("%s: %s is a string, and a filter cannot name %s inside it", r.at, sensitive.Location(o.ID(), m.At), m.Rest))
 			}
 		}
 	}
@@ -80,10 +80,10 @@ func (rules Rules) HoldWarnings(o *manifest.Object, held []Held) []string {
 	for _, r := range rules.selecting(o) {
 		warnings = append(warnings, r.intoText(o)...)
 	}
-	if o.Hashed && slices.ContainsFunc(held, func(h Held) bool { return payload.IsContent(h.path()) }) {
+	if o.Hashed && slices.ContainsFunc(held, func(h Held) bool { return sensitive.IsContent(h.path()) }) {
 		warnings = append(warnings, fmt.Sprintf("a change filter holds content of %s, whose name is the hash of the new content; releasing it will roll nothing out", o.ID()))
 	}
-	if payload.Encrypted(o.Root) && len(held) > 0 {
+	if sensitive.Encrypted(o.Root) && len(held) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s is encrypted with SOPS, so a change filter holds all of it", o.ID()))
 	}
 	return warnings

@@ -67,7 +67,7 @@ func Write(changes []Change) error {
 		temp, err := os.CreateTemp(filepath.Dir(change.file.real), ".renderplan-*")
 		if err == nil {
 			staged = append(staged, temp.Name())
-			err = change.stage(temp)
+			err = change.writeTemp(temp)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w; no file was changed", change.file.Name, err)
@@ -81,7 +81,7 @@ func Write(changes []Change) error {
 	return nil
 }
 
-func (c Change) stage(temp *os.File) error {
+func (c Change) writeTemp(temp *os.File) error {
 	info, err := os.Stat(c.file.real)
 	if err == nil {
 		_, err = temp.Write(c.text)

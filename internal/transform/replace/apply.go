@@ -8,8 +8,8 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
-	"renderplan.dev/renderplan/internal/manifest/payload"
 	"renderplan.dev/renderplan/internal/manifest/selector"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 )
 
 // A Report says what the rules did to one build.
@@ -21,7 +21,7 @@ type Report struct {
 	// Unmatched and Idle.
 	Matched []string
 	// Copies lets later stages hide the values that came from Secrets.
-	Copies payload.Copies `json:"-"`
+	Copies sensitive.Copies `json:"-"`
 }
 
 // A run is one application of the rules.
@@ -37,7 +37,7 @@ type run struct {
 // which the objects are partly edited.
 func (rules Rules) Apply(objects []*manifest.Object) (Report, error) {
 	r := &run{
-		Report:  Report{Copies: payload.Copies{}},
+		Report:  Report{Copies: sensitive.Copies{}},
 		objects: objects, noted: map[string]bool{}, renamed: map[*manifest.Object]string{},
 	}
 	for _, rule := range rules {
@@ -77,7 +77,7 @@ func (t *target) selects(o *manifest.Object) bool {
 
 func (r *run) applyTarget(t *target, o *manifest.Object, v *value) error {
 	r.warnOfEncoding(t.at, t.options.Encoding)
-	w := writer{run: r, target: t, value: v, object: o, id: o.ID(), encrypted: payload.Encrypted(o.Root)}
+	w := writer{run: r, target: t, value: v, object: o, id: o.ID(), encrypted: sensitive.Encrypted(o.Root)}
 	for _, path := range t.paths {
 		err := w.write(path)
 		var absent *missing
@@ -88,7 +88,7 @@ func (r *run) applyTarget(t *target, o *manifest.Object, v *value) error {
 		case absent != nil:
 			return fmt.Errorf("%s: %s has no field %s%s; %s", t.at, w.id, path, absent.because(), t.remedy())
 		default:
-			return fmt.Errorf("%s: %s: %w", t.at, payload.Place(w.id, path), err)
+			return fmt.Errorf("%s: %s: %w", t.at, sensitive.Location(w.id, path), err)
 		}
 	}
 	return r.checkIdentity(t, o, w.id)

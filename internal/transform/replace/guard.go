@@ -5,7 +5,7 @@ import (
 	"errors"
 	"unicode/utf8"
 
-	"renderplan.dev/renderplan/internal/manifest/payload"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -15,9 +15,9 @@ func (w *writer) checkBefore(s site) error {
 		return nil
 	}
 	switch {
-	case w.encrypted && payload.Ciphertext(s.Node):
+	case w.encrypted && sensitive.Ciphertext(s.Node):
 		return errEncrypted
-	case payload.IsBase64(w.id, s.At):
+	case sensitive.IsBase64(w.id, s.At):
 		return errors.New("the field is base64, so a part of it cannot be replaced; replace the whole value, or keep the text under stringData or a ConfigMap's data")
 	default:
 		return nil
@@ -29,13 +29,13 @@ var errEncrypted = errors.New("the object is encrypted with SOPS, and this edit 
 // checkAfter judges a field that has changed from before.
 func (w *writer) checkAfter(s site, before *yamltext.Node) error {
 	if w.encrypted {
-		if payload.Ciphertext(before) || s.At.Under(payload.SOPSKey) || s.Created && !s.At.Under("metadata") ||
-			payload.IsSecret(w.id, s.At) && !s.At.Under("metadata") {
+		if sensitive.Ciphertext(before) || s.At.Under(sensitive.SOPSKey) || s.Created && !s.At.Under("metadata") ||
+			sensitive.IsSecret(w.id, s.At) && !s.At.Under("metadata") {
 			return errEncrypted
 		}
 		w.warn(w.target.at, "%s is encrypted with SOPS; after this edit it decrypts only where its MAC is not checked", w.id)
 	}
-	if payload.IsBase64(w.id, s.At) {
+	if sensitive.IsBase64(w.id, s.At) {
 		if err := w.checkBase64(s, s.Node); err != nil {
 			return err
 		}
@@ -49,7 +49,7 @@ func (w *writer) checkAfter(s site, before *yamltext.Node) error {
 	if w.value.base64 && w.id.IsSecret() && s.At.Under("stringData") {
 		w.warn(w.target.at, "%s %s gets the source's base64, not its text; copy it to data instead", w.id, s)
 	}
-	if w.object.Hashed && payload.IsContent(s.At) {
+	if w.object.Hashed && sensitive.IsContent(s.At) {
 		w.warn(w.target.at, "the content of %s changes after its name was hashed, so a new value rolls nothing out; set it in the generator instead", w.id)
 	}
 	return nil

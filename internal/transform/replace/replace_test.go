@@ -298,9 +298,9 @@ func TestEditsExplain(t *testing.T) {
 	}
 	const first, second = "spec.replacements[0].targets[0]", "spec.replacements[1].targets[0]"
 	if diff := cmp.Diff([]manifest.Edit{
-		{Rule: first, Place: "Pod web spec.containers.[name=app].image", Old: `"docker.io/app:1"`, New: `"docker.io/app:2"`},
-		{Rule: first, Place: "Pod web spec.containers.[name=proxy].image", Old: `"quay.io/proxy:2"`, New: `"quay.io/proxy:2"`},
-		{Rule: second, Place: "Secret db stringData.pin", Old: "(absent)", New: manifest.Hidden},
+		{Rule: first, Location: "Pod web spec.containers.[name=app].image", Old: `"docker.io/app:1"`, New: `"docker.io/app:2"`},
+		{Rule: first, Location: "Pod web spec.containers.[name=proxy].image", Old: `"quay.io/proxy:2"`, New: `"quay.io/proxy:2"`},
+		{Rule: second, Location: "Secret db stringData.pin", Old: "(absent)", New: manifest.Hidden},
 	}, report.Edits); diff != "" {
 		t.Error(diff)
 	}

@@ -7,7 +7,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
-	"renderplan.dev/renderplan/internal/manifest/payload"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -40,7 +40,7 @@ func (r *run) read(s *source) *value {
 	v, err := s.field(o, r.Copies)
 	if err != nil {
 		// Not wrapped: options.optional excuses a target's missing field, never a source's.
-		return &value{err: fmt.Errorf("%s: %s: %s", s.at, payload.Place(o.ID(), s.path), err.Error())}
+		return &value{err: fmt.Errorf("%s: %s: %s", s.at, sensitive.Location(o.ID(), s.path), err.Error())}
 	}
 	return v
 }
@@ -70,15 +70,15 @@ func (s *source) object(objects []*manifest.Object) (*manifest.Object, error) {
 	}
 }
 
-func (s *source) field(o *manifest.Object, copies payload.Copies) (*value, error) {
+func (s *source) field(o *manifest.Object, copies sensitive.Copies) (*value, error) {
 	var values []*value
 	err := visit(s.path.Find(o.Root), nil, func(m fieldpath.Match) error {
-		if payload.Encrypted(o.Root) && payload.Ciphertext(m.Node) {
+		if sensitive.Encrypted(o.Root) && sensitive.Ciphertext(m.Node) {
 			return errors.New("the value is encrypted with SOPS, and could not be decrypted in another place")
 		}
-		secret := payload.IsSecret(o.ID(), m.At) || copies.In(m.Node)
+		secret := sensitive.IsSecret(o.ID(), m.At) || copies.In(m.Node)
 		return readInside(m, secret, func(n *yamltext.Node) {
-			values = append(values, &value{node: n.Clone(), origin: fromObject, secret: secret, base64: payload.IsBase64(o.ID(), m.At)})
+			values = append(values, &value{node: n.Clone(), origin: fromObject, secret: secret, base64: sensitive.IsBase64(o.ID(), m.At)})
 		})
 	})
 	switch {

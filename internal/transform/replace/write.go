@@ -7,7 +7,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
-	"renderplan.dev/renderplan/internal/manifest/payload"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -42,7 +42,7 @@ func (w *writer) locate(path fieldpath.Path, root *yamltext.Node) ([]fieldpath.M
 }
 
 func (w *writer) writeField(m fieldpath.Match) error {
-	s := site{Match: m, secret: w.value.secret || payload.IsSecret(w.id, m.At) || w.Copies.In(m.Node)}
+	s := site{Match: m, secret: w.value.secret || sensitive.IsSecret(w.id, m.At) || w.Copies.In(m.Node)}
 	before, edits := m.Node.Clone(), len(w.Edits)
 	if err := w.checkBefore(s); err != nil {
 		return err
@@ -51,7 +51,7 @@ func (w *writer) writeField(m fieldpath.Match) error {
 	if len(w.Edits) == edits {
 		return err
 	}
-	if s.secret && (w.value.secret || !payload.IsSecret(w.id, m.At)) {
+	if s.secret && (w.value.secret || !sensitive.IsSecret(w.id, m.At)) {
 		w.Copies.Add(m.Node)
 	}
 	if !yamltext.Equal(before, m.Node) {
@@ -83,9 +83,9 @@ func (w *writer) writeAt(s site, m fieldpath.Match) error {
 	if !s.secret && (w.value.origin == fromText || w.target.partial()) && next.Surprises(m.Node) {
 		w.warn(w.target.at, "%s %s is a number, so %s is read as %s; if it is text, quote the field's value in the source", w.id, s, next.Spelling(), next.Value)
 	}
-	edit := manifest.Edit{Rule: w.target.at, Place: w.id.String() + " " + s.String(), Old: payload.Absent, New: payload.Show(next, s.secret)}
+	edit := manifest.Edit{Rule: w.target.at, Location: w.id.String() + " " + s.String(), Old: sensitive.Absent, New: sensitive.Show(next, s.secret)}
 	if !m.Created {
-		edit.Old = payload.Show(m.Node, s.secret)
+		edit.Old = sensitive.Show(m.Node, s.secret)
 	}
 	w.Edits = append(w.Edits, edit)
 	m.Node.Assign(next)

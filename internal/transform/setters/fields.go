@@ -16,10 +16,10 @@ import (
 // A source is a file, or YAML that a string of a file holds.
 type source struct {
 	file string
-	// holder is the line of that string, or 0. Only a literal block has lines of its own in the file.
-	holder  int
-	literal bool
-	secret  bool
+	// patchLine is the line of that string, or 0. Only a literal block has lines of its own in the file.
+	patchLine int
+	literal   bool
+	secret    bool
 }
 
 // A field is a value that has a marker, or holds YAML that may have some.
@@ -32,15 +32,15 @@ type field struct {
 }
 
 func (f field) line() int {
-	if f.from.holder > 0 && !f.from.literal {
-		return f.from.holder
+	if f.from.patchLine > 0 && !f.from.literal {
+		return f.from.patchLine
 	}
-	return f.from.holder + f.node.CommentLine()
+	return f.from.patchLine + f.node.CommentLine()
 }
 
 func (f field) embedded() source {
-	literal := f.node.Style.Quote == yamltext.Literal && (f.from.holder == 0 || f.from.literal)
-	return source{file: f.from.file, holder: f.line(), literal: literal, secret: f.secret}
+	literal := f.node.Style.Quote == yamltext.Literal && (f.from.patchLine == 0 || f.from.literal)
+	return source{file: f.from.file, patchLine: f.line(), literal: literal, secret: f.secret}
 }
 
 // show returns a value of f for display.
@@ -56,8 +56,8 @@ func (f field) show(n *yamltext.Node) string {
 }
 
 func (s source) wrap(err error) error {
-	if s.holder > 0 {
-		return fmt.Errorf("%s:%d: in the inline patch: %w", s.file, s.holder, err)
+	if s.patchLine > 0 {
+		return fmt.Errorf("%s:%d: in the inline patch: %w", s.file, s.patchLine, err)
 	}
 	return fmt.Errorf("%s: %w", s.file, err)
 }
@@ -161,7 +161,7 @@ func (s source) isKustomization(root *yamltext.Node) bool {
 	}
 	kind, name := root.Text("kind"), path.Base(filepath.ToSlash(s.file))
 	return kind == "Kustomization" || kind == "Component" ||
-		s.holder == 0 && (name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization")
+		s.patchLine == 0 && (name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization")
 }
 
 func itemsOf(root *yamltext.Node, keys ...string) []*yamltext.Node {

@@ -84,21 +84,21 @@ func (a *Applier) fill(f field) (*yamltext.Node, error) {
 }
 
 func (a *Applier) set(f field, rule string) (*yamltext.Node, error) {
-	place := fmt.Sprintf("%s:%d", f.from.file, f.line())
+	location := fmt.Sprintf("%s:%d", f.from.file, f.line())
 	if f.node.Kind == yamltext.Map {
 		return nil, fault.New(fault.BuildFailed,
-			"%s: %s: the marker is on a map; put it on the line of a single value or of a list's key", place, rule)
+			"%s: %s: the marker is on a map; put it on the line of a single value or of a list's key", location, rule)
 	}
 	value, err := f.marker.value(f, a.values, a.limits)
 	if err != nil {
-		return nil, fault.Default(fault.BuildFailed, fmt.Errorf("%s: %s: %w", place, rule, err))
+		return nil, fault.Default(fault.BuildFailed, fmt.Errorf("%s: %s: %w", location, rule, err))
 	}
 	if value.Surprises(f.node) {
 		a.warnings = append(a.warnings, fmt.Sprintf("%s: %s: the field is a number, so %s is read as %s; if it is text, quote the field's value in the source",
-			place, rule, f.show(value), f.show(&yamltext.Node{Kind: value.Kind, Value: value.Value})))
+			location, rule, f.show(value), f.show(&yamltext.Node{Kind: value.Kind, Value: value.Value})))
 	}
 	a.matches = append(a.matches, match{
-		Edit:    manifest.Edit{Rule: rule, Place: place, Old: f.show(f.node), New: f.show(value)},
+		Edit:    manifest.Edit{Rule: rule, Location: location, Old: f.show(f.node), New: f.show(value)},
 		changed: !yamltext.Equal(f.node, value),
 	})
 	return value, nil

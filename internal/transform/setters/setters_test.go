@@ -206,9 +206,9 @@ patches:
 	if err != nil {
 		t.Fatal(err)
 	}
-	tag := manifest.Edit{Rule: "setter tag", Place: "k.yaml:2", Old: "app:1", New: "app:2"}
-	mode := manifest.Edit{Rule: "setter mode", Place: "k.yaml:7", Old: "0644", New: "0644"}
-	policy := manifest.Edit{Rule: "setter ns:p", Place: "k.yaml:8", Old: "v1", New: "v2"}
+	tag := manifest.Edit{Rule: "setter tag", Location: "k.yaml:2", Old: "app:1", New: "app:2"}
+	mode := manifest.Edit{Rule: "setter mode", Location: "k.yaml:7", Old: "0644", New: "0644"}
+	policy := manifest.Edit{Rule: "setter ns:p", Location: "k.yaml:8", Old: "v1", New: "v2"}
 	if diff := cmp.Diff([]string{"args", "image", "mode", "ns:p", "tag"}, a.Seen()) +
 		cmp.Diff([]manifest.Edit{tag, policy}, a.Edits()) +
 		cmp.Diff([]manifest.Edit{tag, mode, policy}, a.Matches()) +

@@ -1,6 +1,6 @@
-// Package payload knows the parts of an object that an edit must treat with
+// Package sensitive knows the parts of an object that an edit must treat with
 // care: secret values, encrypted values, base64, and content behind a hash.
-package payload
+package sensitive
 
 import (
 	"strings"
@@ -32,7 +32,7 @@ func IsIdentity(at fieldpath.Path) bool {
 // IsSecret reports whether the field may hold a Secret's value. Annotations
 // count, since kubectl copies the whole object into one, and so do a List's items.
 func IsSecret(id manifest.ID, at fieldpath.Path) bool {
-	if id.Kind == "List" || id.Kind == "SecretList" {
+	if item, isList := manifest.ItemKind(id.Kind); isList && (item == "" || item == "Secret") {
 		return at.Under("items")
 	}
 	return id.IsSecret() && !IsIdentity(at) && !at.Under("metadata", "labels") && !at.Is("type") && !at.Is("immutable")
@@ -96,5 +96,5 @@ func Show(n *yamltext.Node, secret bool) string {
 	}
 }
 
-// Place names a field of an object in messages.
-func Place(id manifest.ID, at fieldpath.Path) string { return id.String() + " " + at.String() }
+// Location names a field of an object in messages.
+func Location(id manifest.ID, at fieldpath.Path) string { return id.String() + " " + at.String() }
