@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 // A delivery is one announced push. Nothing in it is trusted until a token has proved it.
@@ -63,7 +65,7 @@ func parseDelivery(header http.Header, body []byte) (delivery, error) {
 			d.defaultBranch = r.DefaultBranch
 		}
 		for _, address := range []string{r.CloneURL, r.SSHURL, r.GitHTTPURL, r.GitSSHURL} {
-			if key := repositoryKey(address); key != "" && !slices.Contains(d.repositories, key) {
+			if key := giturl.Identity(address); key != "" && !slices.Contains(d.repositories, key) {
 				d.repositories = append(d.repositories, key)
 			}
 		}

@@ -3,10 +3,9 @@ package webhook
 import (
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
-
 	"renderplan.dev/renderplan/api/v1alpha1"
-	"renderplan.dev/renderplan/internal/git/gitrepo"
+	"renderplan.dev/renderplan/internal/base/giturl"
+	"renderplan.dev/renderplan/internal/base/versions"
 )
 
 // Subscription returns the key of the repository whose pushes a plan wants to
@@ -15,16 +14,7 @@ func Subscription(rp *v1alpha1.RenderPlan) string {
 	if rp.Spec.Source.Webhook == nil {
 		return ""
 	}
-	return repositoryKey(rp.Spec.Source.URL)
-}
-
-// repositoryKey ignores case, as the forges do. It is "" for what is no repository URL.
-func repositoryKey(address string) string {
-	u, err := gitrepo.ParseURL(address)
-	if err != nil {
-		return ""
-	}
-	return strings.ToLower(u.Key())
+	return giturl.Identity(rp.Spec.Source.URL)
 }
 
 // moves reports whether the push can have changed the commit that ref names.
@@ -39,17 +29,8 @@ func (d delivery) moves(ref *v1alpha1.GitRef) bool {
 	case ref.Tag != "":
 		return isTag && (ref.Tag == tag || ref.Tag == d.ref)
 	case ref.SemVer != "":
-		return isTag && inRange(tag, ref.SemVer)
+		return isTag && versions.InRange(tag, ref.SemVer)
 	default:
 		return false
 	}
-}
-
-func inRange(tag, versions string) bool {
-	constraint, err := semver.NewConstraint(versions)
-	if err != nil {
-		return false
-	}
-	version, err := semver.NewVersion(tag)
-	return err == nil && constraint.Check(version)
 }

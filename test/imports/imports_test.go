@@ -29,7 +29,7 @@ var only = map[string][]string{
 
 // parentOnly are the packages that reach the network, the disk or credentials.
 var parentOnly = []string{
-	"internal/base/cache", "internal/base/dockerconfig", "internal/base/egress", "internal/git", "internal/plan", "internal/source", "internal/worker/pool",
+	"internal/base/cache", "internal/base/credentials", "internal/base/dockerconfig", "internal/base/egress", "internal/git", "internal/plan", "internal/source", "internal/worker/pool",
 }
 
 func under(name string, folders ...string) bool {

@@ -3,6 +3,7 @@
 package egress
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"io"
@@ -11,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 // Policy is an administrator's rule for every connection. The zero value allows everything.
@@ -88,10 +91,7 @@ func (p Policy) Transport(secret map[string][]byte) (*Transport, error) {
 
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	port := req.URL.Port()
-	if port == "" {
-		port = map[string]string{"http": "80", "https": "443"}[req.URL.Scheme]
-	}
+	port := cmp.Or(req.URL.Port(), giturl.DefaultPort(req.URL.Scheme))
 	if err := t.policy.Check(req.URL.Hostname(), port); err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close()
@@ -109,13 +109,9 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 // CloseIdleConnections frees kept connections before their timeout.
 func (t *Transport) CloseIdleConnections() { t.base.CloseIdleConnections() }
 
-func tlsConfig(secret map[string][]byte) (*tls.Config, error) {
+func tlsConfig(secret credentials.Secret) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	ca := secret["ca.crt"]
-	if len(ca) == 0 {
-		ca = secret["caFile"]
-	}
-	if len(ca) > 0 {
+	if ca := secret.CA(); len(ca) > 0 {
 		pool, err := x509.SystemCertPool()
 		if err != nil {
 			return nil, err
@@ -125,7 +121,7 @@ func tlsConfig(secret map[string][]byte) (*tls.Config, error) {
 		}
 		config.RootCAs = pool
 	}
-	if cert, key := secret["tls.crt"], secret["tls.key"]; len(cert) > 0 || len(key) > 0 {
+	if cert, key := secret.ClientCertificate(); len(cert) > 0 || len(key) > 0 {
 		pair, err := tls.X509KeyPair(cert, key)
 		if err != nil {
 			return nil, fault.New(fault.InvalidReference, "the keys tls.crt and tls.key are not a certificate and its key: %w", err)

@@ -43,7 +43,8 @@ type Remote struct {
 // identity is equal for remotes that have the same URL and the same credentials.
 func (r Remote) identity() (sum [sha256.Size]byte) {
 	h := sha256.New()
-	_, _ = fmt.Fprintf(h, "%q %q %q %t", r.URL, r.URL.user, r.URL.password, r.Secret == nil)
+	user, password := r.URL.Login()
+	_, _ = fmt.Fprintf(h, "%q %q %q %t", r.URL, user, password, r.Secret == nil)
 	for _, key := range slices.Sorted(maps.Keys(r.Secret)) {
 		_, _ = fmt.Fprintf(h, " %q %d %s", key, len(r.Secret[key]), r.Secret[key])
 	}
@@ -147,7 +148,7 @@ func (c *Client) transport(remote Remote) (transport, error) {
 		}
 		return nil, fault.New(fault.InvalidPlan, "only the command line takes file:// URLs")
 	default:
-		return nil, fault.New(fault.InvalidPlan, "the Git URL %s", expectedForms)
+		return nil, fault.New(fault.InvalidPlan, "there is no Git URL")
 	}
 }
 

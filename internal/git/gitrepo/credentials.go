@@ -12,11 +12,12 @@ import (
 	"sync"
 	"time"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
-// credentials give one Remote's Authorization header.
-type credentials struct {
+// httpAuth gives one Remote's Authorization header.
+type httpAuth struct {
 	url    URL
 	app    *githubApp
 	helper bool // whether the user's credential helper may be asked
@@ -44,41 +45,38 @@ func (c *Client) Credentials(ctx context.Context, remote Remote) (user, password
 	return "", strings.TrimPrefix(authorization, "Bearer "), err
 }
 
-// value reads a one-line key. `kubectl create secret --from-file` keeps the file's final newline.
-func value(secret map[string][]byte, key string) string {
-	return strings.TrimRight(string(secret[key]), "\r\n")
-}
-
-func newCredentials(remote Remote, userCredentials bool, api http.RoundTripper) (*credentials, error) {
-	c := &credentials{url: remote.URL, helper: userCredentials && remote.Secret == nil}
-	user, password := value(remote.Secret, "username"), value(remote.Secret, "password")
+func newCredentials(remote Remote, userCredentials bool, api http.RoundTripper) (*httpAuth, error) {
+	c := &httpAuth{url: remote.URL, helper: userCredentials && remote.Secret == nil}
+	secret := credentials.Secret(remote.Secret)
+	user, password := secret.Username(), secret.Password()
+	urlUser, urlPassword := remote.URL.Login()
 	var err error
-	switch token := value(remote.Secret, "bearerToken"); {
+	switch token := secret.BearerToken(); {
 	case token != "":
 		c.authorization, c.secret = "Bearer "+token, token
-	case value(remote.Secret, "githubAppID") != "":
-		c.app, err = newGitHubApp(remote.Secret, api)
-	case len(remote.Secret["identity"]) > 0 && user == "":
+	case secret.GitHubApp().ID != "":
+		c.app, err = newGitHubApp(secret.GitHubApp(), api)
+	case len(secret.Identity()) > 0 && user == "":
 		// The password beside an SSH key is its passphrase, which no server may see.
 		err = fault.New(fault.InvalidReference, "the Secret holds an SSH key, but the URL is HTTP; use an SSH URL, or the keys username and password")
-	case password != "" && user == "" && remote.URL.user == "":
+	case password != "" && user == "" && urlUser == "":
 		err = fault.New(fault.InvalidReference, "the Secret has the key password but not username")
 	case user != "" || password != "":
-		c.setBasic(cmp.Or(user, remote.URL.user), password)
-	case remote.URL.user != "" || remote.URL.password != "":
-		c.setBasic(remote.URL.user, remote.URL.password)
+		c.setBasic(cmp.Or(user, urlUser), password)
+	case urlUser != "" || urlPassword != "":
+		c.setBasic(urlUser, urlPassword)
 	}
 	return c, err
 }
 
-func (c *credentials) setBasic(user, password string) {
+func (c *httpAuth) setBasic(user, password string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 	c.secret = cmp.Or(password, user)
 }
 
-func (c *credentials) header(ctx context.Context) (string, error) {
+func (c *httpAuth) header(ctx context.Context) (string, error) {
 	if c.app != nil {
 		token, err := c.app.token(ctx)
 		if err != nil {
@@ -92,13 +90,14 @@ func (c *credentials) header(ctx context.Context) (string, error) {
 }
 
 // anonymous is true too while there is only the URL's user, for whom the helper may have a password.
-func (c *credentials) anonymous() bool {
+func (c *httpAuth) anonymous() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.app == nil && (c.authorization == "" || c.helper && c.url.password == "" && c.secret == c.url.user)
+	user, password := c.url.Login()
+	return c.app == nil && (c.authorization == "" || c.helper && password == "" && c.secret == user)
 }
 
-func (c *credentials) secrets() []string {
+func (c *httpAuth) secrets() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	_, encoded, _ := strings.Cut(c.authorization, " ")
@@ -106,13 +105,13 @@ func (c *credentials) secrets() []string {
 }
 
 // askHelper reports whether `git credential fill` gave a password.
-func (c *credentials) askHelper(ctx context.Context) bool {
+func (c *httpAuth) askHelper(ctx context.Context) bool {
 	if !c.helper {
 		return false
 	}
-	question := fmt.Sprintf("protocol=%s\nhost=%s\npath=%s\n", c.url.Scheme, c.url.authority(), strings.TrimPrefix(c.url.Path, "/"))
-	if c.url.user != "" {
-		question += "username=" + c.url.user + "\n"
+	question := fmt.Sprintf("protocol=%s\nhost=%s\npath=%s\n", c.url.Scheme, c.url.Authority(), strings.TrimPrefix(c.url.Path, "/"))
+	if user, _ := c.url.Login(); user != "" {
+		question += "username=" + user + "\n"
 	}
 	cmd := exec.CommandContext(ctx, "git", "credential", "fill")
 	cmd.Stdin, cmd.Env, cmd.WaitDelay = strings.NewReader(question+"\n"), append(os.Environ(), "GIT_TERMINAL_PROMPT=0"), time.Second

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
@@ -25,21 +26,21 @@ type githubApp struct {
 	installation *ghinstallation.Transport
 }
 
-func newGitHubApp(secret map[string][]byte, api http.RoundTripper) (*githubApp, error) {
-	appID, err := strconv.ParseInt(value(secret, "githubAppID"), 10, 64)
+func newGitHubApp(keys credentials.GitHubApp, api http.RoundTripper) (*githubApp, error) {
+	appID, err := strconv.ParseInt(keys.ID, 10, 64)
 	if err != nil {
 		return nil, fault.New(fault.InvalidReference, "the key githubAppID is not a number")
 	}
-	g := &githubApp{owner: value(secret, "githubAppInstallationOwner")}
-	if id := value(secret, "githubAppInstallationID"); id != "" || g.owner == "" {
+	g := &githubApp{owner: keys.InstallationOwner}
+	if id := keys.InstallationID; id != "" || g.owner == "" {
 		if g.id, err = strconv.ParseInt(id, 10, 64); err != nil {
 			return nil, fault.New(fault.InvalidReference, "a GitHub App needs a number in githubAppInstallationID, or githubAppInstallationOwner")
 		}
 	}
-	if g.app, err = ghinstallation.NewAppsTransport(api, appID, secret["githubAppPrivateKey"]); err != nil {
+	if g.app, err = ghinstallation.NewAppsTransport(api, appID, []byte(keys.PrivateKey)); err != nil {
 		return nil, fault.New(fault.InvalidReference, "the key githubAppPrivateKey is not an RSA private key in PEM form")
 	}
-	g.app.BaseURL = strings.TrimRight(cmp.Or(value(secret, "githubAppBaseURL"), g.app.BaseURL), "/")
+	g.app.BaseURL = strings.TrimRight(cmp.Or(keys.BaseURL, g.app.BaseURL), "/")
 	return g, nil
 }
 

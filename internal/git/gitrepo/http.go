@@ -14,6 +14,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 // Some forges serve Git only to an agent whose name begins like this.
@@ -22,7 +23,7 @@ const userAgent = "git/2.0 (renderplan)"
 // httpTransport is Git's smart HTTP protocol for one Remote.
 type httpTransport struct {
 	url         URL
-	credentials *credentials
+	credentials *httpAuth
 	// home reaches the URL's own server. away, which has no client certificate, reaches those it redirects to.
 	home, away *egress.Transport
 	redirect   func(to *url.URL) error // may be nil
@@ -53,7 +54,7 @@ func (t *httpTransport) closeIdle() {
 }
 
 func (t *httpTransport) isHome(u *url.URL) bool {
-	return u.Scheme == t.url.Scheme && strings.EqualFold(u.Hostname(), t.url.Host) && cmp.Or(u.Port(), defaultPort(u.Scheme)) == t.url.port()
+	return u.Scheme == t.url.Scheme && strings.EqualFold(u.Hostname(), t.url.Host) && cmp.Or(u.Port(), giturl.DefaultPort(u.Scheme)) == t.url.EffectivePort()
 }
 
 // RoundTrip gives credentials only to the URL's own scheme, host and port.

@@ -25,12 +25,10 @@ type hostKeys struct {
 	keys, authorities, revoked []ssh.PublicKey
 }
 
-func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
-
 // parseKnownHosts passes over lines that it cannot read, as OpenSSH does.
 func parseKnownHosts(text []byte, address string) hostKeys {
 	h := hostKeys{host: knownhosts.Normalize(address)}
-	for line := range bytes.Lines(withoutBOM(text)) {
+	for line := range bytes.Lines(text) {
 		// The parser takes no comment of several words.
 		fields, needed := bytes.Fields(line), 3
 		if len(fields) > 0 && fields[0][0] == '@' {
@@ -126,7 +124,7 @@ func userKnownHosts() (text []byte) {
 	}
 	for _, file := range files {
 		content, _ := os.ReadFile(file)
-		text = append(append(text, withoutBOM(content)...), '\n')
+		text = append(append(text, bytes.TrimPrefix(content, []byte("\uFEFF"))...), '\n')
 	}
 	return text
 }

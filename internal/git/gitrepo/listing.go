@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/versions"
 	"renderplan.dev/renderplan/internal/git/store"
 )
 
@@ -146,22 +146,16 @@ func (l *Listing) resolveHead() (Revision, error) {
 
 // resolveSemVer picks the highest version in the range, and of equal ones the last by name.
 func (l *Listing) resolveSemVer(constraint string) (Revision, error) {
-	allowed, err := semver.NewConstraint(constraint)
+	// The library reads a tag such as 20240101 or 1234567 as a major version, which would outrank every release.
+	tags := slices.DeleteFunc(l.names(tagPrefix), func(tag string) bool { return !strings.ContainsAny(tag, "v.") })
+	highest, err := versions.Highest(tags, constraint)
 	if err != nil {
 		return Revision{}, fault.New(fault.InvalidPlan, "%q is not a semver range: %w", constraint, err)
 	}
-	var best *semver.Version
-	for _, tag := range l.names(tagPrefix) {
-		version, err := semver.NewVersion(tag)
-		// The library reads a tag such as 20240101 or 1234567 as a major version, which would outrank every release.
-		if err == nil && strings.ContainsAny(tag, "v.") && allowed.Check(version) && (best == nil || !version.LessThan(best)) {
-			best = version
-		}
-	}
-	if best == nil {
+	if len(highest) == 0 {
 		return Revision{}, fault.New(fault.RefNotFound, "%s has no tag in the range %q%s", l.remote.URL, constraint, l.offer(tagPrefix))
 	}
-	return l.Tip(tagPrefix + best.Original()), nil
+	return l.Tip(tagPrefix + highest[len(highest)-1]), nil
 }
 
 // names returns the sorted names of the refs under prefix.

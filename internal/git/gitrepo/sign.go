@@ -8,6 +8,7 @@ import (
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
@@ -47,13 +48,13 @@ func (s sshSigner) Sign(payload []byte) ([]byte, error) {
 
 type gpgSigner struct{ key *openpgp.Entity }
 
-func newGPGSigner(secret map[string][]byte) (Signer, error) {
-	keys, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(withoutBOM(secret["git.asc"])))
+func newGPGSigner(secret credentials.Secret) (Signer, error) {
+	keys, err := openpgp.ReadArmoredKeyRing(bytes.NewReader(secret.File("git.asc")))
 	keys = slices.DeleteFunc(keys, func(key *openpgp.Entity) bool { return key.PrivateKey == nil })
 	if err != nil || len(keys) != 1 {
 		return nil, fault.New(fault.InvalidReference, "the key git.asc must hold one private key, as `gpg --export-secret-keys --armor` writes it; for an SSH key, set type: ssh")
 	}
-	if err := keys[0].DecryptPrivateKeys([]byte(value(secret, "passphrase"))); err != nil {
+	if err := keys[0].DecryptPrivateKeys([]byte(secret.Line("passphrase"))); err != nil {
 		return nil, fault.New(fault.InvalidReference, "the key in git.asc is encrypted, and the key passphrase does not open it")
 	}
 	return gpgSigner{keys[0]}, nil

@@ -11,6 +11,7 @@ import (
 	sshagent "github.com/xanzy/ssh-agent"
 	"golang.org/x/crypto/ssh"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
 )
@@ -52,22 +53,23 @@ func (d sshDialer) dial(ctx context.Context, s service) (*process, error) {
 
 func (d sshDialer) connect(ctx context.Context) (*ssh.Client, error) {
 	u := d.remote.URL
-	if err := d.options.Policy.Check(u.Host, u.port()); err != nil {
+	if err := d.options.Policy.Check(u.Host, u.EffectivePort()); err != nil {
 		return nil, err
 	}
 	auth, hosts, err := d.credentials(ctx)
 	if err != nil {
 		return nil, err
 	}
-	address := net.JoinHostPort(u.Host, u.port())
+	address := net.JoinHostPort(u.Host, u.EffectivePort())
 	conn, err := egress.Dial(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	keys := parseKnownHosts(hosts, address)
+	user, _ := u.Login()
 	config := &ssh.ClientConfig{
-		User: cmp.Or(u.user, value(d.remote.Secret, "username"), "git"), Auth: []ssh.AuthMethod{auth},
+		User: cmp.Or(user, credentials.Secret(d.remote.Secret).Username(), "git"), Auth: []ssh.AuthMethod{auth},
 		HostKeyCallback: keys.check, HostKeyAlgorithms: keys.algorithms(),
 	}
 	secured, channels, requests, err := ssh.NewClientConn(conn, address, config)
@@ -85,7 +87,7 @@ func (d sshDialer) connect(ctx context.Context) (*ssh.Client, error) {
 }
 
 func (d sshDialer) credentials(ctx context.Context) (auth ssh.AuthMethod, knownHosts []byte, err error) {
-	secret := d.remote.Secret
+	secret := credentials.Secret(d.remote.Secret)
 	if secret == nil && d.options.UserCredentials {
 		agent, conn, err := sshagent.New()
 		if err != nil {
@@ -96,22 +98,22 @@ func (d sshDialer) credentials(ctx context.Context) (auth ssh.AuthMethod, knownH
 		}
 		return ssh.PublicKeysCallback(agent.Signers), userKnownHosts(), nil
 	}
-	if len(secret["identity"]) == 0 || len(secret["known_hosts"]) == 0 {
+	if len(secret.Identity()) == 0 || len(secret.KnownHosts()) == 0 {
 		return nil, nil, fault.New(fault.InvalidReference, "an SSH URL needs a secretRef whose Secret has the keys identity and known_hosts")
 	}
 	key, err := parseIdentity(secret)
 	if err != nil {
 		return nil, nil, err
 	}
-	return ssh.PublicKeys(key), secret["known_hosts"], nil
+	return ssh.PublicKeys(key), secret.KnownHosts(), nil
 }
 
 // parseIdentity reads the private key in `identity`, whose passphrase is `password`.
-func parseIdentity(secret map[string][]byte) (ssh.Signer, error) {
-	pem := withoutBOM(secret["identity"])
+func parseIdentity(secret credentials.Secret) (ssh.Signer, error) {
+	pem := secret.Identity()
 	key, err := ssh.ParsePrivateKey(pem)
 	if locked := (*ssh.PassphraseMissingError)(nil); errors.As(err, &locked) {
-		if key, err = ssh.ParsePrivateKeyWithPassphrase(pem, []byte(value(secret, "password"))); err != nil {
+		if key, err = ssh.ParsePrivateKeyWithPassphrase(pem, []byte(secret.Password())); err != nil {
 			err = errors.New("it is encrypted, and the key password is not its passphrase")
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
@@ -65,7 +66,7 @@ func (c *Commit) verifyPGP(keys openpgp.EntityList) error {
 
 func parseSigners(keys map[string][]byte) (pgpKeys openpgp.EntityList, sshKeys []ssh.PublicKey, err error) {
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
-		text, ok := withoutBOM(keys[name]), true
+		text, ok := credentials.Secret(keys).File(name), true
 		switch {
 		case strings.HasSuffix(name, ".asc"):
 			pgpKeys, ok = appendPGPKeys(pgpKeys, text)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 // An Address locates a repository on a forge.
@@ -25,9 +26,9 @@ func NewAddress(scheme, host, port, path, apiURL string) (Address, error) {
 		host = "[" + host + "]"
 	}
 	a.Site = url.URL{Scheme: "https", Host: host}
-	if usual, web := map[string]string{"http": "80", "https": "443"}[scheme]; web {
+	if scheme == "http" || scheme == "https" {
 		a.Site.Scheme = scheme
-		if port != "" && port != usual {
+		if port != "" && port != giturl.DefaultPort(scheme) {
 			a.Site.Host += ":" + port
 		}
 	}

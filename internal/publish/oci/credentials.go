@@ -3,11 +3,11 @@ package oci
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/dockerconfig"
 	"renderplan.dev/renderplan/internal/base/fault"
 )
@@ -22,8 +22,7 @@ func chooseLogin(config Config, repo name.Repository) (login, error) {
 		found, err := fromDockerConfig(text, repo)
 		return func(context.Context) (authn.AuthConfig, error) { return found, nil }, err
 	}
-	forTLS := slices.ContainsFunc([]string{"ca.crt", "caFile", "tls.crt"}, func(key string) bool { return len(config.Secret[key]) > 0 })
-	if config.Secret != nil && !forTLS {
+	if config.Secret != nil && !credentials.Secret(config.Secret).HasTLS() {
 		return nil, fault.New(fault.InvalidReference, "the Secret of output.oci has no key %s; make it with `kubectl create secret docker-registry`", dockerConfigKey)
 	}
 	return func(ctx context.Context) (authn.AuthConfig, error) {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 
 	"golang.org/x/crypto/ssh"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish/forge"
@@ -40,18 +40,17 @@ func newAccess(git *gitrepo.Client, remote gitrepo.Remote, address forge.Address
 }
 
 // fromSecret returns no token if the Secret has none that can be used as it is.
-func fromSecret(secret map[string][]byte) (forge.Credentials, error) {
-	value := func(key string) string { return strings.TrimRight(string(secret[key]), "\r\n") }
+func fromSecret(secret credentials.Secret) (forge.Credentials, error) {
 	switch {
-	case value("bearerToken") != "":
-		return forge.Credentials{Token: value("bearerToken"), Bearer: true}, nil
-	case value("githubAppID") != "":
+	case secret.BearerToken() != "":
+		return forge.Credentials{Token: secret.BearerToken(), Bearer: true}, nil
+	case secret.GitHubApp().ID != "":
 		return forge.Credentials{}, nil
-	case isEncrypted(secret["identity"]):
+	case isEncrypted(secret.Identity()):
 		return forge.Credentials{}, fault.New(fault.InvalidReference,
 			"output.git.pullRequest needs an API token, and the Secret's password is the SSH key's passphrase; add the key bearerToken, or set pullRequest.secretRef")
 	default:
-		return forge.Credentials{Username: value("username"), Token: value("password")}, nil
+		return forge.Credentials{Username: secret.Username(), Token: secret.Password()}, nil
 	}
 }
 
@@ -70,12 +69,13 @@ func fromGit(ctx context.Context, git *gitrepo.Client, remote gitrepo.Remote, ad
 	if remote.Secret == nil && address.API != nil && address.API.Hostname() != host && address.API.Hostname() != "api."+host {
 		return forge.Credentials{}, errNoToken
 	}
-	if !strings.HasPrefix(remote.URL.Scheme, "http") {
+	secret := credentials.Secret(remote.Secret)
+	if !remote.URL.IsHTTP() {
 		var err error
 		if remote.URL, err = gitrepo.ParseURL(address.Site.JoinPath(address.Path).String()); err != nil {
 			return forge.Credentials{}, errNoToken
 		}
-		if len(remote.Secret["identity"]) > 0 && len(remote.Secret["githubAppID"]) == 0 {
+		if len(secret.Identity()) > 0 && secret.GitHubApp().ID == "" {
 			return forge.Credentials{}, errNoToken
 		}
 	}
@@ -85,7 +85,7 @@ func fromGit(ctx context.Context, git *gitrepo.Client, remote gitrepo.Remote, ad
 		return forge.Credentials{}, err
 	case password != "":
 		return forge.Credentials{Username: user, Token: password, Bearer: user == "oauth2"}, nil
-	case user != "" && len(remote.Secret["username"]) == 0: // https://TOKEN@host/
+	case user != "" && secret.Username() == "": // https://TOKEN@host/
 		return forge.Credentials{Token: user}, nil
 	default:
 		return forge.Credentials{}, errNoToken

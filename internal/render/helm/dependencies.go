@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"renderplan.dev/renderplan/internal/base/versions"
 )
 
 // parse returns a fresh chart, since rendering changes one. Helm loads
@@ -107,10 +108,5 @@ func lockedVersion(wanted *chart.Dependency, lock *chart.Lock) (string, error) {
 }
 
 func satisfies(version, wanted string) bool {
-	if wanted == "" || version == wanted {
-		return true
-	}
-	parsed, versionErr := semver.NewVersion(version)
-	constraint, constraintErr := semver.NewConstraint(wanted)
-	return versionErr == nil && constraintErr == nil && constraint.Check(parsed)
+	return wanted == "" || version == wanted || versions.InRange(version, wanted)
 }

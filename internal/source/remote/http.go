@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
@@ -45,17 +46,12 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 // authorize sets the credentials that a Secret holds, if any.
-func authorize(req *http.Request, secret map[string][]byte) {
-	if token := value(secret, "bearerToken"); token != "" {
+func authorize(req *http.Request, secret credentials.Secret) {
+	if token := secret.BearerToken(); token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
-	} else if password := value(secret, "password"); password != "" {
-		req.SetBasicAuth(value(secret, "username"), password)
+	} else if password := secret.Password(); password != "" {
+		req.SetBasicAuth(secret.Username(), password)
 	}
-}
-
-// value drops the line break that a Secret made from a file ends in.
-func value(secret map[string][]byte, key string) string {
-	return string(bytes.TrimRight(secret[key], "\r\n"))
 }
 
 // send passes on a request that is the caller's to change.

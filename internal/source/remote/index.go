@@ -15,6 +15,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/versions"
 	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
@@ -82,24 +83,18 @@ func (s *Session) choose(from *index, name, wanted string) (release, error) {
 }
 
 // chooseVersion returns the version spelled as wanted, or else the highest in that range. No range means any release.
-func chooseVersion(versions []string, wanted string) (string, error) {
-	if wanted != "" && slices.Contains(versions, wanted) {
+func chooseVersion(listed []string, wanted string) (string, error) {
+	if wanted != "" && slices.Contains(listed, wanted) {
 		return wanted, nil
 	}
-	constraint, err := semver.NewConstraint(cmp.Or(wanted, "*"))
+	highest, err := versions.Highest(listed, cmp.Or(wanted, "*"))
 	if err != nil {
 		return "", fault.New(fault.BuildFailed, "%q is neither a version nor a range", wanted)
 	}
-	var best *semver.Version
-	for _, text := range versions {
-		if v, err := semver.NewVersion(text); err == nil && constraint.Check(v) && (best == nil || v.GreaterThan(best)) {
-			best = v
-		}
+	if len(highest) == 0 {
+		return "", fault.New(fault.RefNotFound, "none of its %d versions matches %s", len(listed), cmp.Or(wanted, "*"))
 	}
-	if best == nil {
-		return "", fault.New(fault.RefNotFound, "none of its %d versions matches %s", len(versions), cmp.Or(wanted, "*"))
-	}
-	return best.Original(), nil
+	return highest[0], nil
 }
 
 // rangeWarning is empty if the request names one version.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 // A location is a URL in the form in which prefixes are compared.
@@ -19,33 +20,20 @@ type location struct {
 	segments     []string // decoded; none is empty, "." or ".."
 }
 
-var defaultPorts = map[string]string{"http": "80", "https": "443", "oci": "443", "ssh": "22", "file": ""}
+func defaultPort(scheme string) string {
+	return giturl.DefaultPort(strings.Replace(scheme, "oci", "https", 1))
+}
 
-var (
-	scpPattern    = regexp.MustCompile(`^([^/@:]+@)?([^/@:]+):(.*)$`)
-	scpUser       = regexp.MustCompile(`^[^/@:]+@[^/@:]+(/|$)`)
-	gitHubPattern = regexp.MustCompile(`(?i)^github\.com(/|$)`)
-	// climbPattern finds what some server would read as a step up, inside one segment.
-	climbPattern = regexp.MustCompile(`(?i)(^|[/\\]|%2f|%5c)(\.|%2e){2}($|[/\\;]|%2f|%5c)`)
-)
+// climbPattern finds what some server would read as a step up, inside one segment.
+var climbPattern = regexp.MustCompile(`(?i)(^|[/\\]|%2f|%5c)(\.|%2e){2}($|[/\\;]|%2f|%5c)`)
 
 // parseURL also takes the forms without a scheme: git@host:path, git@host/path and github.com/path.
 func parseURL(raw string) (*url.URL, error) {
-	if !strings.Contains(raw, "://") {
-		switch scp := scpPattern.FindStringSubmatch(raw); {
-		case gitHubPattern.MatchString(raw):
-			raw = "https://" + raw
-		case scpUser.MatchString(raw):
-			raw = "ssh://" + raw
-		case scp != nil && (scp[1] != "" || strings.Contains(scp[2], ".")):
-			raw = "ssh://" + scp[1] + scp[2] + "/" + strings.TrimPrefix(scp[3], "/")
-		}
-	}
-	u, err := url.Parse(raw)
+	u, err := url.Parse(giturl.WithScheme(raw))
 	if err != nil {
 		return nil, errors.New("it is not a valid URL") // The parser's message would repeat a password.
 	}
-	if _, known := defaultPorts[u.Scheme]; !known || u.Opaque != "" {
+	if defaultPort(u.Scheme) == "" && u.Scheme != "file" || u.Opaque != "" {
 		return nil, errors.New("it must start with https://, http://, oci://, ssh:// or file://, or have the form git@host:path")
 	}
 	if u.Hostname() == "" && u.Scheme != "file" {
@@ -57,7 +45,7 @@ func parseURL(raw string) (*url.URL, error) {
 // locate normalises a URL. It refuses a path that servers disagree on, which could seem to lie under a prefix and not do so.
 func locate(u *url.URL) (location, error) {
 	l := location{scheme: u.Scheme, host: strings.ToLower(u.Hostname()), port: strings.TrimLeft(u.Port(), "0")}
-	if l.port == defaultPorts[l.scheme] {
+	if l.port == defaultPort(l.scheme) {
 		l.port = ""
 	}
 	for escaped := range strings.SplitSeq(u.EscapedPath(), "/") {
@@ -92,7 +80,7 @@ func (l location) under(prefix location) bool {
 func (l location) String() string {
 	u := url.URL{Scheme: l.scheme, Host: l.host, Path: "/" + strings.Join(l.segments, "/")}
 	if l.port != "" || strings.Contains(l.host, ":") {
-		u.Host = net.JoinHostPort(l.host, cmp.Or(l.port, defaultPorts[l.scheme]))
+		u.Host = net.JoinHostPort(l.host, cmp.Or(l.port, defaultPort(l.scheme)))
 	}
 	escaped := make([]string, len(l.segments))
 	for i, segment := range l.segments {

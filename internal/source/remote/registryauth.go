@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/dockerconfig"
 	"renderplan.dev/renderplan/internal/base/fault"
 )
@@ -100,14 +101,14 @@ func (s *Session) allowsPlainHTTP(u *url.URL) bool {
 }
 
 // registryLogin reads a Docker config Secret, or the keys that other remotes take.
-func (s *Session) registryLogin(repository name.Repository, secret map[string][]byte) (authn.Authenticator, error) {
+func (s *Session) registryLogin(repository name.Repository, secret credentials.Secret) (authn.Authenticator, error) {
 	if config, ok := secret[dockerconfig.Key]; ok {
 		login, err := dockerconfig.Login(config, repository)
 		// An identity token would travel in a request's body, where the guard cannot withhold it.
 		login.IdentityToken = ""
 		return authn.FromConfig(login), err
 	}
-	login := authn.AuthConfig{Username: value(secret, "username"), Password: value(secret, "password"), RegistryToken: value(secret, "bearerToken")}
+	login := authn.AuthConfig{Username: secret.Username(), Password: secret.Password(), RegistryToken: secret.BearerToken()}
 	switch {
 	case login != authn.AuthConfig{}:
 		return authn.FromConfig(login), nil

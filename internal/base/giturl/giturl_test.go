@@ -1,4 +1,4 @@
-package gitrepo_test
+package giturl_test
 
 import (
 	"fmt"
@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"renderplan.dev/renderplan/internal/base/fault"
-	"renderplan.dev/renderplan/internal/git/gitrepo"
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 var validURLs = map[string][2]string{
@@ -35,16 +35,16 @@ var invalidURLs = []string{
 
 func TestParseURL(t *testing.T) {
 	for text, want := range validURLs {
-		u, err := gitrepo.ParseURL(text)
+		u, err := giturl.Parse(text)
 		if got := [2]string{u.String(), u.Key()}; err != nil || got != want {
 			t.Errorf("%q: got %q, %v, want %q", text, got, err, want)
 		}
-		if printed := fmt.Sprintf("%v %+v", u, gitrepo.Remote{URL: u}); strings.Contains(printed, "s3cret") {
+		if printed := fmt.Sprintf("%v %+v", u, struct{ URL giturl.URL }{u}); strings.Contains(printed, "s3cret") {
 			t.Errorf("%q prints as %s", text, printed)
 		}
 	}
 	for _, text := range invalidURLs {
-		if u, err := gitrepo.ParseURL(text); fault.ReasonOf(err) != fault.InvalidPlan || strings.Contains(err.Error(), "s3cret") {
+		if u, err := giturl.Parse(text); fault.ReasonOf(err) != fault.InvalidPlan || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%q: got %v, %v", text, u, err)
 		}
 	}
@@ -58,13 +58,27 @@ func FuzzParseURL(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		u, err := gitrepo.ParseURL(text)
+		u, err := giturl.Parse(text)
 		if err != nil {
 			return
 		}
-		again, err := gitrepo.ParseURL(u.String())
+		again, err := giturl.Parse(u.String())
 		if err != nil || again.String() != u.String() || again.Host != u.Host || again.Path != u.Path || strings.ContainsAny(u.String(), "\r\n\x00") {
 			t.Errorf("%q gives %q, which gives %q, %v", text, u, again, err)
 		}
 	})
+}
+
+func TestSame(t *testing.T) {
+	for other, want := range map[string]bool{
+		"git@example.com:Org/Repo.git": true, "ssh://git@EXAMPLE.com:2222/org/repo/": true,
+		"https://example.com/org/repo2": false, "https://example.org/org/repo": false, "": false,
+	} {
+		if got := giturl.Same("https://example.com/org/repo", other); got != want {
+			t.Errorf("%q: got %v", other, got)
+		}
+	}
+	if giturl.Same("no URL", "no URL") {
+		t.Error("text that is no URL names a repository")
+	}
 }

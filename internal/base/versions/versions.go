@@ -1,0 +1,30 @@
+// Package versions chooses among semantic versions, for Git tags and for charts.
+package versions
+
+import "github.com/Masterminds/semver/v3"
+
+// Highest returns the highest of the candidates in a range, in their order. There are several if they
+// differ only in spelling or build metadata, and none if nothing matches. It fails for a malformed range.
+func Highest(candidates []string, versionRange string) (highest []string, err error) {
+	constraint, err := semver.NewConstraint(versionRange)
+	if err != nil {
+		return nil, err
+	}
+	var best *semver.Version
+	for _, text := range candidates {
+		switch version, err := semver.NewVersion(text); {
+		case err != nil || !constraint.Check(version):
+		case best == nil || version.GreaterThan(best):
+			best, highest = version, []string{text}
+		case version.Equal(best):
+			highest = append(highest, text)
+		}
+	}
+	return highest, nil
+}
+
+// InRange is false too if the version or the range is malformed.
+func InRange(version, versionRange string) bool {
+	highest, _ := Highest([]string{version}, versionRange)
+	return len(highest) > 0
+}
