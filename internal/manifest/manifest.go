@@ -11,6 +11,9 @@ import (
 // ID identifies an object.
 type ID struct {
 	Group, Version, Kind, Namespace, Name string
+	// Generated is set if the object has no name, and Name is its generateName.
+	// Several objects may share such an ID, since the API server names each one.
+	Generated bool `json:",omitempty"`
 }
 
 // IDOf reads the identity of the object whose top-level map is root.
@@ -19,14 +22,22 @@ func IDOf(root *yamltext.Node) ID {
 	if !grouped {
 		group, version = "", group
 	}
-	return ID{
+	id := ID{
 		Group: group, Version: version, Kind: root.Text("kind"),
 		Namespace: root.Text("metadata", "namespace"), Name: root.Text("metadata", "name"),
 	}
+	if id.Name == "" {
+		id.Name = root.Text("metadata", "generateName")
+		id.Generated = id.Name != ""
+	}
+	return id
 }
 
 // String names the object in messages: "Deployment shop/cart".
 func (id ID) String() string {
+	if id.Generated {
+		id.Name += "*"
+	}
 	if id.Namespace == "" {
 		return id.Kind + " " + id.Name
 	}

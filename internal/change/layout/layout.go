@@ -16,8 +16,8 @@ const singleFile = "manifest.yaml"
 func Arrange(style v1alpha1.Layout, target, into string, objects []manifest.Rendered) ([]manifest.File, error) {
 	files := make([]manifest.File, 0, len(objects))
 	named := make(map[string]manifest.ID, len(objects))
-	for i, o := range objects {
-		name := fileName(o)
+	for i, name := range fileNames(objects) {
+		o := objects[i]
 		if other, taken := named[name]; taken {
 			return nil, fault.New(fault.BuildFailed, "%s (%s) and %s (%s) would both be written to %s: keep one of them",
 				other, path.Join(other.Group, other.Version), o.ID, path.Join(o.ID.Group, o.ID.Version), name)

@@ -47,3 +47,13 @@ func TestArrange(t *testing.T) {
 		t.Errorf("one object in two versions gave %v", err)
 	}
 }
+
+func TestGenerateNameGivesStableFileNames(t *testing.T) {
+	named := object("batch", "Job", "shop", "migrate")
+	generated := named
+	generated.ID.Generated = true
+	want := "shop_job.batch_migrate_generated.yaml shop_job.batch_migrate.yaml shop_job.batch_migrate_generated-2.yaml"
+	if got := strings.Join(fileNames([]manifest.Rendered{generated, named, generated}), " "); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"renderplan.dev/renderplan/internal/manifest"
@@ -15,7 +16,20 @@ const maxStem = 180
 // device matches what Windows takes for a device, whatever follows the dot.
 var device = regexp.MustCompile(`^(con|prn|aux|nul|com\d|lpt\d)\.`)
 
-// fileName is `[<namespace>_]<kind>[.<group>]_<name>.yaml`. Published names
+// fileNames names the file of each object. Objects that share a generateName are numbered in their order.
+func fileNames(objects []manifest.Rendered) []string {
+	names, counts := make([]string, len(objects)), map[string]int{}
+	for i, o := range objects {
+		name := fileName(o)
+		if counts[name]++; o.ID.Generated && counts[name] > 1 {
+			name = strings.TrimSuffix(name, ".yaml") + "-" + strconv.Itoa(counts[name]) + ".yaml"
+		}
+		names[i] = name
+	}
+	return names
+}
+
+// fileName is `[<namespace>_]<kind>[.<group>]_<name>[_generated].yaml`. Published names
 // depend on every detail of this function, so its results must never change.
 func fileName(o manifest.Rendered) string {
 	id := o.ID
@@ -29,6 +43,9 @@ func fileName(o manifest.Rendered) string {
 	parts := []string{kind, id.Name}
 	if id.Namespace != "" {
 		parts = []string{id.Namespace, kind, id.Name}
+	}
+	if id.Generated {
+		parts = append(parts, "generated")
 	}
 	exact := strings.Join(parts, "_")
 	for i, part := range parts {

@@ -17,6 +17,9 @@ type expander struct {
 	limits   limit.Limits
 	added    int
 	anchored map[*yaml.Node]*Node // nil while the node is being expanded
+
+	lastKeyWins bool
+	dropped     []*Node // the keys that a later one replaced
 }
 
 // expand works on n, which is the mirror of y.
@@ -44,13 +47,31 @@ func (e *expander) expand(y *yaml.Node, n *Node, depth int) error {
 			return err
 		}
 	}
-	if err := checkKeys(n.Fields); err != nil {
+	at := n.Index("<<")
+	merges := at >= 0 && isMergeKey(y.Content[2*at])
+	if err := checkKeys(n.Fields); err != nil && !e.lastKeyWins {
 		return err
+	} else if err != nil {
+		e.dropRepeated(n)
 	}
-	if at := n.Index("<<"); at >= 0 && isMergeKey(y.Content[2*at]) {
-		return merge(n, at)
+	if merges {
+		return merge(n, n.Index("<<"))
 	}
 	return nil
+}
+
+func (e *expander) dropRepeated(n *Node) {
+	last := make(map[string]*Node, len(n.Fields))
+	for _, f := range n.Fields {
+		last[f.Key.Value] = f.Key
+	}
+	n.Fields = slices.DeleteFunc(n.Fields, func(f Field) bool {
+		repeated := last[f.Key.Value] != f.Key
+		if repeated {
+			e.dropped = append(e.dropped, f.Key)
+		}
+		return repeated
+	})
 }
 
 func isMergeKey(y *yaml.Node) bool {

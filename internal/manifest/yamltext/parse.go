@@ -23,6 +23,18 @@ import (
 //
 // A JSON object has no style but the spelling of its numbers, so it is emitted as block YAML.
 func Parse(text []byte, limits limit.Limits) ([]*Node, error) {
+	return parse(text, &expander{limits: limits})
+}
+
+// ParseRepeated is Parse for YAML in which a map may have a key more than once. The last
+// one counts, as it does for kubectl and Helm. It also returns the keys that were dropped.
+func ParseRepeated(text []byte, limits limit.Limits) (roots, dropped []*Node, err error) {
+	aliases := &expander{limits: limits, lastKeyWins: true}
+	roots, err = parse(text, aliases)
+	return roots, aliases.dropped, err
+}
+
+func parse(text []byte, aliases *expander) ([]*Node, error) {
 	source, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(text))
 	if err != nil {
 		return nil, fault.New(fault.BuildFailed, "cannot decode the text: %w", err)
@@ -32,9 +44,9 @@ func Parse(text []byte, limits limit.Limits) ([]*Node, error) {
 		return nil, err
 	}
 	if !isJSON(source) {
-		return parseYAML(source, limits)
+		return parseYAML(source, aliases)
 	}
-	r := jsonReader{text: source, line: 1, nesting: limits.Nesting, located: true}
+	r := jsonReader{text: source, line: 1, nesting: aliases.limits.Nesting, located: true}
 	r.skip()
 	r.styled = source[r.pos] == '['
 	root, err := r.value(1)
@@ -67,10 +79,9 @@ func isJSON(source string) bool {
 	return start != "" && (start[0] == '{' || start[0] == '[') && json.Valid([]byte(source))
 }
 
-func parseYAML(source string, limits limit.Limits) ([]*Node, error) {
+func parseYAML(source string, aliases *expander) ([]*Node, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(source))
 	layout := layoutReader{scanner: scanner{text: source, fresh: true}}
-	aliases := expander{limits: limits}
 	var roots []*Node
 	for {
 		var document yaml.Node
