@@ -959,8 +959,9 @@ spec:
                         type: object
                       type: array
                     exclude:
-                      description: Exclude lists globs of directories to leave out,
-                        with all below them.
+                      description: |-
+                        Exclude lists globs of directories to leave out, with all below them.
+                        In a plain target it also leaves out files and subdirectories.
                       items:
                         type: string
                       type: array

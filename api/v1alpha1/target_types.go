@@ -12,6 +12,7 @@ type Target struct {
 	Path string `json:"path"`
 
 	// Exclude lists globs of directories to leave out, with all below them.
+	// In a plain target it also leaves out files and subdirectories.
 	// +optional
 	Exclude []string `json:"exclude,omitempty"`
 

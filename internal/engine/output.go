@@ -113,7 +113,7 @@ func (r *run) warnIdle(targets []built) {
 	for i, entry := range r.plan.Targets {
 		r.warn(r.rules.entries[i].filters.Idle(byEntry[i])...)
 		for _, exclude := range entry.Exclude {
-			if !entry.Path.Leads(exclude.Base()) {
+			if !entry.Path.Leads(exclude.Base()) && (!entry.Spec.Plain || !entry.Path.Covers(exclude.Base())) {
 				r.warn(fmt.Sprintf("%s: %s can exclude nothing that %s matches; both start at the repository's root", entry.At, exclude, entry.Path))
 			}
 		}

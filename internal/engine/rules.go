@@ -103,6 +103,9 @@ func settingsOf(p *plan.Plan, t plan.Target, edits ...worker.Edits) worker.Setti
 	if p.Spec.Build.Helm != nil {
 		settings.Cluster = *p.Spec.Build.Helm
 	}
+	if t.Spec.Plain {
+		settings.Exclude = t.Spec.Exclude
+	}
 	if t.Spec.Helm != nil {
 		settings.Chart = *t.Spec.Helm
 	}

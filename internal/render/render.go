@@ -18,6 +18,7 @@ import (
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/expand"
 	"renderplan.dev/renderplan/internal/render/kustomize"
+	"renderplan.dev/renderplan/internal/render/skipmarker"
 	"renderplan.dev/renderplan/internal/transform/setters"
 	"renderplan.dev/renderplan/internal/worker"
 )
@@ -118,6 +119,7 @@ func (r *Renderer) pass(files *expand.FS, job worker.Job) (worker.Result, error)
 		result.Findings = check.BuiltinSchemas(objects)
 	}
 	result.Objects, err = r.write(objects, job.Limits.OutputBytes)
+	result.Warnings = append(result.Warnings, skipmarker.Warnings(result.Objects)...)
 	return result, err
 }
 
@@ -139,7 +141,10 @@ func (r *Renderer) build(files *expand.FS, job worker.Job) (kustomize.Result, er
 	dir := path.Join(vfs.Source, job.Dir)
 	options := kustomize.Options{Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: files.Edit}
 	if job.Kind == vfs.PlainDir {
-		return kustomize.BuildPlain(files, dir, options)
+		built, err := kustomize.BuildPlain(files, dir, options, r.settings.Exclude...)
+		r.Spent = r.Spent || built.MustRestart
+		files.RestoreOrigins(dir, built.Objects)
+		return built, err
 	}
 	if job.Kind == vfs.ChartDir {
 		var err error
@@ -169,6 +174,7 @@ func (r *Renderer) write(objects []*manifest.Object, maxBytes int64) ([]manifest
 	var size int64
 	for i, o := range objects {
 		setters.Strip(o.Root)
+		skipmarker.Strip(o.Root)
 		text, err := yamltext.Emit(o.Root, yamltext.EmitOptions{KeepIntegerKeys: r.settings.KeepIntegerKeys})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", o.ID(), err)

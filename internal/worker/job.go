@@ -37,6 +37,8 @@ type Settings struct {
 	Unrestricted bool
 	Cluster      v1alpha1.HelmBuild
 	Chart        v1alpha1.HelmTarget
+	// Exclude holds the globs that leave files out of a plain target.
+	Exclude []string `json:",omitempty"`
 	// Edits are the plan's, and then the target's own if it has any.
 	Edits           []Edits
 	Secrets         v1alpha1.SecretsPolicy

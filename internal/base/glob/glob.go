@@ -137,6 +137,12 @@ func (p Pattern) Leads(dir string) bool {
 	return true
 }
 
+// Covers reports whether the clean path name, or a directory above it, matches.
+func (p Pattern) Covers(name string) bool {
+	_, matches := p.Match(name)
+	return matches || name != "." && p.Covers(path.Dir(name))
+}
+
 // Deep reports whether a `**` applies at the depth of dir.
 func (p Pattern) Deep(dir string) bool {
 	return slices.Contains(p.names[:min(len(p.names), len(split(dir)))], nil)

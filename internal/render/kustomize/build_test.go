@@ -39,7 +39,7 @@ func checkValues(t *testing.T, files vfs.Memory, result Result, sourceWins bool)
 	}
 }
 
-func glob(t *testing.T, pattern string) []string {
+func globFiles(t *testing.T, pattern string) []string {
 	t.Helper()
 	names, err := filepath.Glob(pattern)
 	if err != nil || len(names) == 0 {
@@ -50,7 +50,7 @@ func glob(t *testing.T, pattern string) []string {
 
 func TestCases(t *testing.T) {
 	sourceWins := []string{"folded-indented", "generator-numeric-key", "int-key-istio", "json6902-flattens", "yaml11-scalars"}
-	for _, dir := range glob(t, "testdata/cases/*") {
+	for _, dir := range globFiles(t, "testdata/cases/*") {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			files := readTree(t, dir)
 			result := mustBuild(t, files, ".", defaults())
@@ -70,7 +70,7 @@ func TestCases(t *testing.T) {
 // Each archive is a repository whose last file, want, is its transcript. Its values
 // must equal kustomize's unless its description begins "The source wins".
 func TestBuilds(t *testing.T) {
-	for _, name := range glob(t, "testdata/builds/*.txtar") {
+	for _, name := range globFiles(t, "testdata/builds/*.txtar") {
 		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
 			archive, err := txtar.ParseFile(name)
 			if err != nil {

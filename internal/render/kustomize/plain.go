@@ -1,89 +1,106 @@
 package kustomize
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
+	"renderplan.dev/renderplan/internal/render/skipmarker"
+	"renderplan.dev/renderplan/internal/render/sourceignore"
 )
 
-var (
-	manifestExtensions = []string{".yaml", ".yml", ".json"}
-	// toolFiles belong to Git and SOPS, and sit beside manifests without being any.
-	toolFiles = []string{".git", ".sops.yaml"}
-)
+var manifestExtensions = []string{".yaml", ".yml", ".json"}
 
-// BuildPlain reads the manifests in and below dir, in the order of their paths.
-func BuildPlain(fsys vfs.FS, dir string, opts Options) (Result, error) {
-	p := plain{reader: newReader(fsys, opts), dir: dir, visited: map[string]bool{}, places: map[manifest.ID]string{}}
-	info, err := p.directory(dir)
-	if err == nil {
-		err = p.visit(info)
+// BuildPlain reads the manifests in and below dir, in the order of their paths, and then builds
+// the kustomizations below it. exclude holds globs, relative to the repository, of what to leave out.
+func BuildPlain(fsys vfs.FS, dir string, opts Options, exclude ...string) (Result, error) {
+	p := plain{reader: newReader(fsys, opts), dir: dir, locations: map[manifest.ID]string{}}
+	p.ignore = sourceignore.New(func(name string) ([]byte, error) { return fsys.ReadFile(path.Join(vfs.Source, name)) }, "")
+	for _, text := range exclude {
+		pattern, err := glob.Parse(text)
+		if err != nil {
+			return Result{}, failure(err)
+		}
+		p.exclude = append(p.exclude, pattern)
 	}
-	if err == nil && len(p.objects) == 0 {
-		err = fault.New(fault.InvalidTarget, "%s holds no manifest in a .yaml, .yml or .json file", dir)
+	if err := p.build(); err != nil {
+		return Result{MustRestart: p.mustRestart}, failure(err)
 	}
-	if err != nil {
-		return Result{}, failure(err)
-	}
-	return Result{Objects: p.objects, Warnings: p.warnings.list}, nil
+	return Result{Objects: p.objects, Warnings: slices.Concat(p.ignore.Warnings, p.warnings.list), MustRestart: p.mustRestart}, nil
 }
 
 type plain struct {
 	reader
-	dir string
-	// visited holds resolved paths, so that a link neither loops nor repeats a file.
-	visited map[string]bool
-	// places holds where each object is written.
-	places  map[manifest.ID]string
-	objects []*manifest.Object
+	dir     string
+	exclude []glob.Pattern
+	ignore  *sourceignore.Rules
+	// locations holds where each object is written.
+	locations   map[manifest.ID]string
+	objects     []*manifest.Object
+	mustRestart bool
 }
 
-func (p *plain) visit(info vfs.Info) error {
-	if p.visited[info.Path] {
-		return nil
-	}
-	p.visited[info.Path] = true
-	if !info.Dir {
-		return p.readManifests(info.Path)
-	}
-	names, err := p.fsys.ReadDir(info.Path)
+func (p *plain) build() error {
+	top, err := p.directory(p.dir)
 	if err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(names, vfs.IsKustomization); at >= 0 {
-		return fault.New(fault.InvalidTarget, "%s is a kustomization inside the plain target %s, which would publish its patches as objects: remove `plain: true`, or make it a target of its own",
-			path.Join(info.Path, names[at]), p.dir)
+	resources, err := Scan{FS: p.fsys, Manifest: isManifestName, Excludes: p.excludes, Ignores: p.ignores}.Resources(p.dir)
+	if err != nil {
+		return err
 	}
-	for _, name := range names {
-		if slices.Contains(toolFiles, name) {
-			continue
-		}
-		entry, err := p.stat(path.Join(info.Path, name))
-		wanted := entry.Dir || slices.Contains(manifestExtensions, strings.ToLower(path.Ext(name)))
-		switch {
-		case errors.Is(err, fs.ErrNotExist) && wanted:
-			err = fmt.Errorf("%s is a link to a file that does not exist", path.Join(info.Path, name))
-		case errors.Is(err, fs.ErrNotExist):
-			continue
-		case err == nil && wanted:
-			err = p.visit(entry)
-		}
-		if err != nil {
+	var nested []string
+	for _, resource := range resources {
+		if resource.Dir {
+			nested = append(nested, resource.Path)
+		} else if err := p.readManifests(resource.Path); err != nil {
 			return err
 		}
+	}
+	if len(nested) > 0 {
+		return p.buildNested(top.Path, nested)
+	}
+	if len(p.objects) == 0 {
+		return fault.New(fault.InvalidTarget,
+			"%s holds no manifest in a .yaml, .yml or .json file, but for what `exclude`, .sourceignore or Argo CD's skip marker leaves out", p.dir)
 	}
 	return nil
 }
 
+func isManifestName(name string) bool {
+	return name != ".sops.yaml" && slices.Contains(manifestExtensions, strings.ToLower(path.Ext(name)))
+}
+
+func inRepository(name string) string { return strings.TrimPrefix(name, vfs.Source+"/") }
+
+func (p *plain) excludes(name string) bool {
+	return slices.ContainsFunc(p.exclude, func(pattern glob.Pattern) bool {
+		_, matches := pattern.Match(inRepository(name))
+		return matches
+	})
+}
+
+func (p *plain) ignores(name string) (bool, error) {
+	return p.ignore.Ignores(inRepository(name), false)
+}
+
 func (p *plain) readManifests(file string) error {
+	raw, err := p.fsys.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	// Text that cannot be decoded gets its error below.
+	if clean, err := cleanText(raw); err == nil && (skipmarker.In(clean) || isOtherJSON(file, clean)) {
+		return nil
+	}
 	text, err := p.read(file, manifestText)
 	if err != nil {
 		return err
@@ -100,6 +117,24 @@ func (p *plain) readManifests(file string) error {
 	return nil
 }
 
+// isOtherJSON tells a JSON file that belongs to another tool, such as renovate.json, from a manifest,
+// even a broken one. A manifest has two or more of a manifest's own fields.
+func isOtherJSON(file string, text []byte) bool {
+	if !strings.EqualFold(path.Ext(file), ".json") {
+		return false
+	}
+	isManifest := func(has func(key string) bool) bool {
+		return len(slices.DeleteFunc([]string{"apiVersion", "kind", "metadata", "items"}, func(key string) bool { return !has(key) })) >= 2
+	}
+	root, err := yamltext.FromJSON(text)
+	if err != nil || !json.Valid(text) {
+		return !isManifest(func(key string) bool { return strings.Contains(string(text), key) })
+	}
+	return !slices.ContainsFunc(append(root.Items, root), func(n *yamltext.Node) bool {
+		return isManifest(func(key string) bool { return n.Get(key) != nil })
+	})
+}
+
 func (p *plain) add(doc restyle.Source) error {
 	id := manifest.IDOf(doc.Root)
 	switch {
@@ -107,15 +142,65 @@ func (p *plain) add(doc restyle.Source) error {
 		return errorAt(doc, doc.Root, "this %s is not a complete manifest: missing apiVersion", id.Kind)
 	case id.Name == "":
 		return errorAt(doc, doc.Root, "this %s is not a complete manifest: missing metadata.name", id.Kind)
-	case p.places[id] != "":
-		return errorAt(doc, doc.Root, "%s is a duplicate of the one at %s: remove one", id, p.places[id])
+	case p.locations[id] != "":
+		return errorAt(doc, doc.Root, "%s is a duplicate of the one at %s: remove one", id, p.locations[id])
 	case len(p.objects) >= p.opts.Limits.Objects:
 		return tooManyObjects(p.dir, p.opts.Limits.Objects)
 	}
-	p.places[id] = fmt.Sprintf("%s:%d", doc.File, doc.Root.Style.Line)
+	p.locations[id] = fmt.Sprintf("%s:%d", doc.File, doc.Root.Style.Line)
 	root := doc.Root.Clone()
 	p.warnings.ambiguous(id, restyle.Apply(root, doc, nil))
 	p.warnings.unsafeBreaks(id, root, "")
 	p.objects = append(p.objects, &manifest.Object{Root: root})
 	return nil
+}
+
+// buildNested builds the kustomizations below top in one run of kustomize, since one of them may change its global state.
+func (p *plain) buildNested(top string, dirs []string) error {
+	for i, dir := range dirs {
+		dirs[i] = vfs.Relative(top, dir)
+	}
+	text, err := json.Marshal(map[string][]string{"resources": dirs})
+	if err != nil {
+		return err
+	}
+	opts := p.opts
+	opts.Edit = func(name string, text []byte) ([]byte, error) {
+		if err := p.checkWanted(top, name); err != nil || p.opts.Edit == nil {
+			return text, err
+		}
+		return p.opts.Edit(name, text)
+	}
+	built, err := Build(vfs.WithFile(p.fsys, path.Join(top, vfs.KustomizationNames[0]), text), top, opts)
+	if p.mustRestart = built.MustRestart; err != nil {
+		return err
+	}
+	for _, o := range built.Objects {
+		if location := p.locations[o.ID()]; location != "" {
+			return fmt.Errorf("%s: %s is also built by a kustomization below %s: remove one, or list the file under `exclude`", location, o.ID(), p.dir)
+		}
+	}
+	if p.objects = append(p.objects, built.Objects...); len(p.objects) > p.opts.Limits.Objects {
+		return tooManyObjects(p.dir, p.opts.Limits.Objects)
+	}
+	for _, warning := range built.Warnings {
+		p.warnings.add("%s", warning)
+	}
+	return nil
+}
+
+// checkWanted objects to a file that is switched off, and that a kustomization reads nevertheless. Flux would not find
+// one that is ignored. One that is excluded gets only a warning, since `exclude` is also the way to read a base just once.
+func (p *plain) checkWanted(top, name string) error {
+	if !within(name, top) {
+		return nil
+	}
+	if p.excludes(name) {
+		p.warnings.add("%s is listed under `exclude`, but a kustomization below %s reads it", name, p.dir)
+	}
+	ignored, err := p.ignores(name)
+	if ignored {
+		return fmt.Errorf("%s is read by a kustomization, but .sourceignore leaves it out: remove it from one of them", name)
+	}
+	return err
 }

@@ -57,6 +57,7 @@ warning: z.yaml:1: GuestList was dropped: a kind that ends in List is replaced b
 }
 
 func TestPlainRefuses(t *testing.T) {
+	const nested = "-- sub/kustomization.yaml --\nresources: [in.yaml]\n-- sub/in.yaml --\n" + configMap
 	for name, c := range map[string]struct {
 		files        string
 		reason       fault.Reason
@@ -65,7 +66,11 @@ func TestPlainRefuses(t *testing.T) {
 		"values file":   {"-- values.yaml --\nreplicas: 3\n", fault.BuildFailed, "values.yaml:1:", "not a Kubernetes manifest"},
 		"no apiVersion": {input + "kind: Pod\nmetadata: {name: a}\n", fault.BuildFailed, "in.yaml:1:", "apiVersion"},
 		"duplicate":     {input + configMap + "-- z.yaml --\n\n" + configMap, fault.BuildFailed, "z.yaml:2:", "in.yaml:1"},
-		"kustomization": {input + configMap + "-- sub/kustomization.yaml --\n", fault.InvalidTarget, "sub/kustomization.yaml", "plain"},
+		"built twice":   {input + configMap + nested, fault.BuildFailed, "in.yaml:1:", "also built by a kustomization"},
+		"ignored input": {"-- .sourceignore --\nin.yaml\n" + nested, fault.BuildFailed, "sub/in.yaml", ".sourceignore leaves it out"},
+		"broken JSON":   {"-- a.json --\n{\"apiVersion\": \"v1\", \"kind\": ", fault.BuildFailed, "a.json", ""},
+		"JSON, no kind": {"-- a.json --\n{\"apiVersion\": \"v1\", \"metadata\": {}}", fault.BuildFailed, "a.json:1:", "missing kind"},
+		"all ignored":   {"-- .sourceignore --\n*\n" + input + configMap, fault.InvalidTarget, ".", ".sourceignore"},
 		"nothing":       {"-- README.md --\n", fault.InvalidTarget, ".", "no manifest"},
 		"too many":      {input + configMap + "---\n" + strings.Replace(configMap, ": a", ": b", 1), fault.LimitExceeded, ".", "--max-objects"},
 	} {
@@ -74,6 +79,55 @@ func TestPlainRefuses(t *testing.T) {
 			opts.Limits.Objects = 1
 			_, err := BuildPlain(tree(c.files), vfs.Source, opts)
 			wantError(t, err, c.reason, c.place, c.cause)
+		})
+	}
+}
+
+func TestPlainLeavesOut(t *testing.T) {
+	object := func(file, name string) string {
+		return "-- " + file + " --\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\n"
+	}
+	kept := object("app/a.yaml", "a")
+	for name, c := range map[string]struct {
+		files   string
+		exclude []string
+		want    string
+	}{
+		"ignored in the target": {files: "-- app/.sourceignore --\r\noff.yaml\r\n" + object("app/deep/off.yaml", "off"), want: "a"},
+		"ignored above it":      {files: "-- .sourceignore --\n/app/old/\n/b.yaml\n" + object("app/old/x.yaml", "x") + object("app/b.yaml", "b"), want: "a b"},
+		"included again": {
+			files: "-- .sourceignore --\n/*\n!/app/a.yaml\n-- app/x/.sourceignore --\n!y.yaml\n" + object("app/x/y.yaml", "yy") + object("app/x/z.yaml", "z"), want: "a yy",
+		},
+		"an ignored kustomization": {files: "-- app/.sourceignore --\nsub/\n-- app/sub/kustomization.yaml --\nresources: [missing]\n", want: "a"},
+		"a byte-order mark":        {files: "-- app/.sourceignore --\n\ufeffb.yaml\n" + object("app/b.yaml", "b"), want: "a b app/.sourceignore starts with a byte-order mark"},
+		"excluded": {
+			files:   "-- app/x/values.yaml --\nreplicas: 1\n" + object("app/old/x.yaml", "x") + object("app/older/b.yaml", "b"),
+			exclude: []string{"**/values.yaml", "./app/old/"}, want: "a b",
+		},
+		"Argo CD's marker": {files: object("app/off.yaml", "off") + "# +argocd:skip-file-rendering\n", want: "a"},
+		"other JSON": {
+			files: "-- app/renovate.json --\n{\"extends\": []}\n-- app/tsconfig.json --\n// a comment\n{}\n-- app/list.json --\n[1]\n-- app/panel.json --\n{\"kind\": \"row\"}\n", want: "a",
+		},
+		"nested kustomizations": {
+			files: "-- app/sub/kustomization.yaml --\nnamePrefix: p-\nresources: [in.yaml]\n" + object("app/sub/in.yaml", "b") + object("app/sub/unlisted.yaml", "c") +
+				"-- app/z/z/kustomization.yml --\nresources: [../../../base]\n-- base/kustomization.yaml --\nresources: [in.yaml]\n" + object("base/in.yaml", "d"),
+			want: "a d p-b",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result, err := BuildPlain(tree(kept+c.files), vfs.Source+"/app", defaults(), c.exclude...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var got []string
+			for _, o := range result.Objects {
+				got = append(got, o.ID().Name)
+			}
+			for _, warning := range result.Warnings {
+				start, _, _ := strings.Cut(warning, ",")
+				got = append(got, start)
+			}
+			wantText(t, "objects and warnings", c.want, strings.Join(got, " "))
 		})
 	}
 }

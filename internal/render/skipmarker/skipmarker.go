@@ -1,0 +1,55 @@
+// Package skipmarker handles the text that makes Argo CD pass over a file of a directory source.
+package skipmarker
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+)
+
+const (
+	marker = "+argocd:skip-file-rendering"
+	// directoryLimit is the default of the repo-server's --max-combined-directory-manifests-size.
+	directoryLimit = 10_000_000
+)
+
+// In reports whether text has the marker. Argo CD looks for it anywhere, in a value too.
+func In(text []byte) bool { return bytes.Contains(text, []byte(marker)) }
+
+// Strip removes each comment line with the marker. A kustomize source ignores
+// such a comment, but in a rendered file it would hide the object.
+func Strip(n *yamltext.Node) {
+	for _, comment := range []*string{&n.Style.Head, &n.Style.LineComment, &n.Style.Foot} {
+		if strings.Contains(*comment, marker) {
+			lines := slices.DeleteFunc(strings.Split(*comment, "\n"), func(line string) bool { return strings.Contains(line, marker) })
+			*comment = strings.Trim(strings.Join(lines, "\n"), "\n")
+		}
+	}
+	for _, f := range n.Fields {
+		Strip(f.Key)
+		Strip(f.Value)
+	}
+	for _, item := range n.Items {
+		Strip(item)
+	}
+}
+
+// Warnings tells what Argo CD would not read of a directory with these objects.
+func Warnings(objects []manifest.Rendered) []string {
+	var warnings []string
+	size := 0
+	for _, o := range objects {
+		if size += len(o.Text); In(o.Text) {
+			warnings = append(warnings, fmt.Sprintf("%s has %s in a value, so Argo CD would pass over its file and prune what is in it: change the value", o.ID, marker))
+		}
+	}
+	if size > directoryLimit {
+		warnings = append(warnings, "the output directory holds more than 10 MB, which Argo CD refuses by default: "+
+			"split the target, or raise reposerver.max.combined.directory.manifests.size")
+	}
+	return warnings
+}
