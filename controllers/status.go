@@ -58,7 +58,7 @@ func markFinished(rp *v1alpha1.RenderPlan, run outcome) {
 	status.SourceRevision = run.SourceRevision
 	status.Output = v1alpha1.OutputStatus{
 		Commit: run.Commit, PullRequest: run.PullRequest, OCIDigest: run.OCIDigest,
-		Objects: run.Objects, HeldChanges: run.Held, Location: location,
+		Objects: run.Objects, HeldChanges: run.Held, Unfollowed: run.Unfollowed, Location: location,
 	}
 	conditions.Delete(rp, meta.ReconcilingCondition)
 	conditions.Delete(rp, meta.StalledCondition)

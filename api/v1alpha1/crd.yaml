@@ -800,6 +800,12 @@ spec:
               source:
                 description: Source is the Git repository to render.
                 properties:
+                  aliases:
+                    description: Aliases are other URLs by which Flux's and Argo CD's
+                      objects name this repository.
+                    items:
+                      type: string
+                    type: array
                   ref:
                     description: Ref chooses the commit. The default is the remote's
                       HEAD.
@@ -891,6 +897,103 @@ spec:
                 items:
                   description: Target is a directory to render, or a glob over several.
                   properties:
+                    argocd:
+                      description: ArgoCD makes the directory the entry of an Argo
+                        CD installation, and follows its objects from there.
+                      properties:
+                        clusters:
+                          description: Clusters are what the `clusters` generator
+                            sees, beside in-cluster and the cluster Secrets in the
+                            tree.
+                          items:
+                            description: ArgoCDCluster is a cluster that is registered
+                              with Argo CD.
+                            properties:
+                              annotations:
+                                additionalProperties:
+                                  type: string
+                                description: Annotations are those of its cluster
+                                  Secret.
+                                type: object
+                              kubeVersion:
+                                description: KubeVersion is what charts for this cluster
+                                  see. The default is build.helm.kubeVersion.
+                                type: string
+                              labels:
+                                additionalProperties:
+                                  type: string
+                                description: Labels are those of its cluster Secret.
+                                type: object
+                              name:
+                                description: Name is the cluster's name in Argo CD.
+                                minLength: 1
+                                type: string
+                              server:
+                                description: Server is the URL of its API server.
+                                  renderplan never contacts it.
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            - server
+                            type: object
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        repoint:
+                          description: |-
+                            Repoint rewrites each followed Application and ApplicationSet to sync the
+                            rendered directories. Without it the output is a mirror for review.
+                          properties:
+                            repoURL:
+                              description: RepoURL is the URL that Applications get.
+                                The default is the output's URL.
+                              type: string
+                          type: object
+                        skip:
+                          description: |-
+                            Skip selects objects that are published but not followed. It also selects
+                            the Applications that an ApplicationSet generates.
+                          items:
+                            description: |-
+                              Selector chooses objects. All the fields that are set must match, so an
+                              empty selector matches every object.
+                            properties:
+                              annotationSelector:
+                                description: AnnotationSelector has the syntax of
+                                  a label selector, and tests annotations.
+                                type: string
+                              group:
+                                description: Group is an anchored RE2 expression for
+                                  the API group. The core group is "^$".
+                                type: string
+                              kind:
+                                description: |-
+                                  Kind is an anchored RE2 expression for the kind, such as
+                                  "Deployment|StatefulSet". It matches in any letter case.
+                                type: string
+                              labelSelector:
+                                description: LabelSelector is a Kubernetes label selector,
+                                  such as "tier in (web,api),!canary".
+                                type: string
+                              name:
+                                description: |-
+                                  Name is an anchored RE2 expression for the name. It also matches what the
+                                  object was called before kustomize added a prefix, a suffix or a hash.
+                                type: string
+                              namespace:
+                                description: |-
+                                  Namespace is an anchored RE2 expression for the namespace. It also matches
+                                  the namespace that the object had before kustomize changed it.
+                                type: string
+                              version:
+                                description: Version is an anchored RE2 expression
+                                  for the API version, without the group.
+                                type: string
+                            type: object
+                          type: array
+                      type: object
                     changeFilters:
                       description: ChangeFilters apply to this entry alone, after
                         the plan's.
@@ -1032,6 +1135,89 @@ spec:
                             type: object
                         type: object
                       type: array
+                    flux:
+                      description: Flux makes the directory the entry of a cluster,
+                        and follows Flux's objects from there.
+                      properties:
+                        repoint:
+                          description: |-
+                            Repoint rewrites each followed Kustomization to sync its rendered directory.
+                            Without it the output is a mirror for review.
+                          properties:
+                            sourceRef:
+                              description: SourceRef names the Flux source that fetches
+                                the output.
+                              properties:
+                                kind:
+                                  description: Kind is GitRepository or OCIRepository.
+                                  enum:
+                                  - GitRepository
+                                  - OCIRepository
+                                  type: string
+                                name:
+                                  description: Name is the source's name.
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: Namespace is the source's namespace.
+                                    The default is that of each Kustomization.
+                                  type: string
+                              required:
+                              - kind
+                              - name
+                              type: object
+                          required:
+                          - sourceRef
+                          type: object
+                        skip:
+                          description: Skip selects objects that are published but
+                            not followed.
+                          items:
+                            description: |-
+                              Selector chooses objects. All the fields that are set must match, so an
+                              empty selector matches every object.
+                            properties:
+                              annotationSelector:
+                                description: AnnotationSelector has the syntax of
+                                  a label selector, and tests annotations.
+                                type: string
+                              group:
+                                description: Group is an anchored RE2 expression for
+                                  the API group. The core group is "^$".
+                                type: string
+                              kind:
+                                description: |-
+                                  Kind is an anchored RE2 expression for the kind, such as
+                                  "Deployment|StatefulSet". It matches in any letter case.
+                                type: string
+                              labelSelector:
+                                description: LabelSelector is a Kubernetes label selector,
+                                  such as "tier in (web,api),!canary".
+                                type: string
+                              name:
+                                description: |-
+                                  Name is an anchored RE2 expression for the name. It also matches what the
+                                  object was called before kustomize added a prefix, a suffix or a hash.
+                                type: string
+                              namespace:
+                                description: |-
+                                  Namespace is an anchored RE2 expression for the namespace. It also matches
+                                  the namespace that the object had before kustomize changed it.
+                                type: string
+                              version:
+                                description: Version is an anchored RE2 expression
+                                  for the API version, without the group.
+                                type: string
+                            type: object
+                          type: array
+                        variables:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            Variables stand in for values that only the cluster has. They are used in
+                            previews of HelmReleases, and never in a directory that is synced.
+                          type: object
+                      type: object
                     helm:
                       description: Helm configures a target that is a chart directory.
                       properties:
@@ -1364,6 +1550,9 @@ spec:
                   x-kubernetes-validations:
                   - message: a target is plain or helm, not both
                     rule: '!(has(self.plain) && self.plain && has(self.helm))'
+                  - message: set only one of plain, helm, flux and argocd
+                    rule: (has(self.flux)?1:0) + (has(self.argocd)?1:0) + (has(self.helm)
+                      || has(self.plain) && self.plain ? 1:0) <= 1
                 maxItems: 2000
                 minItems: 1
                 type: array
@@ -1494,6 +1683,10 @@ spec:
                   pullRequest:
                     description: PullRequest is the URL of the open pull request.
                     type: string
+                  unfollowed:
+                    description: Unfollowed is the number of Flux's and Argo CD's
+                      objects that could not be followed. The warnings name them.
+                    type: integer
                 type: object
               sourceRevision:
                 description: SourceRevision is the source of what is published, as

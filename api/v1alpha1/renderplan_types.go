@@ -143,6 +143,10 @@ type OutputStatus struct {
 	// +optional
 	HeldChanges int `json:"heldChanges,omitempty"`
 
+	// Unfollowed is the number of Flux's and Argo CD's objects that could not be followed. The warnings name them.
+	// +optional
+	Unfollowed int `json:"unfollowed,omitempty"`
+
 	// Location is the repository, branch and path that were last published to.
 	// +optional
 	Location string `json:"location,omitempty"`

@@ -15,6 +15,10 @@ type Source struct {
 	// +kubebuilder:validation:MaxLength=2048
 	URL string `json:"url"`
 
+	// Aliases are other URLs by which Flux's and Argo CD's objects name this repository.
+	// +optional
+	Aliases []string `json:"aliases,omitempty"`
+
 	// Ref chooses the commit. The default is the remote's HEAD.
 	// +optional
 	Ref *GitRef `json:"ref,omitempty"`

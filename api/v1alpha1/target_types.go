@@ -4,6 +4,7 @@ import apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1
 
 // Target is a directory to render, or a glob over several.
 // +kubebuilder:validation:XValidation:rule="!(has(self.plain) && self.plain && has(self.helm))",message="a target is plain or helm, not both"
+// +kubebuilder:validation:XValidation:rule="(has(self.flux)?1:0) + (has(self.argocd)?1:0) + (has(self.helm) || has(self.plain) && self.plain ? 1:0) <= 1",message="set only one of plain, helm, flux and argocd"
 type Target struct {
 	// Path is a directory of the source, or a glob with `*` and `**`. A glob
 	// matches only directories that hold a kustomization.
@@ -28,6 +29,14 @@ type Target struct {
 	// Helm configures a target that is a chart directory.
 	// +optional
 	Helm *HelmTarget `json:"helm,omitempty"`
+
+	// Flux makes the directory the entry of a cluster, and follows Flux's objects from there.
+	// +optional
+	Flux *FluxTarget `json:"flux,omitempty"`
+
+	// ArgoCD makes the directory the entry of an Argo CD installation, and follows its objects from there.
+	// +optional
+	ArgoCD *ArgoCDTarget `json:"argocd,omitempty"`
 
 	// Setters apply to this entry alone, and override the plan's.
 	// +listType=map

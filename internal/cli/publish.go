@@ -67,6 +67,7 @@ type published struct {
 	Built          int          `json:"built"`
 	Objects        int          `json:"objects"`
 	HeldChanges    int          `json:"heldChanges"`
+	Unfollowed     int          `json:"unfollowed"`
 	Warnings       []string     `json:"warnings"`
 	Reason         fault.Reason `json:"reason,omitempty"`
 	Error          string       `json:"error,omitempty"`
@@ -75,7 +76,8 @@ type published struct {
 func publishedOf(r engine.Report, err error) published {
 	out := published{
 		SourceRevision: r.SourceRevision, Commit: r.Commit, PullRequest: r.PullRequest, OCIDigest: r.OCIDigest, Changed: r.Changed,
-		Targets: r.Targets, Built: r.Built, Objects: r.Objects, HeldChanges: r.Held, Warnings: append([]string{}, r.Warnings...),
+		Targets: r.Targets, Built: r.Built, Objects: r.Objects, HeldChanges: r.Held, Unfollowed: r.Unfollowed,
+		Warnings: append([]string{}, r.Warnings...),
 	}
 	if err != nil {
 		out.Reason, out.Error = fault.ReasonOf(err), err.Error()

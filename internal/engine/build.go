@@ -11,6 +11,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/version"
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/source/target"
 	"renderplan.dev/renderplan/internal/source/trace"
 	"renderplan.dev/renderplan/internal/worker"
@@ -25,84 +26,158 @@ type cachedBuild struct {
 	Setters map[string]string `json:",omitempty"`
 }
 
-// A built is a target with its result.
+// A built is a target with its result. A followed object with no directory, such as an ApplicationSet, has no Into.
 type built struct {
 	target.Target
 	*cachedBuild
 }
 
-// buildAll builds or reuses every target, on all workers. It reports every one that fails.
-func (r *run) buildAll(ctx context.Context, targets []target.Target) ([]built, error) {
-	defer r.timed(StageBuild)()
-	origin, lane := &trace.Origin{Source: r.tree, Remotes: r.remotes}, r.pool.Lane()
-	results, errs := make([]built, len(targets)), make([]error, len(targets))
-	var progress sync.Mutex
-	var done int
-	var size int64
+// A task is one build, or the reuse of one.
+type task struct {
+	target.Target
+	// follow and inventory are set for a step of an entry.
+	follow    *follow.Job
+	inventory *follow.Inventory
 
+	result *cachedBuild
+	reused bool
+	err    error
+
+	// reported is set once the entry's tree has the result.
+	reported bool
+	// published takes the place of result if some of its objects are repointed.
+	published *cachedBuild
+}
+
+// A builder runs the tasks of one render.
+type builder struct {
+	r      *run
+	origin *trace.Origin
+	lane   *pool.Lane
+
+	mu          sync.Mutex
+	done, total int
+	// sizes has the bytes of each target's latest build, and size their sum.
+	sizes map[target.Target]int64
+	size  int64
+}
+
+func (r *run) newBuilder() *builder {
+	if r.finished == nil {
+		r.finished = map[cache.Key][]*cachedBuild{}
+	}
+	return &builder{r: r, origin: &trace.Origin{Source: r.tree, Remotes: r.remotes}, lane: r.pool.Lane(), sizes: map[target.Target]int64{}}
+}
+
+// run does the tasks on all workers. A build's failure is its task's, and an error of run ends the render.
+func (b *builder) run(ctx context.Context, tasks []*task) error {
+	b.total += len(tasks)
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(r.pool.Size())
-	for i, t := range targets {
+	group.SetLimit(b.r.pool.Size())
+	for _, t := range tasks {
 		group.Go(func() error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			result, reused, err := r.buildOne(ctx, origin, lane, t)
-			if results[i] = (built{Target: t, cachedBuild: result}); err != nil {
-				errs[i] = fmt.Errorf("target %s: %w", t.Dir, err)
-			}
-			progress.Lock()
-			defer progress.Unlock()
-			if !reused {
-				r.report.Built++
-			}
-			if done++; r.Progress != nil {
-				r.Progress(done, len(targets))
-			}
-			for _, o := range result.Objects {
-				size += int64(len(o.Text))
-			}
-			if size > r.options.Limits.OutputBytes {
-				return worker.OutputTooLarge(r.options.Limits.OutputBytes)
+			b.buildOne(ctx, t)
+			if err := b.count(t); err != nil {
+				return err
 			}
 			return context.Cause(ctx)
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	return group.Wait()
+}
+
+func (b *builder) count(t *task) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.done++; b.r.Progress != nil {
+		b.r.Progress(b.done, b.total)
+	}
+	var size int64
+	for _, o := range t.result.Objects {
+		size += int64(len(o.Text))
+	}
+	for _, lead := range t.result.Follow.Leads {
+		if lead.Index == follow.Generated {
+			size += int64(len(lead.Text))
+		}
+	}
+	b.size, b.sizes[t.Target] = b.size-b.sizes[t.Target]+size, size
+	if limit := b.r.options.Limits.OutputBytes; b.size > limit {
+		return worker.OutputTooLarge(limit)
+	}
+	return nil
+}
+
+func (b *builder) buildOne(ctx context.Context, t *task) {
+	r := b.r
+	job := worker.Job{
+		Dir: t.Dir, Kind: t.Kind, Settings: r.rules.entries[t.Entry].settings, Follow: t.follow,
+		Setters: r.plan.Targets[t.Entry].Setters, Limits: r.options.Limits, Explain: r.Explain,
+	}
+	// Plans share no entries: neither does one learn of another's files, nor push out its results.
+	key := cache.KeyOf("build", version.Build(), r.plan.ID(), job.Dir, string(job.Kind), string(job.Settings), fmt.Sprint(job.Limits), job.Follow.Key())
+	reuse := func(known *cachedBuild) bool {
+		t.result = known
+		t.reused = maps.Equal(known.Setters, pick(job.Setters, known.Markers)) &&
+			t.inventory.Repeats(known.Trace.Lookups) && b.origin.Holds(ctx, known.Trace)
+		return t.reused
+	}
+	b.mu.Lock()
+	finished := r.finished[key]
+	b.mu.Unlock()
+	for _, known := range finished {
+		if reuse(known) {
+			return
+		}
+	}
+	defer func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if t.err == nil {
+			r.finished[key] = append(r.finished[key], t.result)
+		}
+	}()
+	if !r.NoCache && !r.Explain {
+		for known := range r.builds.Values(key) {
+			if reuse(known) {
+				return
+			}
+		}
+	}
+	t.result, t.err = build(ctx, b.origin.View(ctx, t.inventory), b.lane, job)
+	if t.err == nil && !t.result.Plaintext && !trace.Confidential(t.result.Trace.Pins) {
+		r.builds.Add(key, t.result)
+	}
+}
+
+// collect counts the finished tasks, and returns their results or every failure.
+func (r *run) collect(tasks []*task) ([]built, error) {
+	var results []built
+	var errs []error
+	r.report.Targets = 0
+	for _, t := range tasks {
+		if t.Into != "" {
+			r.report.Targets++
+			if !t.reused {
+				r.report.Built++
+			}
+		}
+		switch {
+		case t.err != nil:
+			errs = append(errs, fmt.Errorf("target %s: %w", t.Source(), t.err))
+		case t.published != nil:
+			results = append(results, built{Target: t.Target, cachedBuild: t.published})
+		default:
+			results = append(results, built{Target: t.Target, cachedBuild: t.result})
+		}
 	}
 	return results, errors.Join(errs...)
 }
 
-func (r *run) buildOne(ctx context.Context, origin *trace.Origin, lane *pool.Lane, t target.Target) (_ *cachedBuild, reused bool, _ error) {
-	job := worker.Job{
-		Dir: t.Dir, Kind: t.Kind, Settings: r.rules.entries[t.Entry].settings,
-		Setters: r.plan.Targets[t.Entry].Setters, Limits: r.options.Limits, Explain: r.Explain,
-	}
-	// Plans share no entries: neither does one learn of another's files, nor push out its results.
-	key := cache.KeyOf("build", version.Build(), r.plan.ID(), job.Dir, string(job.Kind), string(job.Settings), fmt.Sprint(job.Limits))
-	holds := func(known *cachedBuild) bool {
-		return maps.Equal(known.Setters, pick(job.Setters, known.Markers)) && origin.Holds(ctx, known.Trace)
-	}
-	if known := r.earlier[t]; known != nil && holds(known) {
-		return known, true, nil
-	}
-	if !r.NoCache && !r.Explain {
-		for known := range r.builds.Values(key) {
-			if holds(known) {
-				return known, true, nil
-			}
-		}
-	}
-	result, err := build(ctx, origin, lane, job)
-	if err == nil && !result.Plaintext && !trace.Confidential(result.Trace.Pins) {
-		r.builds.Add(key, result)
-	}
-	return result, false, err
-}
-
-func build(ctx context.Context, origin *trace.Origin, lane *pool.Lane, job worker.Job) (*cachedBuild, error) {
-	view := origin.View(ctx)
+func build(ctx context.Context, view *trace.View, lane *pool.Lane, job worker.Job) (*cachedBuild, error) {
 	result, err := lane.Build(ctx, job, view)
 	if view.Err != nil {
 		err = view.Err

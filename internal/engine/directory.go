@@ -36,7 +36,7 @@ func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unr
 	}
 	defer remotes.Close()
 	job := worker.Job{Dir: relative, Kind: kind, Settings: settings, Limits: e.options.Limits}
-	result, err := build(ctx, &trace.Origin{Source: tree, Remotes: remotes}, e.pool.Lane(), job)
+	result, err := build(ctx, (&trace.Origin{Source: tree, Remotes: remotes}).View(ctx, nil), e.pool.Lane(), job)
 	for _, pin := range result.Trace.Pins {
 		if pin.Warning != "" {
 			result.Warnings = append(result.Warnings, pin.Warning)

@@ -114,6 +114,7 @@ type Report struct {
 
 	Targets, Built, Objects int
 	Held                    int // field changes that change filters hold back
+	Unfollowed              int // objects that could not be followed
 	Retries                 int // lost races
 	Warnings                []string
 	Stages                  map[Stage]time.Duration `json:"-"`

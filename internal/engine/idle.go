@@ -82,7 +82,7 @@ func (r *run) repeat(last *memo) error {
 	own := r.report
 	r.report = last.Report
 	r.report.Stages, r.report.Changed, r.report.Built, r.report.Retries = own.Stages, own.Changed, own.Built, own.Retries
-	r.report.Idle = r.earlier == nil
+	r.report.Idle = r.finished == nil
 	if last.Reason != "" {
 		return fault.New(last.Reason, "%s", last.Message)
 	}

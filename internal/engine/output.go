@@ -32,7 +32,6 @@ func (r *run) render(ctx context.Context) (*output, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.report.Targets = len(targets)
 	out := &output{}
 	if out.targets, err = r.buildAll(ctx, targets); err != nil {
 		return nil, err
@@ -42,7 +41,9 @@ func (r *run) render(ctx context.Context) (*output, error) {
 	r.report.Warnings = append(r.report.Warnings, gather(out.targets, func(b built) []string { return b.Warnings })...)
 	out.pins = r.pinsOf(out.targets)
 	r.warnIdle(out.targets)
-	if err := errors.Join(r.checkOverlap(out.targets), r.checkUsed(out.targets), r.arrange(out)); err != nil {
+	errOverlap := r.checkOverlap(out.targets)
+	out.targets = slices.DeleteFunc(out.targets, func(b built) bool { return b.Into == "" })
+	if err := errors.Join(errOverlap, r.checkUsed(out.targets), r.arrange(out)); err != nil {
 		return nil, err
 	}
 	return out, r.checkSchemas(out)
@@ -52,13 +53,14 @@ func (r *run) arrange(out *output) error {
 	var errs []error
 	r.report.Objects = 0
 	for _, b := range out.targets {
-		files, err := layout.Arrange(r.plan.Spec.Output.Layout, b.Dir, b.Into, b.Objects)
+		files, err := layout.Arrange(r.plan.Spec.Output.Layout, b.Source(), b.Into, b.Objects)
 		if err = cmp.Or(err, r.checkStable(b)); err != nil {
-			errs = append(errs, fmt.Errorf("target %s: %w", b.Dir, err))
+			errs = append(errs, fmt.Errorf("target %s: %w", b.Source(), err))
 		}
 		out.files = append(out.files, files...)
 		r.report.Objects += len(b.Objects)
 	}
+	out.files = append(out.files, ignoreFiles(out.targets)...)
 	return errors.Join(errs...)
 }
 
@@ -72,8 +74,8 @@ func gather(targets []built, messages func(built) []string) []string {
 			if known == nil {
 				order = append(order, message)
 			}
-			if known == nil || known[len(known)-1] != b.Dir {
-				dirs[message] = append(known, b.Dir)
+			if known == nil || known[len(known)-1] != b.Source() {
+				dirs[message] = append(known, b.Source())
 			}
 		}
 	}

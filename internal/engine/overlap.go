@@ -54,7 +54,7 @@ func (r *run) checkOverlap(targets []built) error {
 	}
 	written, above := map[string]bool{}, map[string]string{}
 	for _, b := range targets {
-		dir := path.Join(r.plan.Git.Path, b.Into)
+		dir := path.Join(r.plan.Git.Path, b.Root)
 		written[dir] = true
 		for parent := dir; parent != "."; {
 			parent = path.Dir(parent)

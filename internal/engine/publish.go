@@ -14,7 +14,6 @@ import (
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
-	"renderplan.dev/renderplan/internal/source/target"
 )
 
 // errSourceMoved starts a run over, so that a slow one never publishes over the render of a newer commit.
@@ -60,7 +59,7 @@ func (r *run) publish(ctx context.Context) error {
 		err = r.checkNotOvertaken(ctx)
 	}
 	if errors.Is(err, errSourceMoved) {
-		r.startOver(out)
+		r.startOver()
 		return err
 	}
 	r.warn(r.notices...)
@@ -68,13 +67,9 @@ func (r *run) publish(ctx context.Context) error {
 	return err
 }
 
-func (r *run) startOver(out *output) {
+func (r *run) startOver() {
 	r.close()
 	r.report.Warnings, r.branch = nil, nil
-	r.earlier = make(map[target.Target]*cachedBuild, len(out.targets))
-	for _, b := range out.targets {
-		r.earlier[b.Target] = b.cachedBuild
-	}
 }
 
 // deliver publishes to Git and then to the registry, and updates heads.

@@ -9,6 +9,7 @@ import (
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish/oci"
 	"renderplan.dev/renderplan/internal/source/remote"
@@ -47,7 +48,13 @@ func compile(p *plan.Plan) (*rules, error) {
 		if err != nil {
 			return nil, err
 		}
-		settings, err := json.Marshal(settingsOf(p, t, shared, own))
+		entry := settingsOf(p, t, shared, own)
+		if entry.Follow != nil {
+			if _, err := entry.Follow.Compile(t.At); err != nil {
+				return nil, err
+			}
+		}
+		settings, err := json.Marshal(entry)
 		if err != nil {
 			return nil, err
 		}
@@ -108,6 +115,26 @@ func settingsOf(p *plan.Plan, t plan.Target, edits ...worker.Edits) worker.Setti
 	}
 	if t.Spec.Helm != nil {
 		settings.Chart = *t.Spec.Helm
+	}
+	if t.Follows() {
+		settings.Follow = followSettings(p, t)
+	}
+	return settings
+}
+
+func followSettings(p *plan.Plan, t plan.Target) *follow.Settings {
+	settings := &follow.Settings{
+		Flux: t.Spec.Flux, ArgoCD: t.Spec.ArgoCD, URLs: p.SourceURLs(),
+		Ref: v1alpha1.GitRef{Branch: p.Ref.Branch, Tag: p.Ref.Tag, SemVer: p.Ref.SemVer, Commit: p.Ref.Commit},
+	}
+	if t.Repoints() {
+		settings.Output = &follow.Output{}
+		if p.Git != nil {
+			settings.Output.GitURL, settings.Output.GitBranch, settings.Output.GitPath = p.Git.Remote.URL.String(), p.Git.Branch, p.Git.Path
+		}
+		if out := p.Spec.Output.OCI; out != nil {
+			settings.Output.OCIURL, settings.Output.OCITags = out.URL, out.Tags
+		}
 	}
 	return settings
 }

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/internal/source"
 	"renderplan.dev/renderplan/internal/source/remote"
-	"renderplan.dev/renderplan/internal/source/target"
 )
 
 // A run is one pass of one plan over one source commit.
@@ -25,9 +25,9 @@ type run struct {
 	report  Report
 	notices []string // the destinations' warnings, which tell what this run did
 
-	// earlier has the results from before the source moved under this run. With
-	// them it catches up with a busy source, whatever the cache may keep.
-	earlier map[target.Target]*cachedBuild
+	// finished has the run's own results. With them it catches up with a busy
+	// source, whatever the cache may keep. It is nil until the run builds.
+	finished map[cache.Key][]*cachedBuild
 
 	overtaken int // times that the source had moved after a write
 

@@ -13,6 +13,7 @@ import (
 // a new field must be left out where it has its default.
 type digested struct {
 	Targets         []digestedTarget        `json:"targets"`
+	Aliases         []string                `json:"aliases,omitempty"`
 	LoadRestrictor  v1alpha1.LoadRestrictor `json:"loadRestrictor"`
 	Helm            *v1alpha1.HelmBuild     `json:"helm,omitempty"`
 	Replacements    []v1alpha1.Replacement  `json:"replacements,omitempty"`
@@ -31,7 +32,7 @@ type digestedTarget struct {
 func (p *Plan) digest() string {
 	s := p.Spec
 	d := digested{
-		LoadRestrictor: s.Build.LoadRestrictor, Helm: s.Build.Helm,
+		Aliases: p.aliases, LoadRestrictor: s.Build.LoadRestrictor, Helm: s.Build.Helm,
 		Replacements: s.Replacements, FieldFilters: s.FieldFilters, ChangeFilters: s.ChangeFilters,
 		OmitSecrets: s.Checks.Secrets == v1alpha1.SecretsOmit,
 		Layout:      s.Output.Layout, KeepIntegerKeys: s.Output.KeepIntegerKeys,

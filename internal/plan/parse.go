@@ -55,6 +55,9 @@ func (p *Plan) parseSource() field.ErrorList {
 	var found problems
 	at := spec.Child("source")
 	p.Source.URL = found.url(at.Child("url"), p.Spec.Source.URL)
+	for i, alias := range p.Spec.Source.Aliases {
+		p.aliases = append(p.aliases, found.url(at.Child("aliases").Index(i), alias).String())
+	}
 	if ref := p.Spec.Source.Ref; ref != nil {
 		p.Ref = gitrepo.Ref{
 			Branch: found.refName(at.Child("ref", "branch"), ref.Branch, "refs/heads/"),

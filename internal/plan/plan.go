@@ -20,6 +20,7 @@ type Plan struct {
 
 	Source  gitrepo.Remote
 	Ref     gitrepo.Ref
+	aliases []string
 	Signers Secret // the keys of source.verify
 	Targets []Target
 	Remotes []Remote
@@ -47,6 +48,14 @@ type Target struct {
 	Setters map[string]string
 }
 
+// Follows reports whether the entry follows Flux's or Argo CD's objects.
+func (t Target) Follows() bool { return t.Spec.Flux != nil || t.Spec.ArgoCD != nil }
+
+// Repoints reports whether the entry's followed objects are rewritten to sync the output.
+func (t Target) Repoints() bool {
+	return t.Spec.Flux != nil && t.Spec.Flux.Repoint != nil || t.Spec.ArgoCD != nil && t.Spec.ArgoCD.Repoint != nil
+}
+
 // A Remote is one entry of spec.build.remotes.
 type Remote struct {
 	Prefix string
@@ -66,6 +75,9 @@ type Git struct {
 
 // ID is "namespace/name".
 func (p *Plan) ID() string { return p.Namespace + "/" + p.Name }
+
+// SourceURLs are the source's URL and its aliases, without passwords.
+func (p *Plan) SourceURLs() []string { return append([]string{p.Source.URL.String()}, p.aliases...) }
 
 // Location tells one Git output from another, and is empty without one.
 func (p *Plan) Location() string {

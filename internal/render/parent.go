@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/worker"
 )
 
@@ -84,4 +86,8 @@ func (p *parent) ReadDir(name string) ([]string, error) {
 func (p *parent) Mount(request vfs.Request) (string, error) {
 	r := p.call(worker.Call{Question: worker.Question{Op: worker.OpMount}, Request: &request})
 	return r.Info.Path, r.Err.FromWire(request.URL)
+}
+
+func (p *parent) Find(q follow.Query) []manifest.Rendered {
+	return p.call(worker.Call{Question: worker.Question{Op: worker.OpFind}, Query: q}).Found
 }

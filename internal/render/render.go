@@ -17,6 +17,7 @@ import (
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/expand"
+	"renderplan.dev/renderplan/internal/render/followed"
 	"renderplan.dev/renderplan/internal/render/kustomize"
 	"renderplan.dev/renderplan/internal/render/skipmarker"
 	"renderplan.dev/renderplan/internal/transform/setters"
@@ -35,31 +36,41 @@ type Renderer struct {
 	rules    worker.Rules
 }
 
+// A build is one job under way.
+type build struct {
+	job        worker.Job
+	files      worker.Files
+	source     *markedFS
+	expansions expansions
+}
+
 // Render builds a job. It returns kustomize.ErrNeedsFreshProcess if only a new process can.
 func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, error) {
 	if err := r.load(job.Settings); err != nil {
 		return worker.Result{}, err
 	}
 	marks := setters.New(job.Setters, job.Limits)
-	source := &markedFS{FS: files, marks: marks}
-	expanded := expand.New(source, files, expand.Options{
-		KubeVersion: r.settings.Cluster.KubeVersion, APIVersions: r.settings.Cluster.APIVersions,
-		Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: source.edit,
-	})
+	b := &build{job: job, files: files, source: &markedFS{FS: files, marks: marks}}
+	b.expansions.create = func(under vfs.FS, unrestricted bool) *expand.FS {
+		return expand.New(under, files, expand.Options{
+			KubeVersion: r.settings.Cluster.KubeVersion, APIVersions: r.settings.Cluster.APIVersions,
+			Unrestricted: unrestricted, Limits: job.Limits, Edit: b.source.edit,
+		})
+	}
 
-	result, err := r.pass(expanded, job)
-	if err == nil && r.settings.Stable {
-		err = r.secondPass(expanded.Second(), job, &result)
+	result, err := r.pass(b)
+	if err == nil && r.settings.Stable && b.expansions.rewind() {
+		err = r.secondPass(b, &result)
 	}
 	if errors.Is(err, kustomize.ErrNeedsFreshProcess) {
 		return worker.Result{}, err
 	}
 	if err != nil {
-		return worker.Result{}, fault.New(fault.ReasonOf(fault.Default(fault.BuildFailed, err)), "%s", shorten(expanded.Display(err.Error())))
+		return worker.Result{}, fault.New(fault.ReasonOf(fault.Default(fault.BuildFailed, err)), "%s", shorten(b.expansions.display(err.Error())))
 	}
-	result.Warnings = slices.Concat(marks.Warnings(), result.Warnings, expanded.Warnings())
+	result.Warnings = slices.Concat(marks.Warnings(), result.Warnings, b.expansions.warnings())
 	for i, warning := range result.Warnings {
-		result.Warnings[i] = expanded.Display(warning)
+		result.Warnings[i] = b.expansions.display(warning)
 	}
 	result.Markers = marks.Seen()
 	if result.Edits = slices.Concat(marks.Matches(), result.Edits); !job.Explain {
@@ -94,8 +105,8 @@ func (r *Renderer) load(encoded []byte) error {
 }
 
 // pass is the pipeline: build and restyle, replace, filter, check, write.
-func (r *Renderer) pass(files *expand.FS, job worker.Job) (worker.Result, error) {
-	built, err := r.build(files, job)
+func (r *Renderer) pass(b *build) (worker.Result, error) {
+	built, err := r.build(b)
 	if err != nil {
 		return worker.Result{}, err
 	}
@@ -118,26 +129,34 @@ func (r *Renderer) pass(files *expand.FS, job worker.Job) (worker.Result, error)
 	if r.settings.Schemas {
 		result.Findings = check.BuiltinSchemas(objects)
 	}
-	result.Objects, err = r.write(objects, job.Limits.OutputBytes)
+	result.Objects, err = r.write(objects, b.job.Limits.OutputBytes)
 	result.Warnings = append(result.Warnings, skipmarker.Warnings(result.Objects)...)
+	if err == nil && b.job.Follow != nil {
+		result.Follow, err = r.outcome(b, built, objects, result.Objects)
+	}
 	return result, err
 }
 
 // secondPass builds again with the second rendering of charts that gave two different ones.
-func (r *Renderer) secondPass(files *expand.FS, job worker.Job, first *worker.Result) error {
-	if files == nil {
-		return nil
-	}
+func (r *Renderer) secondPass(b *build, first *worker.Result) error {
 	if r.Spent {
 		return fault.New(fault.BuildFailed, "a chart renders differently each time, and beside `openapi:` its fields cannot be told: give the chart fixed values")
 	}
-	second, err := r.pass(files, job)
+	second, err := r.pass(b)
 	first.Second, first.Unstable = second.Objects, true
 	first.Plaintext = first.Plaintext || second.Plaintext
 	return err
 }
 
-func (r *Renderer) build(files *expand.FS, job worker.Job) (kustomize.Result, error) {
+func (r *Renderer) build(b *build) (followed.Output, error) {
+	if b.job.Follow != nil {
+		return r.buildFollowed(b)
+	}
+	built, err := r.buildDirectory(b.expansions.over(b.source, r.settings.Unrestricted), b.job)
+	return followed.Output{Objects: built.Objects, Warnings: built.Warnings}, err
+}
+
+func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job) (kustomize.Result, error) {
 	dir := path.Join(vfs.Source, job.Dir)
 	options := kustomize.Options{Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: files.Edit}
 	if job.Kind == vfs.PlainDir {

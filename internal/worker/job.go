@@ -9,6 +9,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/transform/filter"
 	"renderplan.dev/renderplan/internal/transform/replace"
@@ -18,6 +19,7 @@ import (
 type Files interface {
 	vfs.FS
 	vfs.Mounter
+	follow.Finder
 }
 
 // A Job is one target to build.
@@ -30,6 +32,8 @@ type Job struct {
 	Setters map[string]string
 	Limits  limit.Limits
 	Explain bool
+	// Follow is set for an entry directory and for each object that it leads to.
+	Follow *follow.Job
 }
 
 // Settings are the parts of a plan that touch one target's build.
@@ -46,6 +50,7 @@ type Settings struct {
 	KeepIntegerKeys bool
 	// Stable asks for Result.Second.
 	Stable bool
+	Follow *follow.Settings `json:",omitempty"`
 }
 
 // Edits are the replacements and field filters at one place of a spec.
@@ -59,6 +64,7 @@ type Edits struct {
 type Rules struct {
 	Replacements replace.Rules
 	FieldFilters filter.Rules
+	Follow       follow.Rules
 }
 
 // Compile checks the selectors and paths. Its errors name the field.
@@ -77,7 +83,11 @@ func (s Settings) Compile() (Rules, error) {
 		rules.Replacements = append(rules.Replacements, replacements...)
 		rules.FieldFilters = append(rules.FieldFilters, filters...)
 	}
-	return rules, nil
+	var err error
+	if s.Follow != nil {
+		rules.Follow, err = s.Follow.Compile(nil)
+	}
+	return rules, err
 }
 
 // A Result is a built target.
@@ -91,6 +101,7 @@ type Result struct {
 	Markers  []string            `json:",omitempty"` // the setter names that the files refer to
 	Matched  []string            `json:",omitempty"` // the replacement selectors that matched
 	Edits    []manifest.Edit     `json:"-"`          // only with Job.Explain
+	Follow   follow.Outcome      `json:",omitzero"`
 	// Plaintext is set if an object holds unencrypted Secret data.
 	Plaintext bool `json:"-"`
 }

@@ -6,6 +6,8 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
 )
 
 // Parent and worker exchange gob values over the worker's standard input and
@@ -31,6 +33,7 @@ const (
 	OpReadFile
 	OpReadDir
 	OpMount
+	OpFind
 	OpDone
 )
 
@@ -45,6 +48,7 @@ type Call struct {
 	Question Question
 	Taken    []Question
 	Request  *vfs.Request
+	Query    follow.Query
 	Done     *Done
 }
 
@@ -63,6 +67,7 @@ type Reply struct {
 	Info  vfs.Info // for OpMount, Path is the mount
 	Data  []byte
 	Names []string
+	Found []manifest.Rendered
 	Offer *vfs.Offer
 	Err   *Error
 }

@@ -46,6 +46,8 @@ const (
 	KustomizationDir DirKind = "kustomization"
 	PlainDir         DirKind = "plain"
 	ChartDir         DirKind = "chart"
+	// EntryDir is built as Flux or Argo CD would build it.
+	EntryDir DirKind = "entry"
 )
 
 // KustomizationNames are the names that kustomize looks for in a directory.

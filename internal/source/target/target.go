@@ -22,6 +22,20 @@ type Target struct {
 	Dir   string
 	Kind  vfs.DirKind
 	Into  string // relative to the output's root
+	// Root is the `into` of the plan's entry. It is Into, or for a followed directory lies above it.
+	Root string
+	// Object is "Kind/namespace/name" for what a followed object applies. Dir is then the entry directory.
+	Object string
+	// Preview is set if the objects are only shown, and never applied from the output.
+	Preview bool
+}
+
+// Source names what the target is built from: a directory, or an entry directory, "#" and an object.
+func (t Target) Source() string {
+	if t.Object == "" {
+		return t.Dir
+	}
+	return t.Dir + "#" + t.Object
 }
 
 // Find expands the entries, in their order and then by path. No glob matches
@@ -59,7 +73,7 @@ func expand(tree *source.Snapshot, entry plan.Target, output []string) ([]Target
 			return err
 		}
 		into, err := intoOf(entry, dir, taken)
-		targets = append(targets, Target{Dir: dir, Kind: kind, Into: into})
+		targets = append(targets, Target{Dir: dir, Kind: kind, Into: into, Root: into})
 		return err
 	})
 	switch {
@@ -92,6 +106,9 @@ func intoOf(entry plan.Target, dir string, taken []string) (string, error) {
 
 // classify tells how the entry builds dir, or why it does not.
 func classify(tree *source.Snapshot, entry plan.Target, dir string) (kind vfs.DirKind, why, err error) {
+	if entry.Follows() {
+		return vfs.EntryDir, nil, nil
+	}
 	kustomized, err := hasAny(tree, dir, vfs.KustomizationNames...)
 	if err != nil {
 		return "", nil, err

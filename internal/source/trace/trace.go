@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/source"
 	"renderplan.dev/renderplan/internal/source/remote"
 )
@@ -17,6 +18,8 @@ type Trace struct {
 	Reads []Read
 	// Pins fix the whole content of each remote, so reads under one are not listed.
 	Pins []remote.Pin `json:",omitempty"`
+	// Lookups are what a followed build asked about the other objects of its entry.
+	Lookups []follow.Lookup `json:",omitempty"`
 }
 
 // A Read is what a build learnt about one path of the source.

@@ -12,24 +12,27 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/source"
 )
 
 // A View is the worker.Files of one build.
 type View struct {
-	ctx    context.Context // the build's: its calls carry none.
-	origin *Origin
-	mounts map[string]*source.Snapshot
-	reads  map[string]int // index into Trace.Reads
-	Trace  Trace
+	ctx       context.Context // the build's: its calls carry none.
+	origin    *Origin
+	inventory *follow.Inventory
+	mounts    map[string]*source.Snapshot
+	reads     map[string]int // index into Trace.Reads
+	Trace     Trace
 	// Err is the first failure to serve something that may exist. It fails the
 	// build whatever the worker says, as kustomize swallows some read errors.
 	Err error
 }
 
-// View returns a view for a new build.
-func (o *Origin) View(ctx context.Context) *View {
-	return &View{ctx: ctx, origin: o, mounts: map[string]*source.Snapshot{vfs.Source: o.Source}, reads: map[string]int{}}
+// View returns a view for a new build. Only a followed one has an inventory.
+func (o *Origin) View(ctx context.Context, inventory *follow.Inventory) *View {
+	return &View{ctx: ctx, origin: o, inventory: inventory, mounts: map[string]*source.Snapshot{vfs.Source: o.Source}, reads: map[string]int{}}
 }
 
 // A place is an entry, the mount it is under, and its record if it is in the source.
@@ -166,4 +169,12 @@ func (v *View) Mount(request vfs.Request) (string, error) {
 	dir := fmt.Sprintf("%s/%x", vfs.Remotes, sum[:12])
 	v.mounts[dir] = tree
 	return dir, nil
+}
+
+// Find implements follow.Finder.
+func (v *View) Find(q follow.Query) []manifest.Rendered {
+	if lookup := v.inventory.Record(q); !slices.Contains(v.Trace.Lookups, lookup) {
+		v.Trace.Lookups = append(v.Trace.Lookups, lookup)
+	}
+	return v.inventory.Find(q)
 }

@@ -12,6 +12,8 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/render"
 	"renderplan.dev/renderplan/internal/worker"
 )
@@ -28,6 +30,8 @@ type files struct {
 }
 
 func (files) Mount(vfs.Request) (string, error) { return "", errors.New("no remotes") }
+
+func (files) Find(follow.Query) []manifest.Rendered { return nil }
 
 func (files) Offer(string) *vfs.Offer { return nil }
 

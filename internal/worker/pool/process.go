@@ -108,6 +108,8 @@ func answer(c worker.Call, files Files) worker.Reply {
 		r.Names, err = files.ReadDir(c.Question.Path)
 	case worker.OpMount:
 		r.Info.Path, err = files.Mount(*c.Request)
+	case worker.OpFind:
+		r.Found = files.Find(c.Query)
 	}
 	r.Err = worker.ToWire(err)
 	return r

@@ -1,0 +1,90 @@
+package v1alpha1
+
+// FluxTarget makes a target the entry directory of a cluster that Flux syncs.
+// Its Kustomizations are rendered too, recursively, and its HelmReleases are previewed.
+type FluxTarget struct {
+	// Variables stand in for values that only the cluster has. They are used in
+	// previews of HelmReleases, and never in a directory that is synced.
+	// +optional
+	Variables map[string]string `json:"variables,omitempty"`
+
+	// Skip selects objects that are published but not followed.
+	// +optional
+	Skip []Selector `json:"skip,omitempty"`
+
+	// Repoint rewrites each followed Kustomization to sync its rendered directory.
+	// Without it the output is a mirror for review.
+	// +optional
+	Repoint *FluxRepoint `json:"repoint,omitempty"`
+}
+
+// FluxRepoint says how the cluster reaches the output.
+type FluxRepoint struct {
+	// SourceRef names the Flux source that fetches the output.
+	SourceRef FluxSourceRef `json:"sourceRef"`
+}
+
+// FluxSourceRef names a Flux source.
+type FluxSourceRef struct {
+	// Kind is GitRepository or OCIRepository.
+	// +kubebuilder:validation:Enum=GitRepository;OCIRepository
+	Kind string `json:"kind"`
+
+	// Name is the source's name.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+
+	// Namespace is the source's namespace. The default is that of each Kustomization.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// ArgoCDTarget makes a target the entry directory of an Argo CD installation.
+// Its Applications and ApplicationSets are rendered too, recursively.
+type ArgoCDTarget struct {
+	// Clusters are what the `clusters` generator sees, beside in-cluster and the cluster Secrets in the tree.
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Clusters []ArgoCDCluster `json:"clusters,omitempty"`
+
+	// Skip selects objects that are published but not followed. It also selects
+	// the Applications that an ApplicationSet generates.
+	// +optional
+	Skip []Selector `json:"skip,omitempty"`
+
+	// Repoint rewrites each followed Application and ApplicationSet to sync the
+	// rendered directories. Without it the output is a mirror for review.
+	// +optional
+	Repoint *ArgoCDRepoint `json:"repoint,omitempty"`
+}
+
+// ArgoCDCluster is a cluster that is registered with Argo CD.
+type ArgoCDCluster struct {
+	// Name is the cluster's name in Argo CD.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+
+	// Server is the URL of its API server. renderplan never contacts it.
+	// +kubebuilder:validation:MinLength=1
+	Server string `json:"server"`
+
+	// Labels are those of its cluster Secret.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// Annotations are those of its cluster Secret.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// KubeVersion is what charts for this cluster see. The default is build.helm.kubeVersion.
+	// +optional
+	KubeVersion string `json:"kubeVersion,omitempty"`
+}
+
+// ArgoCDRepoint says how Argo CD reaches the output.
+type ArgoCDRepoint struct {
+	// RepoURL is the URL that Applications get. The default is the output's URL.
+	// +optional
+	RepoURL string `json:"repoURL,omitempty"`
+}

@@ -1,0 +1,160 @@
+// Package follow turns Flux's and Argo CD's objects into further targets. A
+// worker builds one object's directory and reports the objects in it that lead
+// on. The parent keeps a Tree of those reports, which tells what to build next.
+package follow
+
+import (
+	"fmt"
+	"path"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/manifest"
+)
+
+// A Tool is a program whose objects can be followed. Its value is its field in a plan's target.
+type Tool string
+
+// The tools.
+const (
+	Flux   Tool = "flux"
+	ArgoCD Tool = "argocd"
+)
+
+// The kinds that can be followed.
+const (
+	Kustomization  = "Kustomization"
+	HelmRelease    = "HelmRelease"
+	Application    = "Application"
+	ApplicationSet = "ApplicationSet"
+)
+
+// EntryDir holds the entry directory's own objects, and PreviewDir the previews. Both lie in the entry's `into`.
+const (
+	EntryDir   = "entry"
+	PreviewDir = "helmreleases"
+)
+
+// A kind is a type of object that makes a controller apply further objects.
+type kind struct {
+	tool Tool
+	// dir is the directory for what such objects apply, if they have one.
+	dir string
+	// unsupported says why the kind cannot be followed.
+	unsupported string
+}
+
+var kinds = map[[2]string]kind{
+	{"kustomize.toolkit.fluxcd.io", Kustomization}: {tool: Flux, dir: "kustomizations"},
+	{"helm.toolkit.fluxcd.io", HelmRelease}:        {tool: Flux, dir: PreviewDir},
+	{"fluxcd.controlplane.io", "ResourceSet"}:      {tool: Flux, unsupported: "the templates of a ResourceSet are not rendered"},
+	{"argoproj.io", Application}:                   {tool: ArgoCD, dir: "applications"},
+	{"argoproj.io", ApplicationSet}:                {tool: ArgoCD},
+}
+
+func kindOf(id manifest.ID) kind { return kinds[[2]string{id.Group, id.Kind}] }
+
+// ToolOf returns the tool that applies further objects for this one, or "".
+func ToolOf(id manifest.ID) Tool { return kindOf(id).tool }
+
+// Dir is the directory for what the object applies, below the entry's `into`. An ApplicationSet has none.
+func Dir(id manifest.ID) string {
+	if dir := kindOf(id).dir; dir != "" {
+		return path.Join(dir, id.Namespace, id.Name)
+	}
+	return ""
+}
+
+// Settings are what a plan says about one following entry. Exactly one of Flux and ArgoCD is set.
+type Settings struct {
+	Flux   *v1alpha1.FluxTarget   `json:",omitempty"`
+	ArgoCD *v1alpha1.ArgoCDTarget `json:",omitempty"`
+	// URLs are the source's URL and its aliases, and Ref is the plan's ref without `refs/...` prefixes.
+	URLs []string
+	Ref  v1alpha1.GitRef
+	// Output is set only under repoint.
+	Output *Output `json:",omitempty"`
+}
+
+// Output is where a repointed object finds the render.
+type Output struct {
+	// GitURL is empty without a Git output. GitPath is output.git.path.
+	GitURL, GitBranch, GitPath string
+	// OCIURL is empty without an OCI output. An artifact's files have no GitPath before them.
+	OCIURL  string
+	OCITags []string
+}
+
+// Tool tells whose objects the entry follows.
+func (s *Settings) Tool() Tool {
+	if s.Flux != nil {
+		return Flux
+	}
+	return ArgoCD
+}
+
+func (s *Settings) skip() []v1alpha1.Selector {
+	if s.Flux != nil {
+		return s.Flux.Skip
+	}
+	return s.ArgoCD.Skip
+}
+
+// A Job is the part of a worker's job that says what to follow. The job's directory is the entry.
+type Job struct {
+	// Into is the entry's output directory.
+	Into string
+	// DefaultBranch is the source's. It is empty for a working tree, where no remote is asked.
+	DefaultBranch string
+	// Lead is nil for the entry directory itself.
+	Lead *Lead
+}
+
+// Key is all of the job that a result may depend on, and "" for nil.
+func (j *Job) Key() string {
+	if j == nil {
+		return ""
+	}
+	key := fmt.Sprintf("%q %q", j.Into, j.DefaultBranch)
+	if j.Lead != nil {
+		key += fmt.Sprintf(" %q %s", j.Lead.ID.Namespace, j.Lead.Text)
+	}
+	return key
+}
+
+// A Lead is an object to follow.
+type Lead struct {
+	// ID has the namespace that the object is applied in.
+	ID manifest.ID
+	// Text is the object after setters, replacements and field filters, and before it is repointed.
+	Text []byte
+	// Spec is a digest of the object's spec.
+	Spec string
+	// Index is the object's position in the build that reported it, or Generated.
+	Index int
+}
+
+// Generated is the Index of an Application that an ApplicationSet generates.
+const Generated = -1
+
+// An Outcome is what a build learnt for following.
+type Outcome struct {
+	Leads []Lead `json:",omitempty"`
+	// Unfollowed are objects of this build that lead on and cannot be followed.
+	Unfollowed []Unfollowed `json:",omitempty"`
+	// Reason is set if the job's own lead cannot be followed. It then has no directory.
+	Reason string `json:",omitempty"`
+	// Entry is set if the lead's path is the entry directory. Its objects then replace the entry's.
+	Entry bool `json:",omitempty"`
+	// Repointed is the text to publish for the lead, under repoint.
+	Repointed []byte `json:",omitempty"`
+	// Namespace is where the objects that name none are applied.
+	Namespace string `json:",omitempty"`
+	// Unpublished are objects that lookups find, and that the output leaves out.
+	Unpublished []manifest.Rendered `json:",omitempty"`
+}
+
+// Unfollowed is an object whose effect on the cluster the output does not show.
+type Unfollowed struct {
+	ID     manifest.ID
+	Reason string
+}

@@ -1,0 +1,91 @@
+package follow
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/selector"
+)
+
+// Rules are compiled Settings.
+type Rules struct {
+	tool Tool
+	skip []*selector.Selector
+}
+
+// Compile checks the selectors of the target at the given path.
+func (s *Settings) Compile(at *field.Path) (Rules, error) {
+	rules := Rules{tool: s.Tool()}
+	for i, spec := range s.skip() {
+		compiled, err := selector.Compile(spec, at.Child(string(rules.tool), "skip").Index(i))
+		if err != nil {
+			return Rules{}, err
+		}
+		rules.skip = append(rules.skip, compiled)
+	}
+	return rules, nil
+}
+
+// Skips reports whether the plan says not to follow o, which is applied in namespace if it names none.
+func (r Rules) Skips(namespace string, o *manifest.Object) bool {
+	return slices.ContainsFunc(r.skip, func(s *selector.Selector) bool { return s.MatchesIn(namespace, o) })
+}
+
+// Note adds o to the outcome's leads or unfollowed objects, if it leads on and is not skipped.
+// from is the lead whose build gave o, and nil for the entry.
+func (r Rules) Note(outcome *Outcome, from *Lead, o *manifest.Object, text []byte, index int) {
+	id := o.ID()
+	k := kindOf(id)
+	id.Namespace = cmp.Or(id.Namespace, outcome.Namespace, defaultNamespaces[k.tool])
+	if k.tool == "" || r.Skips(id.Namespace, o) {
+		return
+	}
+	reason := k.unsupported
+	switch {
+	case k.tool != r.tool:
+		reason = fmt.Sprintf("its target has `%s`, and only a target with `%s` follows it", r.tool, k.tool)
+	case from != nil && from.ID.Kind == HelmRelease:
+		reason = fmt.Sprintf("it is installed by %s, of which there is only a preview", from.ID)
+	case len(validation.IsDNS1123Label(id.Namespace))+len(validation.IsDNS1123Subdomain(id.Name)) > 0:
+		reason = "its name or namespace is not one that a cluster accepts, or holds a variable that only the cluster has"
+	}
+	if reason != "" {
+		outcome.Unfollowed = append(outcome.Unfollowed, Unfollowed{ID: id, Reason: reason})
+		return
+	}
+	var spec []byte
+	if n := o.Root.Get("spec"); n != nil {
+		// Unlike the node's own JSON, this has its keys sorted. Only an infinity fails, which no cluster accepts.
+		spec, _ = json.Marshal(n.Interface())
+	}
+	outcome.Leads = append(outcome.Leads, Lead{ID: id, Text: text, Spec: fmt.Sprintf("%x", sha256.Sum256(spec)), Index: index})
+}
+
+// defaultNamespaces are where each tool is installed unless its user chooses otherwise.
+var defaultNamespaces = map[Tool]string{Flux: "flux-system", ArgoCD: "argocd"}
+
+// NotExpanded is the warning for a plan whose output holds objects that lead on, given their counts, in targets that do not follow.
+func NotExpanded(counts map[Tool]int) string {
+	var found, remedies []string
+	for _, tool := range []struct {
+		Tool
+		name string
+	}{{Flux, "Flux"}, {ArgoCD, "Argo CD"}} {
+		if n := counts[tool.Tool]; n > 0 {
+			found, remedies = append(found, fmt.Sprintf("%d of %s", n, tool.name)), append(remedies, fmt.Sprintf("`%s: {}`", tool.Tool))
+		}
+	}
+	if found == nil {
+		return ""
+	}
+	return fmt.Sprintf("the output holds objects that apply further objects (%s), and these are not expanded: to follow them, "+
+		"make the cluster's entry directory a target with %s; `renderplan init` prints such a plan", strings.Join(found, " and "), strings.Join(remedies, " or "))
+}

@@ -1,0 +1,59 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/followed"
+)
+
+var builders = map[follow.Tool]followed.Builder{}
+
+// buildFollowed builds an entry directory, or what one of Flux's or Argo CD's objects applies.
+func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
+	in := followed.Input{
+		Job: *b.job.Follow, Entry: b.job.Dir, Settings: r.settings, Rules: r.rules.Follow, Limits: b.job.Limits,
+		Files: b.source, Mounter: b.files, Finder: b.files, Expand: b.expansions.over, MustRestart: func() { r.Spent = true },
+	}
+	if in.Lead != nil {
+		roots, err := yamltext.Parse(in.Lead.Text, in.Limits)
+		if err != nil {
+			return followed.Output{}, err
+		}
+		in.Object = &manifest.Object{Root: roots[0]}
+	}
+	builder := builders[r.settings.Follow.Tool()]
+	if builder == nil {
+		return followed.Output{}, fault.New(fault.InvalidPlan, "`%s` has no builder", r.settings.Follow.Tool())
+	}
+	return builder(in)
+}
+
+// outcome reports the objects that lead on. rendered has the text of each of objects.
+func (r *Renderer) outcome(b *build, built followed.Output, objects []*manifest.Object, rendered []manifest.Rendered) (follow.Outcome, error) {
+	outcome := follow.Outcome{Reason: built.Reason, Entry: built.Entry, Namespace: built.Namespace, Unfollowed: slices.Clone(built.Unfollowed)}
+	lead, maxBytes := b.job.Follow.Lead, b.job.Limits.OutputBytes
+	for i, o := range objects {
+		r.rules.Follow.Note(&outcome, lead, o, rendered[i].Text, i)
+	}
+	generated, err := r.write(built.Generated, maxBytes)
+	if err != nil {
+		return outcome, err
+	}
+	for i, o := range built.Generated {
+		r.rules.Follow.Note(&outcome, lead, o, generated[i].Text, follow.Generated)
+	}
+	if built.Repointed != nil {
+		repointed, err := r.write([]*manifest.Object{built.Repointed}, maxBytes)
+		if err != nil {
+			return outcome, fmt.Errorf("repointing: %w", err)
+		}
+		outcome.Repointed = repointed[0].Text
+	}
+	outcome.Unpublished, err = r.write(built.Unpublished, maxBytes)
+	return outcome, err
+}

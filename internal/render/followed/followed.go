@@ -1,0 +1,79 @@
+// Package followed is what the builders of Flux's and Argo CD's objects get and give.
+package followed
+
+import (
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/expand"
+	"renderplan.dev/renderplan/internal/render/kustomize"
+	"renderplan.dev/renderplan/internal/worker"
+)
+
+// Input is one step of an entry.
+type Input struct {
+	follow.Job
+	// Entry is the entry directory, relative to the repository.
+	Entry string
+	// Object is Job.Lead, parsed. It is nil for the entry directory itself.
+	Object   *manifest.Object
+	Settings worker.Settings
+	Rules    follow.Rules
+	Limits   limit.Limits
+
+	// Files has the plan's repository at vfs.Source, with setters applied to its kustomizations.
+	Files vfs.FS
+	vfs.Mounter
+	follow.Finder
+	// Expand makes a file system that kustomize can build from: Files itself, or a view over it.
+	// Messages are worded, and charts rendered a second time, through the ones that it returned.
+	Expand func(files vfs.FS, unrestricted bool) *expand.FS
+	// MustRestart says that a build has changed kustomize's global state.
+	MustRestart func()
+}
+
+// Output is a step's objects, before replacements, filters and gates.
+type Output struct {
+	Objects  []*manifest.Object
+	Warnings []string
+	// Generated are the Applications of an ApplicationSet. They are followed, and not published.
+	Generated []*manifest.Object
+	// Unpublished are objects for lookups alone. They must hold no secret, since they are cached.
+	Unpublished []*manifest.Object
+	// Repointed is Input.Object as it is to be published under repoint.
+	Repointed *manifest.Object
+
+	// Reason, Entry, Namespace and Unfollowed are those of follow.Outcome.
+	Reason     string
+	Entry      bool
+	Namespace  string
+	Unfollowed []follow.Unfollowed
+}
+
+// A Builder builds the steps of one tool.
+type Builder func(Input) (Output, error)
+
+// Kustomize builds the kustomization in dir of a file system from Expand.
+func (in Input) Kustomize(files *expand.FS, dir string, unrestricted bool) (kustomize.Result, error) {
+	built, err := kustomize.Build(files, dir, kustomize.Options{Unrestricted: unrestricted, Limits: in.Limits, Edit: files.Edit})
+	if built.MustRestart {
+		in.MustRestart()
+	}
+	files.RestoreOrigins(dir, built.Objects)
+	return built, err
+}
+
+// Lookup is Find with each object parsed.
+func (in Input) Lookup(q follow.Query) ([]*manifest.Object, error) {
+	var objects []*manifest.Object
+	for _, found := range in.Find(q) {
+		roots, err := yamltext.Parse(found.Text, in.Limits)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, &manifest.Object{Root: roots[0], History: found.History})
+	}
+	return objects, nil
+}
