@@ -89,6 +89,10 @@ type RenderPlanSpec struct {
 	// +optional
 	Checks Checks `json:"checks,omitzero"`
 
+	// Review sets how changes are shown to people.
+	// +optional
+	Review *Review `json:"review,omitempty"`
+
 	// Output says where the rendered files go.
 	Output Output `json:"output"`
 }

@@ -15,7 +15,7 @@ import (
 func diffCommand() *cobra.Command {
 	var f planFlags
 	var source, format string
-	formats := []string{"text", "markdown", "json"}
+	formats := []string{"text", "summary", "markdown", "json"}
 	cmd := &cobra.Command{
 		Use:   "diff -f PLAN",
 		Short: "Show what publish would change",
@@ -26,7 +26,7 @@ nothing, and never shows a Secret's values. It exits with 1 if anything differs.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !slices.Contains(formats, format) {
-				return errors.New("--format is text, markdown or json")
+				return errors.New("--format is text, summary, markdown or json")
 			}
 			var preview engine.Preview
 			err := f.do(cmd, plan.Use{Render: true, FetchSource: source == "", ReadOutput: true}, func(j job) (_ engine.Report, err error) {
@@ -42,6 +42,8 @@ nothing, and never shows a Secret's values. It exits with 1 if anything differs.
 				err = review.Markdown(w, preview.Delta, preview.Context)
 			case "json":
 				err = review.JSON(w, preview.Delta, preview.Context)
+			case "summary":
+				err = review.Listing(w, preview.Delta, preview.Context, isTerminal(w) && os.Getenv("NO_COLOR") == "")
 			default:
 				err = review.Text(w, preview.Delta, preview.Context, isTerminal(w) && os.Getenv("NO_COLOR") == "")
 			}
@@ -52,7 +54,7 @@ nothing, and never shows a Secret's values. It exits with 1 if anything differs.
 		},
 	}
 	addSourceFlag(cmd, &source)
-	cmd.Flags().StringVar(&format, "format", "text", "text, markdown or json")
+	cmd.Flags().StringVar(&format, "format", "text", "text, summary, markdown or json")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	f.add(cmd)
 	return cmd

@@ -179,7 +179,7 @@ func (r *run) checkCurrent(ctx context.Context) error {
 func (r *run) reviewContext(c *comparison, hold *check.Hold) review.Context {
 	about := review.Context{
 		Plan: r.plan.ID(), SourceURL: r.plan.Source.URL.String(), SourceRevision: r.report.SourceRevision,
-		Template: r.rules.template, Hold: (*review.DeletionHold)(hold), Held: len(c.held), Warnings: r.report.Warnings,
+		Template: r.rules.template, Hold: (*review.DeletionHold)(hold), Held: len(c.held), Ignore: r.plan.Ignore, Warnings: r.report.Warnings,
 	}
 	if r.commit != nil {
 		subject, body, _ := strings.Cut(strings.TrimSpace(r.commit.Message), "\n")

@@ -11,6 +11,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 )
 
 // A Plan is a defaulted RenderPlan with its URLs and paths parsed and its references resolved.
@@ -24,6 +25,7 @@ type Plan struct {
 	Signers Secret // the keys of source.verify
 	Targets []Target
 	Remotes []Remote
+	Ignore  []fieldpath.Path // of spec.review
 
 	Git            *Git // nil without output.git
 	RegistrySecret Secret
@@ -116,6 +118,7 @@ func Resolve(ctx context.Context, rp *v1alpha1.RenderPlan, in Inputs, use Use) (
 	problems := append(p.parseSource(), p.parseOutput()...)
 	if use.Render {
 		problems = append(problems, p.parseTargets()...)
+		problems = append(problems, p.parseReview()...)
 	}
 	if len(problems) > 0 {
 		return nil, fault.Default(fault.InvalidPlan, problems.ToAggregate())

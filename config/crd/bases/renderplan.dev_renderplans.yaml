@@ -749,6 +749,19 @@ spec:
                   - targets
                   type: object
                 type: array
+              review:
+                description: Review sets how changes are shown to people.
+                properties:
+                  ignore:
+                    description: |-
+                      Ignore lists field paths, such as "metadata.labels.[helm.sh/chart]". Their changes are
+                      counted but not shown in commit messages, pull requests and diffs. JSON keeps them.
+                    items:
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               setters:
                 description: Setters fill the source fields that carry a marker comment,
                   before the build.

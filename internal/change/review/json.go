@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -43,6 +45,7 @@ type fieldReport struct {
 	Old       json.RawMessage `json:"old,omitempty"`
 	New       json.RawMessage `json:"new,omitempty"`
 	Reordered bool            `json:"reordered,omitempty"`
+	Ignored   bool            `json:"ignored,omitempty"`
 }
 
 type fileReport struct {
@@ -66,16 +69,16 @@ func JSON(w io.Writer, d *delta.Delta, c Context) error {
 	if c.Hold != nil {
 		r.Hold = &holdReport{c.Hold.Digest, c.Hold.Reasons}
 	}
-	for _, changes := range group(d) {
-		for _, change := range changes {
-			o, err := reportObject(change)
-			if err != nil {
-				return err
-			}
-			r.Objects = append(r.Objects, o)
+	// This outline has no fields, so the diffs ignore none and keep the order of their actions.
+	var whole outline
+	for _, change := range slices.Concat(group(d)...) {
+		o, err := reportObject(change, c.Ignore)
+		if err != nil {
+			return err
 		}
+		r.Objects, whole.objects = append(r.Objects, o), append(whole.objects, &objectChange{Change: change})
 	}
-	df := newDiffer(d)
+	df := newDiffer(d, &whole, nil)
 	for _, f := range df.files {
 		diff, err := df.unified(f)
 		if err != nil {
@@ -86,7 +89,7 @@ func JSON(w io.Writer, d *delta.Delta, c Context) error {
 	return encode(w, r)
 }
 
-func reportObject(c delta.Change) (objectReport, error) {
+func reportObject(c delta.Change, ignore []fieldpath.Path) (objectReport, error) {
 	side := latest(c)
 	o := objectReport{
 		Action: actionOf(c).String(), APIVersion: path.Join(side.ID.Group, side.ID.Version), Kind: side.ID.Kind,
@@ -95,9 +98,9 @@ func reportObject(c delta.Change) (objectReport, error) {
 	if c.Moved() {
 		o.OldPath = c.Old.Path
 	}
-	fields, err := changedFields(c)
-	for _, f := range fields {
-		o.Fields = append(o.Fields, fieldReport{f.Path, raw(f.Old), raw(f.New), f.Reordered})
+	diff, err := diffObject(c, ignore)
+	for _, f := range diff.fields {
+		o.Fields = append(o.Fields, fieldReport{f.Path, raw(f.Old), raw(f.New), f.Reordered, f.ignored})
 	}
 	return o, err
 }

@@ -14,6 +14,7 @@ import (
 const (
 	// commentBytes leaves a CI job room for a few lines of its own under GitHub's 65,536 characters.
 	commentBytes = 64_000
+	listingBytes = 12_000
 	// leastDiffBytes is what each file's diff may take however many there are.
 	leastDiffBytes = 4_000
 	diffLineWidth  = 400
@@ -22,31 +23,41 @@ const (
 	heldObjects    = 20
 )
 
-// Markdown writes the delta as a comment for a forge: a table by target, and a folded diff for each file that fits.
+// Markdown writes the delta as a comment for a forge: a table by target, the list of changes, and the diffs that fit.
 func Markdown(w io.Writer, d *delta.Delta, c Context) error {
+	o, err := newOutline(d, c.Ignore)
+	if err != nil {
+		return err
+	}
 	var b strings.Builder
 	if c.Hold != nil {
 		writeHold(&b, c, "These removals need approval, with the digest "+code(c.Hold.Digest, nameWidth)+".")
 	}
 	fmt.Fprintf(&b, "### renderplan diff for %s\n\n", code(c.Plan, nameWidth))
-	writeOverview(&b, d, c)
+	writeOverview(&b, d, o.remarks(c))
+	if listing := o.listing(); listing != "" {
+		b.WriteString("\n" + fenced("text", firstLines(visibleLines(listing), listingBytes)))
+	}
 	writeWarnings(&b, c.Warnings)
 
-	df := newDiffer(d)
-	for i, f := range df.files {
-		diff, err := df.unified(f)
-		if err != nil {
-			return err
-		}
+	diffs, err := newDiffer(d, o, c.Ignore).distinctDiffs()
+	if err != nil {
+		return err
+	}
+	for i, diff := range diffs {
 		room := commentBytes - b.Len()
-		fold := folded(f, diff, min(room/2, max(leastDiffBytes, room/(len(df.files)-i))))
-		if len(fold) > room || room < leastDiffBytes/2 {
-			fmt.Fprintf(&b, "\n%s did not fit. `renderplan diff --format text` shows all.\n", plural(len(df.files)-i, "more file"))
+		text := details(diff, min(room/2, max(leastDiffBytes, room/(len(diffs)-i))))
+		if len(text) > room || room < leastDiffBytes/2 {
+			left := 0
+			for _, diff := range diffs[i:] {
+				left += 1 + diff.repeats
+			}
+			fmt.Fprintf(&b, "\n%s did not fit. `renderplan diff --format text` shows all.\n", plural(left, "more file"))
 			break
 		}
-		b.WriteString(fold)
+		b.WriteString(text)
 	}
-	_, err := io.WriteString(w, b.String())
+	_, err = io.WriteString(w, b.String())
 	return err
 }
 
@@ -71,9 +82,9 @@ func pullRequest(d *delta.Delta, c Context, s *Summary) string {
 		fmt.Fprintf(&b, "- Revision: %s\n", code(c.SourceRevision, 2*nameWidth))
 	}
 	b.WriteString("\n")
-	writeOverview(&b, d, c)
-	if listing := s.listing(); listing != "" {
-		b.WriteString("\n" + fenced("text", listing))
+	writeOverview(&b, d, s.remarks)
+	if s.Listing != "" {
+		b.WriteString("\n" + fenced("text", s.Listing))
 	}
 	writeWarnings(&b, c.Warnings)
 	return b.String()
@@ -95,24 +106,20 @@ func writeHold(b *strings.Builder, c Context, lead string) {
 }
 
 // writeOverview writes the totals and a row for each target, those with removals first.
-func writeOverview(b *strings.Builder, d *delta.Delta, c Context) {
-	b.WriteString(totals(d))
-	if c.Held > 0 {
-		b.WriteString(" " + heldSentence(c.Held))
-	}
-	b.WriteString("\n")
+func writeOverview(b *strings.Builder, d *delta.Delta, remarks []string) {
+	b.WriteString(strings.Join(append([]string{totals(d)}, remarks...), " ") + "\n")
 
-	var places []string
+	var targets []string
 	counts := map[string]*Counts{}
 	for _, changes := range group(d) {
 		o := latest(changes[0])
-		place := placeName(o.Target, o.Dir())
-		if counts[place] == nil {
-			places, counts[place] = append(places, place), &Counts{}
+		target := targetName(o.Target, o.Dir())
+		if counts[target] == nil {
+			targets, counts[target] = append(targets, target), &Counts{}
 		}
-		*counts[place].of(actionOf(changes[0])) += len(changes)
+		*counts[target].of(actionOf(changes[0])) += len(changes)
 	}
-	if len(places) == 0 {
+	if len(targets) == 0 {
 		return
 	}
 	b.WriteString("\n| Target | Removed | Changed | Moved | Added |\n| --- | ---: | ---: | ---: | ---: |\n")
@@ -120,16 +127,16 @@ func writeOverview(b *strings.Builder, d *delta.Delta, c Context) {
 		fmt.Fprintf(b, "| %s | %d | %d | %d | %d |\n", name, n.Removed, n.Changed, n.Moved, n.Added)
 	}
 	var rest Counts
-	for i, place := range places {
+	for i, target := range targets {
 		if i < tableRows {
-			row(code(place, nameWidth), *counts[place])
+			row(code(target, nameWidth), *counts[target])
 			continue
 		}
 		for a := removed; a <= added; a++ {
-			*rest.of(a) += *counts[place].of(a)
+			*rest.of(a) += *counts[target].of(a)
 		}
 	}
-	if more := len(places) - tableRows; more > 0 {
+	if more := len(targets) - tableRows; more > 0 {
 		row(plural(more, "more target"), rest)
 	}
 }
@@ -147,9 +154,18 @@ func writeWarnings(b *strings.Builder, warnings []string) {
 	}
 }
 
-// folded writes as much of a file's diff as fits in about the given number of bytes.
-func folded(f delta.FileChange, diff string, room int) string {
-	lines := visibleLines(diff)[2:]
+// details writes as much of a file's diff as fits in about the given number of bytes, in an element that opens on a click.
+func details(diff fileDiff, room int) string {
+	also := ""
+	if diff.repeats > 0 {
+		also = " and " + plural(diff.repeats, "more file") + " with the same changes"
+	}
+	return fmt.Sprintf("\n<details><summary>%s <code>%s</code>%s</summary>\n\n%s\n</details>\n",
+		fileAction(diff.file), html.EscapeString(inert(diff.file.Path, 2*nameWidth)), also, fenced("diff", firstLines(visibleLines(diff.text)[2:], room)))
+}
+
+// firstLines joins the lines that fit in about the given number of bytes, and counts the others.
+func firstLines(lines []string, room int) string {
 	for i, line := range lines {
 		lines[i] = clip(line, diffLineWidth)
 		if room -= len(lines[i]) + 1; room < 0 {
@@ -157,6 +173,5 @@ func folded(f delta.FileChange, diff string, room int) string {
 			break
 		}
 	}
-	return fmt.Sprintf("\n<details><summary>%s <code>%s</code></summary>\n\n%s\n</details>\n",
-		fileAction(f), html.EscapeString(inert(f.Path, 2*nameWidth)), fenced("diff", strings.Join(lines, "\n")+"\n"))
+	return strings.Join(lines, "\n") + "\n"
 }

@@ -12,13 +12,10 @@ func (s *Summary) message() string {
 	if s.AuthorName != "" || s.AuthorEmail != "" {
 		lead = append(lead, "Source commit by "+s.author()+".")
 	}
-	lead = append(lead, s.Totals)
-	if s.Held > 0 {
-		lead = append(lead, heldSentence(s.Held))
-	}
+	lead = append(append(lead, s.Totals), s.remarks...)
 	message := s.Subject + "\n\n" + strings.Join(lead, "\n") + "\n"
-	if listing := s.listing(); listing != "" {
-		message += "\n" + listing
+	if s.Listing != "" {
+		message += "\n" + s.Listing
 	}
 	return message
 }
@@ -30,13 +27,12 @@ func (s *Summary) author() string {
 	return strings.TrimSpace(s.AuthorName + " <" + s.AuthorEmail + ">")
 }
 
-var headings = map[string]string{"removed": "Removed from", "changed": "Changed in", "moved": "Moved to", "added": "Added to"}
-
-// listing writes the sections. No line of it starts with text from the source.
-func (s *Summary) listing() string {
+// listing writes the folded changes. No line of it starts with text from the source.
+func (o *outline) listing() string {
 	var paragraphs []string
-	for _, section := range s.Sections {
-		lines := []string{clip(headings[section.Action]+" "+placeName(section.Target, section.Directory), lineWidth-1) + ":"}
+	sections, omitted := fit(o.folded())
+	for _, section := range sections {
+		lines := []string{section.heading}
 		for _, o := range section.Objects {
 			lines = append(lines, o.lines()...)
 		}
@@ -45,14 +41,14 @@ func (s *Summary) listing() string {
 		}
 		paragraphs = append(paragraphs, strings.Join(lines, "\n")+"\n")
 	}
-	if s.Omitted > 0 {
-		paragraphs = append(paragraphs, "… and "+plural(s.Omitted, "more object")+".\n")
+	if omitted > 0 {
+		paragraphs = append(paragraphs, "… and "+plural(omitted, "more object")+".\n")
 	}
-	return strings.Join(paragraphs, "\n")
+	return noClosing(strings.Join(paragraphs, "\n"))
 }
 
-// placeName adds the output directory to a target, as one source directory may be rendered into several.
-func placeName(target, dir string) string {
+// targetName adds the output directory to a target, as one source directory may be rendered into several.
+func targetName(target, dir string) string {
 	switch {
 	case target == "" || target == dir:
 		return dir

@@ -23,7 +23,9 @@ type Context struct {
 	// Hold is what the deletion gate found, shown as a warning.
 	Hold *DeletionHold
 	// Held counts the fields that change filters kept.
-	Held     int
+	Held int
+	// Ignore names the fields whose changes people are not shown.
+	Ignore   []fieldpath.Path
 	Warnings []string
 }
 
@@ -44,12 +46,14 @@ type Description struct {
 
 // Describe writes the commit message and the pull request for a delta.
 func Describe(d *delta.Delta, c Context) (Description, error) {
-	s, err := summarize(d, c)
+	o, err := newOutline(d, c.Ignore)
 	if err != nil {
 		return Description{}, err
 	}
+	s := summarize(d, c, o)
 	message := s.message()
 	if c.Template != nil {
+		s.Sections, s.Omitted = fit(o.byTarget())
 		if message, err = c.Template.execute(s); err != nil {
 			return Description{}, err
 		}
@@ -126,29 +130,9 @@ func totals(d *delta.Delta) string {
 	}
 }
 
-func heldSentence(fields int) string {
-	return "Change filters keep " + plural(fields, "field") + " as published."
-}
-
 func plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// changedFields compares the two sides of a change, with Secrets' values hidden.
-func changedFields(c delta.Change) ([]fieldpath.Change, error) {
-	if c.Old == nil || c.New == nil {
-		return nil, nil
-	}
-	old, err := conceal(c.Old, nil)
-	if err != nil {
-		return nil, err
-	}
-	next, err := conceal(c.New, old)
-	if err != nil {
-		return nil, err
-	}
-	return fieldpath.Diff(old.root, next.root), nil
 }

@@ -75,10 +75,13 @@ func shop(t *testing.T) (*delta.Delta, review.Context) {
 const shopListing = `Removed from old:
   Namespace old
 
+Images changed in src/cart (into cart):
+  Deployment shop/cart
+    spec.template.spec.containers.[name=app].image: cart:1.0 -> cart:1.1
+
 Changed in src/cart (into cart):
   Deployment shop/cart
     spec.replicas: 2 -> 3
-    spec.template.spec.containers.[name=app].image: cart:1.0 -> cart:1.1
 
 Moved to src/web (into web):
   Service web (was in old/s.yaml)
@@ -188,12 +191,12 @@ func TestLargeChangesAreBounded(t *testing.T) {
 	for i := range 120 {
 		var before, after []string
 		for k := range 15 {
-			before, after = append(before, fmt.Sprintf("%s%d: a%s", wide[:400], k, wide)), append(after, fmt.Sprintf("%s%d: b%s", wide[:400], k, wide))
+			before, after = append(before, fmt.Sprintf("%s%d: a%s", wide[:400], k, wide)), append(after, fmt.Sprintf("%s%d: b%d%s", wide[:400], k, i, wide))
 		}
 		dir := fmt.Sprint(i, wide)
 		old[dir+"/a.yaml"], next[dir+"/a.yaml"] = object("a.io/v1", "Thing", wide, before...), object("a.io/v1", "Thing", wide, after...)
 		if i < 25 {
-			old[dir+"/n.yaml"] = object("v1", "Namespace", wide)
+			old[dir+"/n.yaml"] = object("v1", "Namespace", fmt.Sprint(i, wide))
 		}
 	}
 	d := deltatest.Compare(t, old, next)

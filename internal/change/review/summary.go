@@ -24,7 +24,7 @@ const (
 
 // A Summary is what a commit message is made from. Its fields are the data of
 // messageTemplate, which docs/review.md describes. Every text is inert and
-// bounded, and all but Body are one line.
+// bounded, and all but Body and Listing are one line.
 type Summary struct {
 	Plan, SourceURL, SourceRevision        string
 	Subject, Body, AuthorName, AuthorEmail string
@@ -32,9 +32,13 @@ type Summary struct {
 	Totals   string
 	Sections []Section
 	// Omitted counts the objects of the sections that did not fit.
-	Omitted  int
-	Held     int
-	Warnings []string
+	Omitted int
+	// Listing is the default message's list, in which equal changes are folded.
+	Listing       string
+	Held, Ignored int
+	Warnings      []string
+
+	remarks []string
 }
 
 // A Section lists the objects of one target to which the same thing happens.
@@ -43,6 +47,8 @@ type Section struct {
 	Target, Directory string
 	Objects           []Object
 	Omitted           int
+
+	heading string
 }
 
 // An Object is one entry of a Section.
@@ -58,38 +64,43 @@ type Field struct {
 	Path, Old, New string
 }
 
-func summarize(d *delta.Delta, c Context) (*Summary, error) {
+func summarize(d *delta.Delta, c Context, o *outline) *Summary {
 	subject := strings.Join(strings.Fields(strings.TrimPrefix(c.Subject, "\ufeff")), " ")
 	s := &Summary{
 		Plan: inertLine(c.Plan, nameWidth), SourceURL: inertLine(c.SourceURL, 2*nameWidth), SourceRevision: inertLine(c.SourceRevision, 2*nameWidth),
 		Subject: inertLine(cmp.Or(subject, "Render "+c.Plan), subjectWidth), Body: inertBody(c.Body),
 		AuthorName: inertLine(c.AuthorName, 50), AuthorEmail: inertLine(c.AuthorEmail, 60),
-		Counts: count(d), Totals: totals(d), Held: c.Held,
+		Counts: count(d), Totals: totals(d), Listing: o.listing(), Held: c.Held, Ignored: o.ignoredFields, remarks: o.remarks(c),
 	}
 	for _, warning := range c.Warnings[:min(len(c.Warnings), mostWarnings)] {
 		s.Warnings = append(s.Warnings, inertLine(warning, lineWidth))
 	}
+	return s
+}
 
-	groups := group(d)
+// fit cuts the paragraphs to about listLines lines, and counts the objects of those that it leaves out.
+func fit(paragraphs []*paragraph) (sections []Section, omitted int) {
 	room := listLines
-	for i, g := range groups {
+	left := map[*objectChange]bool{}
+	for i, p := range paragraphs {
 		if room <= 0 {
-			s.Omitted += len(g)
+			for _, e := range p.entries {
+				for _, c := range e.objects {
+					left[c] = true
+				}
+			}
 			continue
 		}
-		// Removals may crowd out the rest. Other sections share what is left.
+		// Removals and images may crowd out the rest. Other sections share what is left.
 		share := room
-		if actionOf(g[0]) != removed {
-			share = min(room, max(sectionLines, room/(len(groups)-i)))
+		if p.topic > images {
+			share = min(room, max(sectionLines, room/(len(paragraphs)-i)))
 		}
-		section, lines, err := newSection(g, share)
-		if err != nil {
-			return nil, err
-		}
-		s.Sections = append(s.Sections, section)
+		section, lines := newSection(p, share)
+		sections = append(sections, section)
 		room -= lines
 	}
-	return s, nil
+	return sections, len(left)
 }
 
 // group sorts the changes by action and then by output directory.
@@ -112,51 +123,39 @@ func group(d *delta.Delta) [][]delta.Change {
 	return sorted
 }
 
-// newSection lists changes until they have taken about the given number of lines, and says how many they took.
-func newSection(changes []delta.Change, room int) (s Section, lines int, err error) {
-	first := latest(changes[0])
+// newSection lists entries until they have taken about the given number of lines, and says how many they took.
+func newSection(p *paragraph, room int) (s Section, lines int) {
+	change := p.entries[0].objects[0].Change
+	first := latest(change)
 	s = Section{
-		Action: actionOf(changes[0]).String(),
+		Action: actionOf(change).String(), heading: p.heading(),
 		Target: inertLine(cmp.Or(first.Target, first.Dir()), nameWidth), Directory: inertLine(first.Dir(), nameWidth),
 	}
 	lines = 2
-	for i, c := range changes {
+	for i, e := range p.entries {
 		if i > 0 && lines >= room {
-			s.Omitted = len(changes) - i
-			return s, lines + 1, nil
+			s.Omitted += len(e.objects)
+			continue
 		}
-		o, err := newObject(c)
-		if err != nil {
-			return s, 0, err
+		mostFields := fieldsPerObject
+		if p.folded {
+			mostFields = max(mostFields, room/2)
 		}
-		s.Objects = append(s.Objects, o)
-		lines += len(o.lines())
+		s.Objects = append(s.Objects, newObject(e, mostFields))
+		lines += len(s.Objects[i].lines())
 	}
-	return s, lines, nil
+	return s, lines + min(s.Omitted, 1)
 }
 
-func newObject(c delta.Change) (Object, error) {
-	side := latest(c)
+func newObject(e entry, mostFields int) Object {
+	id := latest(e.objects[0].Change).ID
+	shown := min(len(e.fields), mostFields)
 	o := Object{
-		ID: inertLine(side.String(), nameWidth), Kind: inertLine(side.ID.Kind, nameWidth),
-		Namespace: inertLine(side.ID.Namespace, nameWidth), Name: inertLine(side.ID.Name, nameWidth),
+		ID: e.label(), Kind: inertLine(id.Kind, nameWidth), Namespace: inertLine(id.Namespace, nameWidth), Name: inertLine(id.Name, nameWidth),
+		Note: e.note, Omitted: len(e.fields) - shown,
 	}
-	fields, err := changedFields(c)
-	if err != nil {
-		return o, err
+	for _, f := range e.fields[:shown] {
+		o.Fields = append(o.Fields, newField(f.Change))
 	}
-	shown := min(len(fields), fieldsPerObject)
-	o.Omitted = len(fields) - shown
-	for _, f := range fields[:shown] {
-		o.Fields = append(o.Fields, newField(f))
-	}
-	switch {
-	case c.Restored:
-		o.Note = "restored after a hand edit"
-	case c.Moved():
-		o.Note = inert("was in "+c.Old.Path, nameWidth)
-	case actionOf(c) == changed && len(fields) == 0:
-		o.Note = "comments or layout only"
-	}
-	return o, nil
+	return o
 }

@@ -19,43 +19,73 @@ const (
 
 var lineColours = map[byte]string{'-': red, '+': green, '@': cyan}
 
+// A printer writes lines to a terminal or a file. Its bufio.Writer keeps the first error for Flush.
+type printer struct {
+	*bufio.Writer
+	colour bool
+}
+
+func (p printer) put(style, line string) {
+	if p.colour && style != plain {
+		line = "\x1b[" + style + "m" + line + "\x1b[0m"
+	}
+	_, _ = p.WriteString(line + "\n")
+}
+
 // Text writes the delta as unified diffs, and then its totals and the hold,
 // where a terminal leaves them in view. The caller prints c.Warnings.
 func Text(w io.Writer, d *delta.Delta, c Context, colour bool) error {
-	out := bufio.NewWriter(w)
-	// A bufio.Writer keeps its first error for Flush.
-	put := func(style, line string) {
-		if colour && style != plain {
-			line = "\x1b[" + style + "m" + line + "\x1b[0m"
-		}
-		_, _ = out.WriteString(line + "\n")
+	o, err := newOutline(d, c.Ignore)
+	if err != nil {
+		return err
 	}
-	df := newDiffer(d)
+	p, df, printed := printer{bufio.NewWriter(w), colour}, newDiffer(d, o, c.Ignore), false
 	for _, f := range df.files {
 		diff, err := df.unified(f)
 		if err != nil {
 			return err
 		}
+		if diff == "" {
+			continue
+		}
+		printed = true
 		for i, line := range visibleLines(diff) {
 			if i < 2 {
-				put(bold, line)
+				p.put(bold, line)
 			} else {
-				put(lineColours[line[0]], line)
+				p.put(lineColours[line[0]], line)
 			}
 		}
 	}
-	if len(d.Files) > 0 {
-		put(plain, "")
+	if printed {
+		p.put(plain, "")
 	}
-	put(bold, totals(d))
-	if c.Held > 0 {
-		put(plain, heldSentence(c.Held))
+	return p.finish(d, c, o)
+}
+
+// Listing is Text with the list of a commit message in the place of the diffs.
+func Listing(w io.Writer, d *delta.Delta, c Context, colour bool) error {
+	o, err := newOutline(d, c.Ignore)
+	if err != nil {
+		return err
+	}
+	p := printer{bufio.NewWriter(w), colour}
+	if listing := o.listing(); listing != "" {
+		p.put(plain, listing)
+	}
+	return p.finish(d, c, o)
+}
+
+func (p printer) finish(d *delta.Delta, c Context, o *outline) error {
+	p.put(bold, totals(d))
+	for _, remark := range o.remarks(c) {
+		p.put(plain, remark)
 	}
 	if c.Hold != nil {
-		put(yellow, "These removals need approval, with the digest "+c.Hold.Digest+". The render:")
+		p.put(yellow, "These removals need approval, with the digest "+c.Hold.Digest+". The render:")
 		for _, reason := range c.Hold.Reasons {
-			put(yellow, "  "+visible(reason))
+			p.put(yellow, "  "+visible(reason))
 		}
 	}
-	return out.Flush()
+	return p.Flush()
 }

@@ -8,24 +8,33 @@ import (
 	udiff "github.com/aymanbagabas/go-udiff"
 
 	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 )
 
 // A differ writes unified diffs of a delta's files, with Secrets' values hidden.
 type differ struct {
-	// files have the removals first.
+	// files have the removals first, and then those in which an image changes.
 	files []delta.FileChange
-	// published gives the predecessor of a rendered object.
-	published map[*delta.Object]*delta.Object
+	// changes are those of objects that have two sides, by either side.
+	changes map[*delta.Object]*objectChange
+	ignore  []fieldpath.Path
 }
 
-func newDiffer(d *delta.Delta) *differ {
-	df := &differ{files: slices.Clone(d.Files), published: map[*delta.Object]*delta.Object{}}
-	slices.SortStableFunc(df.files, func(a, b delta.FileChange) int { return cmp.Compare(fileAction(a), fileAction(b)) })
-	for _, c := range d.Changes {
+func newDiffer(d *delta.Delta, o *outline, ignore []fieldpath.Path) *differ {
+	df := &differ{files: slices.Clone(d.Files), changes: map[*delta.Object]*objectChange{}, ignore: ignore}
+	topics := map[string]topic{}
+	for _, f := range d.Files {
+		topics[f.Path] = topicOf(fileAction(f))
+	}
+	for _, c := range o.objects {
 		if c.Old != nil && c.New != nil {
-			df.published[c.New] = c.Old
+			df.changes[c.Old], df.changes[c.New] = c, c
+		}
+		if slices.ContainsFunc(c.fields, fieldChange.isImage) {
+			topics[c.New.Path] = images
 		}
 	}
+	slices.SortStableFunc(df.files, func(a, b delta.FileChange) int { return cmp.Compare(topics[a.Path], topics[b.Path]) })
 	return df
 }
 
@@ -41,6 +50,7 @@ func fileAction(f delta.FileChange) action {
 }
 
 // unified returns a file's diff: two lines that name it, and then its hunks or a remark.
+// It is empty if only ignored fields differ.
 func (df *differ) unified(f delta.FileChange) (string, error) {
 	oldName, newName := "a/"+visible(f.Path), "b/"+visible(f.Path)
 	if f.Old == nil {
@@ -57,6 +67,9 @@ func (df *differ) unified(f delta.FileChange) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if old == next && slices.ContainsFunc(f.NewObjects, df.hasIgnored) {
+		return "", nil
+	}
 	if old == next {
 		return "--- " + oldName + "\n+++ " + newName + "\n\\ Only comments or layout differ, in a Secret or outside any object\n", nil
 	}
@@ -67,13 +80,81 @@ func (df *differ) unified(f delta.FileChange) (string, error) {
 func (df *differ) shown(objects []*delta.Object) (string, error) {
 	texts := make([]string, len(objects))
 	for i, o := range objects {
-		text, err := shownText(o, df.published[o])
+		text, err := df.text(o)
 		if err != nil {
 			return "", err
 		}
 		texts[i] = string(text)
 	}
 	return strings.Join(texts, "---\n"), nil
+}
+
+// hasIgnored is false for an object that changes files, whose diffs show it whole.
+func (df *differ) hasIgnored(o *delta.Object) bool {
+	c := df.changes[o]
+	return c != nil && c.ignored > 0 && !c.Moved()
+}
+
+func (df *differ) text(o *delta.Object) ([]byte, error) {
+	c := df.changes[o]
+	switch {
+	case df.hasIgnored(o):
+		diff, err := diffObject(c.Change, df.ignore)
+		if err != nil {
+			return nil, err
+		}
+		old, next, err := diff.textsWithoutIgnored()
+		if o == c.Old {
+			return old, err
+		}
+		return next, err
+	case c != nil && o == c.New:
+		return shownText(o, c.Old)
+	default:
+		return shownText(o, nil)
+	}
+}
+
+// A fileDiff is the diff of a file, and stands for repeats more files that change in the same way.
+type fileDiff struct {
+	file    delta.FileChange
+	text    string
+	repeats int
+}
+
+// distinctDiffs takes two files to change in the same way if the same lines change, in the same fields.
+func (df *differ) distinctDiffs() ([]fileDiff, error) {
+	var diffs []fileDiff
+	seen := map[string]int{}
+	for _, f := range df.files {
+		text, err := df.unified(f)
+		if err != nil {
+			return nil, err
+		}
+		if text == "" {
+			continue
+		}
+		key := []string{fileAction(f).String()}
+		for _, line := range strings.Split(text, "\n")[2:] {
+			if strings.HasPrefix(line, "+") || strings.HasPrefix(line, "-") {
+				key = append(key, line)
+			}
+		}
+		for _, o := range f.NewObjects {
+			if c := df.changes[o]; c != nil {
+				for _, field := range c.fields {
+					key = append(key, field.Path)
+				}
+			}
+		}
+		if i, known := seen[strings.Join(key, "\n")]; known {
+			diffs[i].repeats++
+		} else {
+			seen[strings.Join(key, "\n")] = len(diffs)
+			diffs = append(diffs, fileDiff{file: f, text: text})
+		}
+	}
+	return diffs, nil
 }
 
 // visibleLines splits a diff into lines that are safe to print.

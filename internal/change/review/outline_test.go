@@ -1,0 +1,151 @@
+package review_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/delta/deltatest"
+	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
+)
+
+// upgrade is a chart upgrade in two environments, with one more change in prod.
+func upgrade(t *testing.T) *delta.Delta {
+	side := func(version, replicas, extra string) tree {
+		files := tree{}
+		for _, env := range []string{"dev", "prod"} {
+			meta := "  namespace: " + env + "\n  labels:\n    helm.sh/chart: shop-" + version
+			for i := range 30 {
+				files[fmt.Sprintf("%s/s%02d.yaml", env, i)] = object("v1", "Service", fmt.Sprintf("service-%02d", i), meta)
+			}
+			files[env+"/z.yaml"] = object("apps/v1", "Deployment", "cart", meta, "spec:", "  replicas: "+map[string]string{"dev": "1", "prod": replicas}[env],
+				"  containers:", "  - name: "+env, "    image: cart:"+version)
+			files[env+"/"+extra+".yaml"] = object("v1", "ConfigMap", extra, "  namespace: "+env)
+		}
+		return files
+	}
+	return deltatest.Compare(t, side("1.0", "2", "old"), side("1.1", "3", "fresh"))
+}
+
+const (
+	upgradeFirst = `Removed from dev, prod:
+  ConfigMap old
+
+Images changed in 2 objects of dev, prod:
+  Deployment cart
+    image: cart:1.0 -> cart:1.1
+
+`
+	upgradeLabels = `Changed in 62 objects of dev, prod:
+  Service service-00, Service service-01, Service service-02, Service service-03 and 27 more
+    metadata.labels.[helm.sh/chart]: shop-1.0 -> shop-1.1
+
+`
+	upgradeLast = `Changed in src/prod (into prod):
+  Deployment prod/cart
+    spec.replicas: 2 -> 3
+
+Added to dev, prod:
+  ConfigMap fresh
+`
+)
+
+func TestEqualChangesAreFolded(t *testing.T) {
+	v := describe(t, upgrade(t), review.Context{Plan: "a/b"})
+	listing := upgradeFirst + upgradeLabels + upgradeLast
+	expect(t, v.message, "Render a/b\n\n2 objects removed, 62 changed, 2 added.\n\n"+listing)
+	contains(t, v.body, listing)
+	contains(t, v.markdown, listing, "<code>dev/s00.yaml</code> and 59 more files with the same changes</summary>")
+	for _, view := range []string{v.text, v.markdown} {
+		if removal, image, label := strings.Index(view, "prod/old.yaml"), strings.Index(view, "prod/z.yaml"), strings.Index(view, "dev/s00.yaml"); removal > image || image > label {
+			t.Errorf("removals and images are not first:\n%s", view)
+		}
+	}
+	if n := strings.Count(v.json, `"new": "shop-1.1"`); n != 62 {
+		t.Errorf("the JSON has the label in %d objects", n)
+	}
+}
+
+func TestChangesThatOnlyLookEqualAreNotFolded(t *testing.T) {
+	long := strings.Repeat("x", 200)
+	thing := func(name string, rest ...string) string { return object("a.io/v1", "Thing", name, rest...) }
+	v := describe(t, deltatest.Compare(t,
+		tree{"a": thing("a", "v: 1"), "b": thing("b", "v: 1"), "c": thing("c", "tls:", "  use: true"), "d": thing("d", "debug:", "  use: true")},
+		tree{"a": thing("a", "v: "+long+"a"), "b": thing("b", "v: "+long+"b"), "c": thing("c", "tls:", "  use: false"), "d": thing("d", "debug:", "  use: false")},
+	), review.Context{})
+	if strings.Contains(v.markdown, "objects of") || strings.Count(v.markdown, "<details>") != 4 {
+		t.Errorf("different changes were folded:\n%s", v.markdown)
+	}
+}
+
+func TestTemplatesKeepASectionForEachTarget(t *testing.T) {
+	template, err := review.ParseTemplate("{{range .Sections}}{{.Action}} {{.Directory}} {{(index .Objects 0).ID}}\n{{end}}{{.Listing}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, describe(t, upgrade(t), review.Context{Template: template}).message,
+		"removed dev ConfigMap dev/old\nremoved prod ConfigMap prod/old\nchanged dev Service dev/service-00\nchanged prod Service prod/service-00\n"+
+			"added dev ConfigMap dev/fresh\nadded prod ConfigMap prod/fresh\n"+upgradeFirst+upgradeLabels+upgradeLast)
+}
+
+func ignoring(t *testing.T, paths ...string) review.Context {
+	c := review.Context{Plan: "a/b"}
+	for _, text := range paths {
+		path, err := fieldpath.Parse(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.Ignore = append(c.Ignore, path)
+	}
+	return c
+}
+
+func TestIgnoredFieldsAreCountedAndStayInJSON(t *testing.T) {
+	const counted = "spec.review.ignore hides 62 changed fields in 62 objects."
+	v := describe(t, upgrade(t), ignoring(t, "metadata.labels.[helm.sh/chart]"))
+	expect(t, v.message, "Render a/b\n\n2 objects removed, 62 changed, 2 added.\n"+counted+"\n\n"+upgradeFirst+upgradeLast)
+	for _, view := range []string{v.body, v.text, v.markdown} {
+		contains(t, view, counted, "cart:1.1")
+		if strings.Contains(view, "shop-1.") || strings.Contains(view, "s00.yaml") {
+			t.Errorf("an ignored field is shown:\n%s", view)
+		}
+	}
+	contains(t, v.text, "     helm.sh/chart: (ignored)\n spec:\n-  replicas: 2\n")
+	if strings.Count(v.json, `"ignored": true`) != 62 || strings.Count(v.json, `+    helm.sh/chart: shop-1.1`) != 62 {
+		t.Errorf("the JSON is not complete:\n%s", v.json)
+	}
+}
+
+func TestIgnoreHidesOnlyWhatItCovers(t *testing.T) {
+	for _, tc := range []struct{ path, old, next, shown string }{
+		{"a.sum", "x: 1", "x: 1\na: {sum: 2}", ""},
+		{"a.sum", "a: {sum: 1, x: 1}", "a: {x: 1}", ""},
+		{"a", "a: [{name: p}, {name: q, v: 1}]", "a: [{name: q, v: 2}, {name: p}]", ""},
+		{"a.[name=q].v", "a: [{name: q, v: 1}]", "a: [{name: q, v: 2}]", ""},
+		{"a.sum", "x: 1", "x: 1\na: {sum: 2, other: 3}", "other"},
+		{"a.sum", "a: {sum: 1}", "a: text", "text"},
+		{"a.sum", "a: 'sum: 1'", "a: 'sum: 2'", "sum: 2"},
+		{"a.*.v", "a: [{name: q, v: 1}]", "a: [{name: q, v: 2}, {name: fresh, v: 1}]", "fresh"},
+	} {
+		side := func(text string) tree { return tree{"t.yaml": object("a.io/v1", "Thing", "t", text)} }
+		v := describe(t, deltatest.Compare(t, side(tc.old), side(tc.next)), ignoring(t, tc.path))
+		for _, view := range []string{v.message, v.text} {
+			if tc.shown == "" && (strings.Contains(view, "Thing") || strings.Contains(view, "t.yaml")) || !strings.Contains(view, tc.shown) {
+				t.Errorf("%+v:\n%s", tc, view)
+			}
+		}
+	}
+}
+
+func TestIgnoreKeepsSecretsHidden(t *testing.T) {
+	side := func(v string) tree {
+		return tree{"s.yaml": object("v1", "Secret", "db", "  labels: {v: "+v+"}", "stringData: {p: hunter"+v+"} # hunter")}
+	}
+	for name, view := range describe(t, deltatest.Compare(t, side("a"), side("b")), ignoring(t, "metadata.labels")).all() {
+		if strings.Contains(view, "hunter") {
+			t.Errorf("the %s shows a value:\n%s", name, view)
+		}
+	}
+}
