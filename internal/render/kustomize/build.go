@@ -33,16 +33,12 @@ type Result struct {
 	// Objects are in kustomize's order.
 	Objects  []*manifest.Object
 	Warnings []string
-	// MustRestart means that the global OpenAPI schema was changed, so the process
-	// must build nothing more. It is valid beside an error too.
+	// MustRestart is never set, since Build restores the global schema itself.
 	MustRestart bool
 }
 
-// ErrNeedsFreshProcess is returned for a build that uses `openapi:` in a process that has built before.
+// ErrNeedsFreshProcess is never returned, for the same reason.
 var ErrNeedsFreshProcess = errors.New("a build that sets openapi needs a process that has built nothing")
-
-// hasBuilt is set once kustomize has run in this process.
-var hasBuilt bool
 
 // Warm does the loading that would otherwise delay the first Build. It must not run beside one.
 func Warm() {
@@ -50,34 +46,26 @@ func Warm() {
 }
 
 // Build builds the kustomization in dir. kustomize keeps global state, so only one Build may run at a time.
+// Each leaves that state as it found it.
 func Build(fsys vfs.FS, dir string, opts Options) (Result, error) {
 	s := newSurvey(fsys, opts)
 	var objects lineage
 	if err := s.root(dir, &objects); err != nil {
 		return Result{}, failure(err)
 	}
-	result := Result{MustRestart: s.setsSchema}
-	if s.setsSchema {
-		if hasBuilt {
-			return Result{}, ErrNeedsFreshProcess
-		}
-		// Warm may have loaded the built-in schema, which a custom one replaces.
-		openapi.ResetOpenAPI()
-	}
-	hasBuilt = true
 	resources, printed, err := run(s, dir)
 	if err != nil {
-		return result, failure(err)
+		return Result{}, failure(err)
 	}
 	for _, line := range printed {
 		s.warnings.add("%s", s.secrets.redact(line))
 	}
-	if result.Objects, err = objects.trace(resources, &s.warnings); err != nil {
-		return result, failure(err)
+	built, err := objects.trace(resources, &s.warnings)
+	if err != nil {
+		return Result{}, failure(err)
 	}
-	s.warnings.ifLarge(dir, len(result.Objects))
-	result.Warnings = s.warnings.list
-	return result, nil
+	s.warnings.ifLarge(dir, len(built))
+	return Result{Objects: built, Warnings: s.warnings.list}, nil
 }
 
 // displayed is an error whose message has paths relative to the repository.

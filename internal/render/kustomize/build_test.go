@@ -4,7 +4,6 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -27,12 +26,10 @@ func transcript(t *testing.T, result Result) string {
 }
 
 // checkValues compares a build with the kustomize program, and with that program's reading of it.
-func checkValues(t *testing.T, files vfs.Memory, result Result, sourceWins bool) {
+func checkValues(t *testing.T, files vfs.Memory, result Result, meant differences) {
 	t.Helper()
 	rendered := emit(t, result, yamltext.EmitOptions{})
-	if !sourceWins {
-		wantSameValues(t, "against kustomize", oracle(t, files, "."), rendered)
-	}
+	meant.check(t, files, rendered)
 	// kustomize removes these annotations from whatever it reads.
 	if !strings.Contains(rendered, "config.kubernetes.io/origin") {
 		wantSameValues(t, "after a second pass", rendered, secondPass(t, rendered))
@@ -49,7 +46,6 @@ func globFiles(t *testing.T, pattern string) []string {
 }
 
 func TestCases(t *testing.T) {
-	sourceWins := []string{"folded-indented", "generator-numeric-key", "int-key-istio", "json6902-flattens", "yaml11-scalars"}
 	for _, dir := range globFiles(t, "testdata/cases/*") {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			files := readTree(t, dir)
@@ -62,13 +58,13 @@ func TestCases(t *testing.T) {
 				return
 			}
 			wantText(t, "output", string(files[vfs.Source+"/want.txt"]), got)
-			checkValues(t, files, result, slices.Contains(sourceWins, filepath.Base(dir)))
+			checkValues(t, files, result, meantToDiffer[filepath.Base(dir)])
 		})
 	}
 }
 
 // Each archive is a repository whose last file, want, is its transcript. Its values
-// must equal kustomize's unless its description begins "The source wins".
+// must equal kustomize's but for the fields in meantToDiffer.
 func TestBuilds(t *testing.T) {
 	for _, name := range globFiles(t, "testdata/builds/*.txtar") {
 		t.Run(strings.TrimSuffix(filepath.Base(name), ".txtar"), func(t *testing.T) {
@@ -88,7 +84,7 @@ func TestBuilds(t *testing.T) {
 			}
 			wantText(t, "output", string(files[vfs.Source+"/want"]), got)
 			wantText(t, "a second build, from the cache", got, transcript(t, mustBuild(t, files, ".", defaults())))
-			checkValues(t, files, result, strings.HasPrefix(string(archive.Comment), "The source wins"))
+			checkValues(t, files, result, meantToDiffer[filepath.Base(name)])
 		})
 	}
 }

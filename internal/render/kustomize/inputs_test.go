@@ -2,7 +2,6 @@ package kustomize
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -171,47 +170,8 @@ func TestRemoteBaseIsRootOnlyEvenWhenUnrestricted(t *testing.T) {
 // freshProcess puts kustomize's global state back, now and after the test.
 func freshProcess(t *testing.T) {
 	t.Helper()
-	reset := func() {
-		hasBuilt = false
-		openapi.ResetOpenAPI()
-	}
-	reset()
-	t.Cleanup(reset)
-}
-
-func TestCustomSchemaNeedsAProcessOfItsOwn(t *testing.T) {
-	files := tree(`-- kustomization.yaml --
-resources: [base]
--- base/kustomization.yaml --
-openapi: {path: schema.json}
-resources: [in.yaml]
-patches:
-- patch: '{apiVersion: pottery.example/v1, kind: Kiln, metadata: {name: a}, shelves: [{name: top}]}'
--- base/in.yaml --
-{apiVersion: pottery.example/v1, kind: Kiln, metadata: {name: a}, shelves: [{name: low}]}
--- base/schema.json --
-{"definitions": {"Kiln": {
-  "x-kubernetes-group-version-kind": [{"group": "pottery.example", "version": "v1", "kind": "Kiln"}],
-  "properties": {"shelves": {"type": "array", "items": {"type": "object"},
-    "x-kubernetes-patch-merge-key": "name", "x-kubernetes-patch-strategy": "merge"}}}}}
-`)
-	freshProcess(t)
-	ordinary := tree(archive(t, "overlay"))
-	if mustBuild(t, ordinary, ".", defaults()).MustRestart {
-		t.Error("an ordinary build asked for a restart")
-	}
-	if result, err := Build(files, vfs.Source, defaults()); !errors.Is(err, ErrNeedsFreshProcess) || result.MustRestart {
-		t.Fatalf("after another build: %v, MustRestart %t", err, result.MustRestart)
-	}
-	wantText(t, "after the refusal", string(ordinary[vfs.Source+"/want"]), render(t, ordinary, "."))
-
-	freshProcess(t)
-	Warm()
-	result := mustBuild(t, files, ".", defaults())
-	if !result.MustRestart || len(result.Objects[0].Root.Get("shelves").Items) != 2 {
-		t.Errorf("MustRestart %t, built %s", result.MustRestart, result.Objects[0].Root.JSON())
-	}
-	checkValues(t, files, result, false)
+	openapi.ResetOpenAPI()
+	t.Cleanup(openapi.ResetOpenAPI)
 }
 
 // kustomize loads its schema only for a merge patch, and consults it for a kind's scope only once it is loaded.

@@ -75,7 +75,11 @@ func (l *lineage) trace(resources []*resource.Resource, warn *warnings) ([]*mani
 	l.claim(products)
 	objects := make([]*manifest.Object, len(products))
 	for i, p := range products {
-		warn.ambiguous(p.ID(), p.style())
+		ambiguities, err := p.style()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", p.ID(), err)
+		}
+		warn.ambiguous(p.ID(), ambiguities)
 		warn.unsafeBreaks(p.ID(), p.Root, "")
 		objects[i] = p.Object
 	}
@@ -134,9 +138,9 @@ func (p *product) choose(candidates []*origin) {
 	p.origin.claimed = true
 }
 
-func (p *product) style() []restyle.Ambiguity {
+func (p *product) style() ([]restyle.Ambiguity, error) {
 	if p.origin == nil {
-		return restyle.Apply(p.Root, restyle.Source{}, nil)
+		return restyle.ApplyChecked(p.Root, restyle.Source{}, nil)
 	}
 	identities := append(p.identities, p.origin.id)
 	var patches []restyle.Source
@@ -145,7 +149,7 @@ func (p *product) style() []restyle.Ambiguity {
 			patches = append(patches, patch.Source)
 		}
 	}
-	return restyle.Apply(p.Root, p.origin.Source, patches)
+	return restyle.ApplyChecked(p.Root, p.origin.Source, patches)
 }
 
 // release is the kustomize program whose library is built in.

@@ -49,7 +49,10 @@ func parse(text []byte, as dialect, limits limit.Limits) (*parsed, error) {
 		return nil, err
 	}
 	if p.protected = needsProtection(p.docs, as, limits); p.protected {
-		if p.served, err = protect(clean, as, limits); err != nil {
+		if p.served, err = protect(clean, as, limits); err == nil && as == manifestText {
+			err = checkProtected(p.docs, p.served, limits)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -3,15 +3,19 @@ package kustomize
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -30,6 +34,7 @@ type protector struct {
 	operations, embeds, list bool
 	// manifests is set if the document passes through kustomize's YAML writer.
 	manifests bool
+	bare      *bareScalars
 }
 
 func protectorFor(apiVersion, kind string, operations bool, as dialect, limits limit.Limits) protector {
@@ -89,11 +94,12 @@ func (p protector) embedded(text, section, key string) []byte {
 func protect(text []byte, as dialect, limits limit.Limits) ([]byte, error) {
 	var out bytes.Buffer
 	decoder, encoder := yaml.NewDecoder(bytes.NewReader(text)), yaml.NewEncoder(&out)
+	bare := &bareScalars{mark: fmt.Sprintf("bare%x", sha256.Sum256(text))[:20]}
 	for {
 		var doc yaml.Node
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			err = encoder.Close()
-			return out.Bytes(), err
+			return bare.restore(out.Bytes()), err
 		} else if err != nil {
 			return nil, err
 		}
@@ -103,6 +109,7 @@ func protect(text []byte, as dialect, limits limit.Limits) ([]byte, error) {
 		}
 		operations := root.Kind == yaml.SequenceNode && len(root.Content) > 0 && fieldText(root.Content[0], "op") != ""
 		p := protectorFor(fieldText(root, "apiVersion"), fieldText(root, "kind"), operations, as, limits)
+		p.bare = bare
 		p.rewrite(root, "", "")
 		if err := encoder.Encode(root); err != nil {
 			return nil, err
@@ -112,8 +119,10 @@ func protect(text []byte, as dialect, limits limit.Limits) ([]byte, error) {
 
 func (p protector) rewrite(n *yaml.Node, section, key string) {
 	n.HeadComment, n.LineComment, n.FootComment = schemaHint(n.HeadComment), schemaHint(n.LineComment), ""
-	// In flow style the writer turns an absent value into a string, and kustomize would take a list for JSON.
-	n.Style &^= yaml.FlowStyle
+	if p.operations {
+		// kustomize would take a list in brackets for JSON.
+		n.Style &^= yaml.FlowStyle
+	}
 	switch n.Kind {
 	case yaml.MappingNode:
 		for name, value := range entries(n) {
@@ -122,10 +131,12 @@ func (p protector) rewrite(n *yaml.Node, section, key string) {
 				quoteKey(name)
 			}
 			p.rewrite(value, cmp.Or(section, name.Value), name.Value)
+			p.setAside(value)
 		}
 	case yaml.SequenceNode:
 		for _, item := range n.Content {
 			p.rewrite(item, section, key)
+			p.setAside(item)
 		}
 	case yaml.ScalarNode:
 		p.rewriteScalar(n, section, key)
@@ -146,6 +157,48 @@ func (p protector) rewriteScalar(n *yaml.Node, section, key string) {
 	case p.operations:
 		maskWideInteger(n)
 	}
+}
+
+// bareScalars takes unquoted values past the YAML writer, which would quote some of them, such as an absent
+// value in brackets. Quotes matter to kustomize: they make a null a string, and a patch's value inherits them.
+type bareScalars struct {
+	// mark surrounds the index of a value. It is made of the text's hash, so the text does not contain it.
+	mark   string
+	values []string
+}
+
+func (p protector) setAside(n *yaml.Node) {
+	if b := p.bare; n.Kind == yaml.ScalarNode && n.Style == 0 && !p.operations {
+		b.values = append(b.values, n.Value)
+		n.Tag, n.Value = "", b.mark+strconv.Itoa(len(b.values)-1)+b.mark
+	}
+}
+
+func (b *bareScalars) restore(text []byte) []byte {
+	pieces := bytes.Split(text, []byte(b.mark))
+	for i := 1; i < len(pieces); i += 2 {
+		index, _ := strconv.Atoi(string(pieces[i])) // setAside wrote it
+		pieces[i] = []byte(b.values[index])
+	}
+	return bytes.Join(pieces, nil)
+}
+
+// checkProtected reads a protected text back, and fails if a manifest in it has another value than in docs.
+// A JSON patch or a configuration is meant to differ, by its masks and its embedded texts.
+func checkProtected(docs []*yamltext.Node, protected []byte, limits limit.Limits) error {
+	back, err := yamltext.Parse(protected, limits)
+	if err != nil {
+		return fault.New(fault.InternalError, "the text prepared for kustomize cannot be read back: %v", err)
+	}
+	manifests := func(docs []*yamltext.Node) []*yamltext.Node {
+		return slices.DeleteFunc(slices.Clone(docs), func(doc *yamltext.Node) bool {
+			return doc.Text("kind") == "" || doc.Text("apiVersion") == builtinVersion
+		})
+	}
+	if !slices.EqualFunc(manifests(docs), manifests(back), yamltext.Equal) {
+		return fault.New(fault.InternalError, "preparing the text for kustomize changed a value")
+	}
+	return nil
 }
 
 // quoteKey makes a key the string that kubectl reads it as.

@@ -13,19 +13,34 @@ import (
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 // run lets kustomize build dir from the surveyed files. It also returns the lines that kustomize printed.
+//
+// kustomize's OpenAPI schema is global. A build with `openapi:` adds to whatever was loaded before, and
+// would change every later build. So once a build is seen to have set it, that build is repeated
+// from an empty schema, as in a new process, and the schema is then emptied again.
 func run(s *survey, dir string) ([]*resource.Resource, []string, error) {
+	resources, printed, err := runOnce(s, dir)
+	if openapi.GetSchemaVersion() == openapi.DefaultOpenAPI {
+		return resources, printed, err
+	}
+	openapi.ResetOpenAPI()
+	defer openapi.ResetOpenAPI()
+	return runOnce(s, dir)
+}
+
+func runOnce(s *survey, dir string) ([]*resource.Resource, []string, error) {
 	defer keepHistory()()
 	defer keepValuesThroughJSON()()
 	stop, err := capturePrinting()
 	if err != nil {
 		return nil, nil, err
 	}
-	files := &servedFS{survey: s}
+	files := &servedFS{survey: s, reads: map[string]int{}}
 	resources, err := runKrusty(files, dir, s.opts.Unrestricted)
 	printed := stop()
 	switch {
@@ -34,7 +49,7 @@ func run(s *survey, dir string) ([]*resource.Resource, []string, error) {
 	case err != nil:
 		return nil, nil, s.explain(err)
 	default:
-		return resources, printed, nil
+		return resources, printed, files.checkAllRead()
 	}
 }
 

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
@@ -17,6 +19,8 @@ type servedFS struct {
 	// A build calls only CleanedAbs and ReadFile. Any other method is a crash, and so an error.
 	filesys.FileSystem
 	survey *survey
+	// reads counts the texts that kustomize has taken, by resolved path.
+	reads map[string]int
 	// failure is the first error other than an absent path. kustomize swallows some, so the build checks it.
 	failure error
 }
@@ -50,14 +54,23 @@ func (f *servedFS) ReadFile(name string) ([]byte, error) {
 	if info.Dir {
 		return nil, fmt.Errorf("'%s' must resolve to a file", name)
 	}
-	texts := f.survey.served[info.Path]
-	if len(texts) == 0 {
+	texts, next := f.survey.served[info.Path], f.reads[info.Path]
+	if next == len(texts) {
 		return nil, f.remember(unsurveyed(info))
 	}
-	if len(texts) > 1 {
-		f.survey.served[info.Path] = texts[1:]
+	f.reads[info.Path]++
+	return texts[next], nil
+}
+
+// checkAllRead fails if kustomize left a prepared text unread. The survey has then misread the
+// build, and kustomize may have been given a file in the form that was meant for another use.
+func (f *servedFS) checkAllRead() error {
+	for _, file := range slices.Sorted(maps.Keys(f.survey.served)) {
+		if f.reads[file] < len(f.survey.served[file]) {
+			return fmt.Errorf("%s is named by an entry that kustomize did not use, such as a plugin configuration that the build itself changes: remove the entry", file)
+		}
 	}
-	return texts[0], nil
+	return nil
 }
 
 // unsurveyed is the error for a file whose use is unknown, so that it could be neither checked nor edited.

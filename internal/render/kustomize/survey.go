@@ -27,10 +27,9 @@ type survey struct {
 	// kustomizations holds the file of each directory surveyed.
 	kustomizations map[string]string
 	// documents holds every manifest, patch and configuration, in which an error's cause is sought.
-	documents  []restyle.Source
-	patches    []*patch
-	secrets    secrets
-	setsSchema bool
+	documents []restyle.Source
+	patches   []*patch
+	secrets   secrets
 }
 
 func newSurvey(fsys vfs.FS, opts Options) *survey {
@@ -122,12 +121,7 @@ func (s *survey) readKustomization(dir string) (restyle.Source, error) {
 func (s *survey) serve(file string, text []byte) { s.served[file] = append(s.served[file], text) }
 
 func (s *survey) schema(sc scope) error {
-	schema := setting(sc.Root, "openapi")
-	if schema.Get("path") == nil && schema.Text("version") == "" {
-		return nil
-	}
-	s.setsSchema = true
-	if file := schema.Get("path"); file != nil {
+	if file := setting(sc.Root, "openapi").Get("path"); file != nil {
 		return s.definitions(sc, file)
 	}
 	return nil
@@ -239,16 +233,32 @@ func tooManyObjects(dir string, most int) error {
 }
 
 // setting finds a field of a kustomization as kustomize does, in any letter case. It returns nil if there is none.
+// kustomize decodes a field's spellings in sorted order into one value: maps add up, and otherwise the last wins.
 func setting(n *yamltext.Node, key string) *yamltext.Node {
 	if n == nil {
 		return nil
 	}
+	var spellings []yamltext.Field
 	for _, f := range n.Fields {
 		if strings.EqualFold(f.Key.Value, key) {
-			return f.Value
+			spellings = append(spellings, f)
 		}
 	}
-	return nil
+	slices.SortFunc(spellings, func(a, b yamltext.Field) int { return strings.Compare(a.Key.Value, b.Key.Value) })
+	var value *yamltext.Node
+	for _, f := range spellings {
+		switch {
+		case value != nil && value.IsScalar() && f.Value.Kind == yamltext.Null:
+		case value != nil && value.Kind == yamltext.Map && f.Value.Kind == yamltext.Map:
+			value = value.Clone()
+			for _, added := range f.Value.Fields {
+				value.Set(added.Key.Value, added.Value)
+			}
+		default:
+			value = f.Value
+		}
+	}
+	return value
 }
 
 func settingText(n *yamltext.Node, key string) string { return setting(n, key).Text() }

@@ -5,6 +5,8 @@ package restyle
 import (
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -43,6 +45,20 @@ func Apply(object *yamltext.Node, base Source, patches []Source) []Ambiguity {
 	}
 	s.style(object, "", models)
 	return s.ambiguities
+}
+
+// ApplyChecked is Apply, but fails if the styled object does not have the value that it had before.
+func ApplyChecked(object *yamltext.Node, base Source, patches []Source) ([]Ambiguity, error) {
+	before := object.Clone()
+	return Apply(object, base, patches), checkUnchanged(before, object)
+}
+
+// checkUnchanged names the first field that differs, and no value, which may be a Secret's.
+func checkUnchanged(before, after *yamltext.Node) error {
+	if yamltext.Equal(before, after) {
+		return nil
+	}
+	return fault.New(fault.InternalError, "keeping the source's style changed the value of %s", fieldpath.Diff(before, after)[0].Path)
 }
 
 // A model is a source's node that stands where a node of the object does.

@@ -87,8 +87,8 @@ func TestACustomSchemaDoesNotReachOtherBuilds(t *testing.T) {
 		t.Fatalf("with an empty schema the patch should replace the list: %v", err)
 	}
 	buildsRight(t, p)
-	if p.Restarts() != 1 {
-		t.Errorf("%d restarts, want 1", p.Restarts())
+	if p.Restarts() != 0 {
+		t.Errorf("%d restarts, want none", p.Restarts())
 	}
 }
 
