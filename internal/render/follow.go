@@ -17,7 +17,7 @@ var builders = map[follow.Tool]followed.Builder{}
 func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
 	in := followed.Input{
 		Job: *b.job.Follow, Entry: b.job.Dir, Settings: r.settings, Rules: r.rules.Follow, Limits: b.job.Limits,
-		Files: b.source, Mounter: b.files, Finder: b.files, Expand: b.expansions.over, MustRestart: func() { r.Spent = true },
+		Files: b.source, Mounter: b.files, Finder: b.files, Expand: b.expansions.over,
 	}
 	if in.Lead != nil {
 		roots, err := yamltext.Parse(in.Lead.Text, in.Limits)

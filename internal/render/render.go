@@ -4,7 +4,6 @@ package render
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -26,10 +25,6 @@ import (
 
 // A Renderer runs the jobs of one process, one after another.
 type Renderer struct {
-	// Spent is set once a build has changed kustomize's global state, after
-	// which the process must build nothing more.
-	Spent bool
-
 	// Most jobs have the settings of the one before.
 	encoded  []byte
 	settings worker.Settings
@@ -44,7 +39,7 @@ type build struct {
 	expansions expansions
 }
 
-// Render builds a job. It returns kustomize.ErrNeedsFreshProcess if only a new process can.
+// Render builds a job.
 func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, error) {
 	if err := r.load(job.Settings); err != nil {
 		return worker.Result{}, err
@@ -61,9 +56,6 @@ func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, er
 	result, err := r.pass(b)
 	if err == nil && r.settings.Stable && b.expansions.rewind() {
 		err = r.secondPass(b, &result)
-	}
-	if errors.Is(err, kustomize.ErrNeedsFreshProcess) {
-		return worker.Result{}, err
 	}
 	if err != nil {
 		return worker.Result{}, fault.New(fault.ReasonOf(fault.Default(fault.BuildFailed, err)), "%s", shorten(b.expansions.display(err.Error())))
@@ -139,9 +131,6 @@ func (r *Renderer) pass(b *build) (worker.Result, error) {
 
 // secondPass builds again with the second rendering of charts that gave two different ones.
 func (r *Renderer) secondPass(b *build, first *worker.Result) error {
-	if r.Spent {
-		return fault.New(fault.BuildFailed, "a chart renders differently each time, and beside `openapi:` its fields cannot be told: give the chart fixed values")
-	}
 	second, err := r.pass(b)
 	first.Second, first.Unstable = second.Objects, true
 	first.Plaintext = first.Plaintext || second.Plaintext
@@ -161,7 +150,6 @@ func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job) (kustomize.R
 	options := kustomize.Options{Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: files.Edit}
 	if job.Kind == vfs.PlainDir {
 		built, err := kustomize.BuildPlain(files, dir, options, r.settings.Exclude...)
-		r.Spent = r.Spent || built.MustRestart
 		files.RestoreOrigins(dir, built.Objects)
 		return built, err
 	}
@@ -172,7 +160,6 @@ func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job) (kustomize.R
 		}
 	}
 	built, err := kustomize.Build(files, dir, options)
-	r.Spent = r.Spent || built.MustRestart
 	files.RestoreOrigins(dir, built.Objects)
 	return built, err
 }

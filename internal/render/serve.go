@@ -48,9 +48,7 @@ func ServeIfWorker() {
 		}
 		parent.known, parent.offers = map[worker.Question]worker.Reply{}, map[string]*vfs.Offer{}
 		result, err := renderer.Render(parent, job)
-		parent.send(worker.Call{Question: worker.Question{Op: worker.OpDone}, Done: &worker.Done{
-			Result: result, Err: worker.ToWire(err), Spent: renderer.Spent, NeedsFresh: errors.Is(err, kustomize.ErrNeedsFreshProcess),
-		}})
+		parent.send(worker.Call{Question: worker.Question{Op: worker.OpDone}, Done: &worker.Done{Result: result, Err: worker.ToWire(err)}})
 	}
 }
 

@@ -56,10 +56,6 @@ type Call struct {
 type Done struct {
 	Result Result
 	Err    *Error
-	// NeedsFresh means that the job was not built, and only a new process can build it.
-	NeedsFresh bool
-	// Spent means that the process must get no other job.
-	Spent bool
 }
 
 // A Reply answers a Call.

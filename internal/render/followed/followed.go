@@ -30,8 +30,6 @@ type Input struct {
 	// Expand makes a file system that kustomize can build from: Files itself, or a view over it.
 	// Messages are worded, and charts rendered a second time, through the ones that it returned.
 	Expand func(files vfs.FS, unrestricted bool) *expand.FS
-	// MustRestart says that a build has changed kustomize's global state.
-	MustRestart func()
 }
 
 // Output is a step's objects, before replacements, filters and gates.
@@ -58,9 +56,6 @@ type Builder func(Input) (Output, error)
 // Kustomize builds the kustomization in dir of a file system from Expand.
 func (in Input) Kustomize(files *expand.FS, dir string, unrestricted bool) (kustomize.Result, error) {
 	built, err := kustomize.Build(files, dir, kustomize.Options{Unrestricted: unrestricted, Limits: in.Limits, Edit: files.Edit})
-	if built.MustRestart {
-		in.MustRestart()
-	}
 	files.RestoreOrigins(dir, built.Objects)
 	return built, err
 }

@@ -8,8 +8,6 @@
 package kustomize
 
 import (
-	"errors"
-
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -33,12 +31,7 @@ type Result struct {
 	// Objects are in kustomize's order.
 	Objects  []*manifest.Object
 	Warnings []string
-	// MustRestart is never set, since Build restores the global schema itself.
-	MustRestart bool
 }
-
-// ErrNeedsFreshProcess is never returned, for the same reason.
-var ErrNeedsFreshProcess = errors.New("a build that sets openapi needs a process that has built nothing")
 
 // Warm does the loading that would otherwise delay the first Build. It must not run beside one.
 func Warm() {

@@ -32,9 +32,9 @@ func BuildPlain(fsys vfs.FS, dir string, opts Options, exclude ...string) (Resul
 		p.exclude = append(p.exclude, pattern)
 	}
 	if err := p.build(); err != nil {
-		return Result{MustRestart: p.mustRestart}, failure(err)
+		return Result{}, failure(err)
 	}
-	return Result{Objects: p.objects, Warnings: slices.Concat(p.ignore.Warnings, p.warnings.list), MustRestart: p.mustRestart}, nil
+	return Result{Objects: p.objects, Warnings: slices.Concat(p.ignore.Warnings, p.warnings.list)}, nil
 }
 
 type plain struct {
@@ -43,9 +43,8 @@ type plain struct {
 	exclude []glob.Pattern
 	ignore  *sourceignore.Rules
 	// locations holds where each object is written.
-	locations   map[manifest.ID]string
-	objects     []*manifest.Object
-	mustRestart bool
+	locations map[manifest.ID]string
+	objects   []*manifest.Object
 }
 
 func (p *plain) build() error {
@@ -172,7 +171,7 @@ func (p *plain) buildNested(top string, dirs []string) error {
 		return p.opts.Edit(name, text)
 	}
 	built, err := Build(vfs.WithFile(p.fsys, path.Join(top, vfs.KustomizationNames[0]), text), top, opts)
-	if p.mustRestart = built.MustRestart; err != nil {
+	if err != nil {
 		return err
 	}
 	for _, o := range built.Objects {

@@ -47,7 +47,7 @@ func New(size int) *Pool { return &Pool{slots: make(chan struct{}, size)} }
 // Size is the number of builds that one run may have under way.
 func (p *Pool) Size() int { return cap(p.slots) }
 
-// Restarts counts the workers that died, were killed or could build nothing more.
+// Restarts counts the workers that died or were killed.
 func (p *Pool) Restarts() int { return int(p.restarts.Load()) }
 
 // Prestart has a worker get ready while the caller fetches, unless there is one.
@@ -91,7 +91,7 @@ func (l *Lane) Build(ctx context.Context, job worker.Job, files Files) (worker.R
 	}
 	defer func() { <-slot }()
 	result, err := l.pool.attempt(ctx, l.pool.take, job, files)
-	if errors.Is(err, errKilled) || err == nil && result.NeedsFresh {
+	if errors.Is(err, errKilled) {
 		result, err = l.pool.attempt(ctx, start, job, files)
 	}
 	if err != nil {
@@ -128,13 +128,9 @@ func (p *Pool) attempt(ctx context.Context, get func() (*process, error), job wo
 		return nil, err
 	}
 	result, err := proc.run(ctx, job, files)
-	switch {
-	case err != nil:
+	if err != nil {
 		p.restarts.Add(1)
-	case result.Spent:
-		p.restarts.Add(1)
-		proc.stop()
-	default:
+	} else {
 		p.put(proc)
 	}
 	return result, err
