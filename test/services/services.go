@@ -22,6 +22,8 @@ const (
 	Gitea         Program = "gitea"
 	Flux          Program = "flux"
 	Helm          Program = "helm"
+	ArgoCD        Program = "argocd"
+	Redis         Program = "redis-server"
 	Kustomize     Program = "kustomize"
 	GolangciLint  Program = "golangci-lint"
 )
@@ -45,6 +47,10 @@ func sources(p Program) []source {
 		return []source{conda("flux", "2.8.8"), onPath}
 	case Helm:
 		return []source{conda("kubernetes-helm", "4.2.0"), onPath}
+	case ArgoCD:
+		return []source{conda("argocd-cli", "3.4.3"), onPath}
+	case Redis:
+		return []source{conda("redis-server", "8.8.0"), onPath}
 	case GolangciLint:
 		return []source{conda("golangci-lint", "2.12.2"), onPath}
 	case Kustomize:
