@@ -33,17 +33,17 @@ func NewAddress(scheme, host, port, path, apiURL string) (Address, error) {
 		}
 	}
 	if !strings.Contains(a.Path, "/") {
-		return Address{}, fault.New(fault.InvalidPlan, "output.git.pullRequest needs a repository URL that ends in <owner>/<name>, not in %q", a.Path)
+		return Address{}, fault.New(fault.InvalidPlan, "the repository's URL must end in <owner>/<name>, not in %q", a.Path)
 	}
 	if apiURL == "" {
 		if host == "" {
-			return Address{}, fault.New(fault.InvalidPlan, "output.git.pullRequest.apiURL is required, since the repository's URL has no host")
+			return Address{}, fault.New(fault.InvalidPlan, "apiURL is required, since the repository's URL has no host")
 		}
 		return a, nil
 	}
 	api, err := url.Parse(strings.TrimRight(strings.TrimSpace(apiURL), "/"))
 	if err != nil || api.Scheme != "https" && api.Scheme != "http" || api.Host == "" || api.User != nil || api.RawQuery != "" || api.Fragment != "" {
-		return Address{}, fault.New(fault.InvalidPlan, "output.git.pullRequest.apiURL must be an http(s) URL without credentials or a query")
+		return Address{}, fault.New(fault.InvalidPlan, "apiURL must be an http(s) URL without credentials or a query")
 	}
 	a.API = api
 	return a, nil

@@ -111,7 +111,7 @@ func TestAPIAddresses(t *testing.T) {
 		{"example.com", "/o/r", "example.com/api"}, {"example.com", "/o/r", "https://user:secret@example.com"},
 	} {
 		_, err := forge.NewAddress("https", c[0], "", c[1], c[2])
-		wantFault(t, err, fault.InvalidPlan, "output.git.pullRequest")
+		wantFault(t, err, fault.InvalidPlan, "URL")
 	}
 }
 

@@ -74,6 +74,12 @@ func NotFound(err error) bool {
 	return errors.As(err, &answer) && answer.status == http.StatusNotFound
 }
 
+// Forbidden reports whether the answer was 403.
+func Forbidden(err error) bool {
+	var answer *answerError
+	return errors.As(err, &answer) && answer.status == http.StatusForbidden
+}
+
 // Explain gives a Client's error a reason, and says what to do about it. It returns nil for nil.
 func Explain(action string, err error) error {
 	if err == nil {
@@ -93,9 +99,9 @@ func Explain(action string, err error) error {
 	case errors.As(err, new(x509.UnknownAuthorityError)):
 		return fault.New(fault.PullRequestFailed, "%s: the forge's certificate is from an unknown authority; add ca.crt to the Secret", action)
 	case errors.As(err, new(*json.SyntaxError)):
-		return fault.New(fault.PullRequestFailed, "%s: the answer is not JSON; check output.git.pullRequest.provider and apiURL", action)
+		return fault.New(fault.PullRequestFailed, "%s: the answer is not JSON; check provider and apiURL", action)
 	case errors.As(err, &request):
-		return fault.New(fault.PullRequestFailed, "%s: %w; if the API is not at that address, set output.git.pullRequest.apiURL", action, request)
+		return fault.New(fault.PullRequestFailed, "%s: %w; if the API is not at that address, set apiURL", action, request)
 	default:
 		return fault.New(fault.PullRequestFailed, "%s: %w", action, err)
 	}

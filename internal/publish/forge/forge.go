@@ -1,4 +1,4 @@
-// Package forge is what the pull request destination needs of Gitea, GitHub and
+// Package forge is what pull requests and previews need of Gitea, GitHub and
 // GitLab. A sub-package adapts each one's client library. Credentials, rate
 // limits and the wording of errors are common, in the HTTP client they all use.
 package forge

@@ -39,7 +39,7 @@ func (a Access) HTTPClient(api *url.URL, authorize Authorizer) *http.Client {
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			// net/http repeats a write as a GET after 301 or 302, which would pass for success.
 			if next.Method != via[0].Method || len(via) >= 10 {
-				return fault.New(fault.PullRequestFailed, "the forge redirects to %s://%s%s; update output.git.url or pullRequest.apiURL", next.URL.Scheme, next.URL.Host, next.URL.Path)
+				return fault.New(fault.PullRequestFailed, "the forge redirects to %s://%s%s; update the repository's URL or apiURL", next.URL.Scheme, next.URL.Host, next.URL.Path)
 			}
 			return nil
 		},

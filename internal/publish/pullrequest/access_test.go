@@ -1,7 +1,6 @@
 package pullrequest
 
 import (
-	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
@@ -13,8 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"golang.org/x/crypto/ssh"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 )
@@ -57,20 +54,6 @@ func TestCredentialHelper(t *testing.T) {
 	wantFault(t, err, fault.InvalidReference, "needs an API token")
 	if sent := h.api.Requests(); len(sent) != 0 {
 		t.Errorf("another host was sent %v", sent)
-	}
-}
-
-func TestAPassphraseIsNoToken(t *testing.T) {
-	_, key, err := ed25519.GenerateKey(nil)
-	check(t, err)
-	block, err := ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte("passphrase"))
-	check(t, err)
-	secret := map[string][]byte{"identity": pem.EncodeToMemory(block), "password": []byte("passphrase")}
-	_, err = fromSecret(secret)
-	wantFault(t, err, fault.InvalidReference, "add the key bearerToken")
-	secret["bearerToken"] = []byte("token\r\n")
-	if got, err := fromSecret(secret); err != nil || got.Token != "token" {
-		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

@@ -12,14 +12,11 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/egress"
-	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/internal/publish/forge"
-	"renderplan.dev/renderplan/internal/publish/forge/gitea"
-	"renderplan.dev/renderplan/internal/publish/forge/github"
-	"renderplan.dev/renderplan/internal/publish/forge/gitlab"
+	"renderplan.dev/renderplan/internal/publish/forge/connect"
 )
 
 // Config is output.git.pullRequest.
@@ -46,39 +43,18 @@ func New(git *gitrepo.Client, base branch.Config, config Config) (publish.Destin
 	if err := base.Validate(); err != nil {
 		return nil, err
 	}
-	newClient, err := provider(config.Provider)
-	if err != nil {
-		return nil, err
-	}
-	u := base.Remote.URL
-	address, err := forge.NewAddress(u.Scheme, u.Host, u.Port, u.Path, config.APIURL)
-	if err != nil {
-		return nil, err
-	}
-	access, err := newAccess(git, base.Remote, address, config)
-	if err != nil {
-		return nil, err
-	}
 	config.Labels, config.Reviewers = tidy(config.Labels, ""), tidy(config.Reviewers, "@")
 	d := &destination{git: git, base: base, head: headBranch(base), config: config}
 	branches := forge.Branches{Head: d.head, Base: strings.TrimPrefix(base.Ref(), "refs/heads/")}
-	if d.forge, err = newClient(address, branches, access); err != nil {
-		return nil, fault.Default(fault.InvalidPlan, err)
+	var err error
+	d.forge, err = connect.Config{
+		Field: "output.git.pullRequest", Provider: config.Provider, APIURL: config.APIURL,
+		Remote: base.Remote, Secret: config.Secret, Policy: config.Policy, Git: git,
+	}.Client(branches)
+	if err != nil {
+		return nil, err
 	}
 	return d, nil
-}
-
-func provider(name string) (func(forge.Address, forge.Branches, forge.Access) (forge.Client, error), error) {
-	switch name {
-	case "gitea":
-		return gitea.New, nil
-	case "github":
-		return github.New, nil
-	case "gitlab":
-		return gitlab.New, nil
-	default:
-		return nil, fault.New(fault.InvalidPlan, "output.git.pullRequest.provider is %q; use gitea, github or gitlab", name)
-	}
 }
 
 func (d *destination) headRef() string { return gitrepo.BranchRef(d.head) }

@@ -31,6 +31,10 @@ type client struct {
 
 // New makes no request. The address's API may or may not end in /api/v1.
 func New(address forge.Address, branches forge.Branches, access forge.Access) (forge.Client, error) {
+	return newClient(address, branches, access)
+}
+
+func newClient(address forge.Address, branches forge.Branches, access forge.Access) (*client, error) {
 	prefix, owner, repo := address.Split()
 	site := address.Site.JoinPath(prefix)
 	if address.API != nil {
@@ -75,10 +79,14 @@ func (c *client) isOurs(pr *sdk.PullRequest) bool {
 		pr.Head.Name == c.branches.Head && pr.Base.Name == c.branches.Base
 }
 
-func (c *client) Open(ctx context.Context) (*forge.PullRequest, error) {
-	pr, err := forge.Find(func(page int) ([]*sdk.PullRequest, int, error) {
+func (c *client) openPullRequests(ctx context.Context) forge.Page[*sdk.PullRequest] {
+	return func(page int) ([]*sdk.PullRequest, int, error) {
 		return paged(c.with(ctx).ListRepoPullRequests(c.owner, c.repo, sdk.ListPullRequestsOptions{ListOptions: pageOptions(page), State: sdk.StateOpen}))
-	}, c.isOurs)
+	}
+}
+
+func (c *client) Open(ctx context.Context) (*forge.PullRequest, error) {
+	pr, err := forge.Find(c.openPullRequests(ctx), c.isOurs)
 	return convert(pr), err
 }
 

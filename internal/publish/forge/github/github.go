@@ -22,6 +22,10 @@ type client struct {
 
 // New makes no request.
 func New(address forge.Address, branches forge.Branches, access forge.Access) (forge.Client, error) {
+	return newClient(address, branches, access)
+}
+
+func newClient(address forge.Address, branches forge.Branches, access forge.Access) (*client, error) {
 	root := apiRoot(address)
 	api, err := sdk.NewClient(sdk.WithHTTPClient(access.HTTPClient(root, authorize)),
 		sdk.WithURLs(new(root.String()+"/"), nil), sdk.WithDisableRateLimitCheck())

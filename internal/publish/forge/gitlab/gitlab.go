@@ -28,6 +28,10 @@ type client struct {
 
 // New makes no request. The address's API may or may not end in /api/v4.
 func New(address forge.Address, branches forge.Branches, access forge.Access) (forge.Client, error) {
+	return newClient(address, branches, access)
+}
+
+func newClient(address forge.Address, branches forge.Branches, access forge.Access) (*client, error) {
 	root, project := locate(address)
 	api, err := sdk.NewAuthSourceClient(sdk.Unauthenticated{}, sdk.WithBaseURL(root.String()),
 		sdk.WithHTTPClient(access.HTTPClient(root, authorize)), sdk.WithoutRetries(), sdk.WithCustomLimiter(noLimiter{}))
@@ -63,16 +67,23 @@ func authorize(req *http.Request, c forge.Credentials) {
 	}
 }
 
+func pageOptions(number int) sdk.ListOptions {
+	return sdk.ListOptions{Page: int64(number), PerPage: pageSize}
+}
+
+func paged[T any](items []T, resp *sdk.Response, err error) ([]T, int, error) {
+	if err != nil {
+		return nil, 0, err
+	}
+	return items, int(resp.NextPage), nil
+}
+
 func (c *client) find(ctx context.Context, state string, match func(*forge.PullRequest) bool) (*forge.PullRequest, error) {
 	mr, err := forge.Find(func(page int) ([]*sdk.BasicMergeRequest, int, error) {
-		list, resp, err := c.api.MergeRequests.ListProjectMergeRequests(c.project, &sdk.ListProjectMergeRequestsOptions{
+		return paged(c.api.MergeRequests.ListProjectMergeRequests(c.project, &sdk.ListProjectMergeRequestsOptions{
 			State: &state, SourceBranch: &c.branches.Head, TargetBranch: &c.branches.Base, OrderBy: new("created_at"), Sort: new("desc"),
-			ListOptions: sdk.ListOptions{Page: int64(page), PerPage: pageSize},
-		}, sdk.WithContext(ctx))
-		if err != nil {
-			return nil, 0, err
-		}
-		return list, int(resp.NextPage), nil
+			ListOptions: pageOptions(page),
+		}, sdk.WithContext(ctx)))
 	}, func(mr *sdk.BasicMergeRequest) bool {
 		return mr.SourceProjectID == mr.TargetProjectID && match(convert(mr))
 	})

@@ -1,4 +1,4 @@
-package pullrequest
+package connect
 
 import (
 	"context"
@@ -14,8 +14,8 @@ import (
 	"renderplan.dev/renderplan/internal/publish/forge"
 )
 
-func newAccess(git *gitrepo.Client, remote gitrepo.Remote, address forge.Address, config Config) (forge.Access, error) {
-	secret := config.Secret
+func (c Config) access(address forge.Address) (forge.Access, error) {
+	remote, secret := c.Remote, c.Secret
 	if secret == nil {
 		secret = remote.Secret
 	}
@@ -23,11 +23,11 @@ func newAccess(git *gitrepo.Client, remote gitrepo.Remote, address forge.Address
 	forTLS := map[string][]byte{}
 	maps.Copy(forTLS, remote.Secret)
 	maps.Copy(forTLS, secret)
-	transport, err := config.Policy.Transport(forTLS)
+	transport, err := c.Policy.Transport(forTLS)
 	if err != nil {
-		return forge.Access{}, fmt.Errorf("the Secret for output.git.pullRequest: %w", err)
+		return forge.Access{}, fmt.Errorf("the Secret for %s: %w", c.Field, err)
 	}
-	given, err := fromSecret(secret)
+	given, err := c.fromSecret(secret)
 	if err != nil {
 		return forge.Access{}, err
 	}
@@ -35,12 +35,12 @@ func newAccess(git *gitrepo.Client, remote gitrepo.Remote, address forge.Address
 		if given.Token != "" {
 			return given, nil
 		}
-		return fromGit(ctx, git, gitrepo.Remote{URL: remote.URL, Secret: secret}, address)
+		return c.fromGit(ctx, gitrepo.Remote{URL: remote.URL, Secret: secret}, address)
 	}}, nil
 }
 
 // fromSecret returns no token if the Secret has none that can be used as it is.
-func fromSecret(secret credentials.Secret) (forge.Credentials, error) {
+func (c Config) fromSecret(secret credentials.Secret) (forge.Credentials, error) {
 	switch {
 	case secret.BearerToken() != "":
 		return forge.Credentials{Token: secret.BearerToken(), Bearer: true}, nil
@@ -48,7 +48,7 @@ func fromSecret(secret credentials.Secret) (forge.Credentials, error) {
 		return forge.Credentials{}, nil
 	case isEncrypted(secret.Identity()):
 		return forge.Credentials{}, fault.New(fault.InvalidReference,
-			"output.git.pullRequest needs an API token, and the Secret's password is the SSH key's passphrase; add the key bearerToken, or set pullRequest.secretRef")
+			"%s needs an API token, and the Secret's password is the SSH key's passphrase; add the key bearerToken, or set %[1]s.secretRef", c.Field)
 	default:
 		return forge.Credentials{Username: secret.Username(), Token: secret.Password()}, nil
 	}
@@ -59,11 +59,10 @@ func isEncrypted(identity []byte) bool {
 	return errors.As(err, new(*ssh.PassphraseMissingError))
 }
 
-var errNoToken = fault.New(fault.InvalidReference,
-	"output.git.pullRequest needs an API token; put it in the key bearerToken or password of the Git Secret, or of pullRequest.secretRef")
-
 // fromGit finds what Git would send over HTTP: an App's token, the URL's, or the user's credential helper's.
-func fromGit(ctx context.Context, git *gitrepo.Client, remote gitrepo.Remote, address forge.Address) (forge.Credentials, error) {
+func (c Config) fromGit(ctx context.Context, remote gitrepo.Remote, address forge.Address) (forge.Credentials, error) {
+	errNoToken := fault.New(fault.InvalidReference,
+		"%s needs an API token; put it in the key bearerToken or password of the Git Secret, or of %[1]s.secretRef", c.Field)
 	// A plan's apiURL must not lead the user's own credentials to another host.
 	host := address.Site.Hostname()
 	if remote.Secret == nil && address.API != nil && address.API.Hostname() != host && address.API.Hostname() != "api."+host {
@@ -79,7 +78,7 @@ func fromGit(ctx context.Context, git *gitrepo.Client, remote gitrepo.Remote, ad
 			return forge.Credentials{}, errNoToken
 		}
 	}
-	user, password, err := git.Credentials(ctx, remote)
+	user, password, err := c.Git.Credentials(ctx, remote)
 	switch {
 	case err != nil:
 		return forge.Credentials{}, err
