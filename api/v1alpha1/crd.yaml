@@ -73,7 +73,7 @@ spec:
                 description: Build sets what builds may read.
                 properties:
                   helm:
-                    description: Helm describes the cluster to charts.
+                    description: Helm applies to all the charts of the plan.
                     properties:
                       apiVersions:
                         description: APIVersions are available beyond the built-in
@@ -81,10 +81,18 @@ spec:
                         items:
                           type: string
                         type: array
+                      keepHooks:
+                        description: KeepHooks keeps the hooks that Helm runs only
+                          at a deletion, a rollback or a test.
+                        type: boolean
                       kubeVersion:
                         description: KubeVersion is the Kubernetes version, such as
                           "1.34.0".
                         type: string
+                      setNamespace:
+                        description: SetNamespace writes each release's namespace
+                          into the objects that need one and have none.
+                        type: boolean
                     type: object
                   loadRestrictor:
                     default: RootOnly
@@ -1232,18 +1240,55 @@ spec:
                           type: object
                       type: object
                     helm:
-                      description: Helm configures a target that is a chart directory.
+                      description: Helm configures a target that is a chart directory
+                        or a remote chart.
                       properties:
+                        chart:
+                          description: Chart names a remote chart, for a target that
+                            has no path.
+                          properties:
+                            name:
+                              description: Name is the chart's name. In a registry
+                                it may end in `@sha256:<digest>`.
+                              minLength: 1
+                              type: string
+                            repo:
+                              description: Repo is the repository's URL, or an `oci://`
+                                path. It must lie under a prefix of `build.remotes`.
+                              pattern: ^(https?|oci)://.+
+                              type: string
+                            version:
+                              description: Version is a version or a range. The default
+                                is the highest release.
+                              type: string
+                          required:
+                          - name
+                          - repo
+                          type: object
                         includeCRDs:
                           description: IncludeCRDs also writes the files in the chart's
                             `crds` directories.
                           type: boolean
+                        keepHooks:
+                          description: KeepHooks keeps the hooks that Helm runs only
+                            at a deletion, a rollback or a test.
+                          type: boolean
                         namespace:
                           description: Namespace is the namespace of the release.
+                            `$1` is what the first wildcard of path matched.
                           type: string
                         releaseName:
-                          description: ReleaseName is the name of the release.
+                          description: ReleaseName is the name of the release. `$1`
+                            is what the first wildcard of path matched.
                           type: string
+                        setNamespace:
+                          description: SetNamespace writes the release's namespace
+                            into the objects that need one and have none.
+                          type: boolean
+                        skipCRDs:
+                          description: SkipCRDs says that those files are left out
+                            on purpose, and silences the warning.
+                          type: boolean
                         skipHooks:
                           description: SkipHooks leaves out the chart's hooks.
                           type: boolean
@@ -1255,21 +1300,29 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         valuesFiles:
-                          description: ValuesFiles are read in order, relative to
-                            the chart's directory.
+                          description: |-
+                            ValuesFiles are read in order, relative to the chart, or to the repository's
+                            root if they start with a slash. `$1` is what the first wildcard of path matched.
                           items:
                             type: string
                           type: array
                       type: object
+                      x-kubernetes-validations:
+                      - message: set includeCRDs or skipCRDs, not both
+                        rule: '!(has(self.includeCRDs) && self.includeCRDs && has(self.skipCRDs)
+                          && self.skipCRDs)'
+                      - message: setNamespace needs a namespace
+                        rule: '!(has(self.setNamespace) && self.setNamespace) || has(self.__namespace__)'
                     into:
                       description: |-
                         Into is the output directory. `$1` or `${1}` is what the first wildcard
-                        of path matched. The default is the matched path.
+                        of path matched. The default is the matched path, or the name of a remote chart.
                       type: string
                     path:
                       description: |-
                         Path is a directory of the source, or a glob with `*` and `**`. A glob
-                        matches only directories that hold a kustomization.
+                        matches only directories that hold a kustomization. Every target has
+                        a path, except one with `helm.chart`.
                       maxLength: 1024
                       minLength: 1
                       type: string
@@ -1557,8 +1610,6 @@ spec:
                       x-kubernetes-list-map-keys:
                       - name
                       x-kubernetes-list-type: map
-                  required:
-                  - path
                   type: object
                   x-kubernetes-validations:
                   - message: a target is plain or helm, not both
@@ -1566,6 +1617,8 @@ spec:
                   - message: set only one of plain, helm, flux and argocd
                     rule: (has(self.flux)?1:0) + (has(self.argocd)?1:0) + (has(self.helm)
                       || has(self.plain) && self.plain ? 1:0) <= 1
+                  - message: set exactly one of path and helm.chart
+                    rule: has(self.path) != (has(self.helm) && has(self.helm.chart))
                 maxItems: 2000
                 minItems: 1
                 type: array

@@ -5,12 +5,15 @@ import apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1
 // Target is a directory to render, or a glob over several.
 // +kubebuilder:validation:XValidation:rule="!(has(self.plain) && self.plain && has(self.helm))",message="a target is plain or helm, not both"
 // +kubebuilder:validation:XValidation:rule="(has(self.flux)?1:0) + (has(self.argocd)?1:0) + (has(self.helm) || has(self.plain) && self.plain ? 1:0) <= 1",message="set only one of plain, helm, flux and argocd"
+// +kubebuilder:validation:XValidation:rule="has(self.path) != (has(self.helm) && has(self.helm.chart))",message="set exactly one of path and helm.chart"
 type Target struct {
 	// Path is a directory of the source, or a glob with `*` and `**`. A glob
-	// matches only directories that hold a kustomization.
+	// matches only directories that hold a kustomization. Every target has
+	// a path, except one with `helm.chart`.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
-	Path string `json:"path"`
+	// +optional
+	Path string `json:"path,omitempty"`
 
 	// Exclude lists globs of directories to leave out, with all below them.
 	// In a plain target it also leaves out files and subdirectories.
@@ -18,7 +21,7 @@ type Target struct {
 	Exclude []string `json:"exclude,omitempty"`
 
 	// Into is the output directory. `$1` or `${1}` is what the first wildcard
-	// of path matched. The default is the matched path.
+	// of path matched. The default is the matched path, or the name of a remote chart.
 	// +optional
 	Into string `json:"into,omitempty"`
 
@@ -26,7 +29,7 @@ type Target struct {
 	// +optional
 	Plain bool `json:"plain,omitempty"`
 
-	// Helm configures a target that is a chart directory.
+	// Helm configures a target that is a chart directory or a remote chart.
 	// +optional
 	Helm *HelmTarget `json:"helm,omitempty"`
 
@@ -58,17 +61,24 @@ type Target struct {
 	ChangeFilters []FieldFilter `json:"changeFilters,omitempty"`
 }
 
-// HelmTarget configures the release of a chart directory.
+// HelmTarget configures the release of a chart.
+// +kubebuilder:validation:XValidation:rule="!(has(self.includeCRDs) && self.includeCRDs && has(self.skipCRDs) && self.skipCRDs)",message="set includeCRDs or skipCRDs, not both"
+// +kubebuilder:validation:XValidation:rule="!(has(self.setNamespace) && self.setNamespace) || has(self.__namespace__)",message="setNamespace needs a namespace"
 type HelmTarget struct {
-	// ReleaseName is the name of the release.
+	// Chart names a remote chart, for a target that has no path.
+	// +optional
+	Chart *HelmChart `json:"chart,omitempty"`
+
+	// ReleaseName is the name of the release. `$1` is what the first wildcard of path matched.
 	// +optional
 	ReleaseName string `json:"releaseName,omitempty"`
 
-	// Namespace is the namespace of the release.
+	// Namespace is the namespace of the release. `$1` is what the first wildcard of path matched.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	// ValuesFiles are read in order, relative to the chart's directory.
+	// ValuesFiles are read in order, relative to the chart, or to the repository's
+	// root if they start with a slash. `$1` is what the first wildcard of path matched.
 	// +optional
 	ValuesFiles []string `json:"valuesFiles,omitempty"`
 
@@ -81,6 +91,18 @@ type HelmTarget struct {
 	// +optional
 	IncludeCRDs bool `json:"includeCRDs,omitempty"`
 
+	// SkipCRDs says that those files are left out on purpose, and silences the warning.
+	// +optional
+	SkipCRDs bool `json:"skipCRDs,omitempty"`
+
+	// SetNamespace writes the release's namespace into the objects that need one and have none.
+	// +optional
+	SetNamespace bool `json:"setNamespace,omitempty"`
+
+	// KeepHooks keeps the hooks that Helm runs only at a deletion, a rollback or a test.
+	// +optional
+	KeepHooks bool `json:"keepHooks,omitempty"`
+
 	// SkipTests leaves out the chart's tests.
 	// +optional
 	SkipTests bool `json:"skipTests,omitempty"`
@@ -88,6 +110,21 @@ type HelmTarget struct {
 	// SkipHooks leaves out the chart's hooks.
 	// +optional
 	SkipHooks bool `json:"skipHooks,omitempty"`
+}
+
+// HelmChart names a chart in an HTTP repository or an OCI registry.
+type HelmChart struct {
+	// Repo is the repository's URL, or an `oci://` path. It must lie under a prefix of `build.remotes`.
+	// +kubebuilder:validation:Pattern=`^(https?|oci)://.+`
+	Repo string `json:"repo"`
+
+	// Name is the chart's name. In a registry it may end in `@sha256:<digest>`.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+
+	// Version is a version or a range. The default is the highest release.
+	// +optional
+	Version string `json:"version,omitempty"`
 }
 
 // Setter gives a value to the fields that carry a marker with its name.
@@ -145,7 +182,7 @@ type Build struct {
 	// +optional
 	Remotes []Remote `json:"remotes,omitempty"`
 
-	// Helm describes the cluster to charts.
+	// Helm applies to all the charts of the plan.
 	// +optional
 	Helm *HelmBuild `json:"helm,omitempty"`
 }
@@ -161,7 +198,7 @@ type Remote struct {
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 }
 
-// HelmBuild is what charts see in `.Capabilities`, unless a kustomization sets its own.
+// HelmBuild applies to all the charts of a plan. A kustomization may set its own versions.
 type HelmBuild struct {
 	// KubeVersion is the Kubernetes version, such as "1.34.0".
 	// +optional
@@ -170,4 +207,12 @@ type HelmBuild struct {
 	// APIVersions are available beyond the built-in ones.
 	// +optional
 	APIVersions []string `json:"apiVersions,omitempty"`
+
+	// KeepHooks keeps the hooks that Helm runs only at a deletion, a rollback or a test.
+	// +optional
+	KeepHooks bool `json:"keepHooks,omitempty"`
+
+	// SetNamespace writes each release's namespace into the objects that need one and have none.
+	// +optional
+	SetNamespace bool `json:"setNamespace,omitempty"`
 }

@@ -114,11 +114,11 @@ func (b *builder) count(t *task) error {
 func (b *builder) buildOne(ctx context.Context, t *task) {
 	r := b.r
 	job := worker.Job{
-		Dir: t.Dir, Kind: t.Kind, Settings: r.rules.entries[t.Entry].settings, Follow: t.follow,
+		Dir: t.Dir, Kind: t.Kind, Matches: r.plan.Targets[t.Entry].ChartMatches(t.Dir), Settings: r.rules.entries[t.Entry].settings, Follow: t.follow,
 		Setters: r.plan.Targets[t.Entry].Setters, Limits: r.options.Limits, Explain: r.Explain,
 	}
 	// Plans share no entries: neither does one learn of another's files, nor push out its results.
-	key := cache.KeyOf("build", version.Build(), r.plan.ID(), job.Dir, string(job.Kind), string(job.Settings), fmt.Sprint(job.Limits), job.Follow.Key())
+	key := cache.KeyOf("build", version.Build(), r.plan.ID(), job.Dir, string(job.Kind), string(job.Settings), fmt.Sprint(job.Limits), fmt.Sprintf("%q", job.Matches), job.Follow.Key())
 	reuse := func(known *cachedBuild) bool {
 		t.result = known
 		t.reused = maps.Equal(known.Setters, pick(job.Setters, known.Markers)) &&

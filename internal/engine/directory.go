@@ -26,7 +26,9 @@ func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unr
 	if err != nil {
 		return nil, nil, err
 	}
-	settings, err := json.Marshal(worker.Settings{Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted})
+	settings, err := json.Marshal(worker.Settings{
+		Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted, Cluster: v1alpha1.HelmBuild{KeepHooks: true},
+	})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -103,6 +103,7 @@ func (p *Plan) parseTargets() field.ErrorList {
 		t := Target{Spec: entry, At: at, Path: found.pattern(at.Child("path"), entry.Path)}
 		if len(found.ErrorList) == before {
 			found.check(at.Child("into"), entry.Into, t.Path.CheckTemplate(entry.Into))
+			found.chart(t)
 		}
 		for j, exclude := range entry.Exclude {
 			t.Exclude = append(t.Exclude, found.pattern(at.Child("exclude").Index(j), exclude))

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/check"
@@ -49,6 +48,7 @@ func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, er
 	b.expansions.create = func(under vfs.FS, unrestricted bool) *expand.FS {
 		return expand.New(under, files, expand.Options{
 			KubeVersion: r.settings.Cluster.KubeVersion, APIVersions: r.settings.Cluster.APIVersions,
+			KeepHooks: r.settings.Cluster.KeepHooks, SetNamespace: r.settings.Cluster.SetNamespace,
 			Unrestricted: unrestricted, Limits: job.Limits, Edit: b.source.edit,
 		})
 	}
@@ -154,25 +154,13 @@ func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job) (kustomize.R
 		return built, err
 	}
 	if job.Kind == vfs.ChartDir {
-		var err error
-		if dir, err = files.Chart(dir, chartOf(r.settings.Chart)); err != nil {
-			return kustomize.Result{}, err
-		}
+		objects, err := files.ChartTarget(dir, r.settings.Chart, job.Matches...)
+		return kustomize.Result{Objects: objects}, err
 	}
 	built, err := kustomize.Build(files, dir, options)
 	files.RestoreOrigins(dir, built.Objects)
+	built.Objects = files.ReviewCharts(built.Objects)
 	return built, err
-}
-
-func chartOf(spec v1alpha1.HelmTarget) expand.Chart {
-	chart := expand.Chart{
-		ReleaseName: spec.ReleaseName, Namespace: spec.Namespace, ValuesFiles: spec.ValuesFiles,
-		IncludeCRDs: spec.IncludeCRDs, SkipTests: spec.SkipTests, SkipHooks: spec.SkipHooks,
-	}
-	if spec.Values != nil {
-		chart.Values = spec.Values.Raw
-	}
-	return chart
 }
 
 func (r *Renderer) write(objects []*manifest.Object, maxBytes int64) ([]manifest.Rendered, error) {

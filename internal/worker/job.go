@@ -26,6 +26,8 @@ type Files interface {
 type Job struct {
 	Dir  string // relative to the repository
 	Kind vfs.DirKind
+	// Matches are what the wildcards of a chart target's path took.
+	Matches []string
 	// Settings is a Settings as JSON, which is also how it enters a cache key.
 	Settings []byte
 	// Setters are apart from Settings, since a result depends only on those whose markers it met.

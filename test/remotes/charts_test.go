@@ -73,10 +73,43 @@ queue: {replicas: 2}
 	hosts.release(t, "queue", "2.1.0")
 
 	p := newProject(t, archive+"-- app/Chart.lock --\n"+string(lock), fmt.Sprintf(
-		"targets: [{path: app, helm: {releaseName: shop, namespace: prod, valuesFiles: [prod.yaml], values: {queue: {replicas: 5}}}}]\n"+
+		"targets: [{path: app, helm: {releaseName: shop, namespace: prod, keepHooks: true, valuesFiles: [prod.yaml], values: {queue: {replicas: 5}}}}]\n"+
 			"build: {helm: {kubeVersion: 1.33.1}, remotes: [{prefix: %q}, {prefix: %q}]}", hosts.http, hosts.oci))
+	wantSameObjects(t, want, p.run(t, "render").want(t, 0).stdout)
+}
+
+func TestRemoteChartTarget(t *testing.T) {
+	hosts := newChartHosts(t)
+	hosts.release(t, "web", "1.0.0")
+	hosts.release(t, "web", "1.1.0")
+	const values = "-- envs/prod.yaml --\nsettings: {colour: red}\n"
+	want := helm(t, "template", "shop", filepath.Join(hosts.dir, "web-1.0.0.tgz"), "--include-crds", "--skip-tests",
+		"--set", "replicas=9", "-f", filepath.Join(write(t, values), "envs/prod.yaml"))
+	for _, repo := range []string{hosts.http, hosts.oci} {
+		p := newProject(t, values, fmt.Sprintf("targets:\n- helm: {chart: {repo: %[1]q, name: web, version: 1.0.0}, releaseName: shop, includeCRDs: true, "+
+			"valuesFiles: [values-large.yaml, /envs/prod.yaml]}\nbuild: {remotes: [{prefix: %[1]q}]}\nchecks: {schemas: Skip}", repo))
+		wantSameObjects(t, want, p.run(t, "render").want(t, 0).stdout)
+
+		p.publish(t)
+		p.spec = strings.Replace(p.spec, "1.0.0", "1.1.0", 1)
+		p.publish(t)
+		if got := p.Files(t, "rendered")["web/default_deployment.apps_shop-web.yaml"]; !strings.Contains(got, `version: "1.1.0"`) {
+			t.Errorf("after the upgrade:\n%s", got)
+		}
+		p.run(t, "verify").want(t, 0)
+
+		p.spec = strings.Replace(p.spec, "/envs/", "envs/", 1)
+		p.run(t, "render").want(t, 2, "target chart:web", "the chart has no values file envs/prod.yaml", "start its path with a slash")
+		p.spec = strings.Replace(p.spec, "- helm:", "- path: envs\n  helm:", 1)
+		p.run(t, "render").want(t, 2, "set exactly one of path and helm.chart")
+	}
+}
+
+// wantSameObjects compares two streams, in any order.
+func wantSameObjects(t *testing.T, fromHelm, ours string) {
+	t.Helper()
 	anyOrder := cmpopts.SortSlices(func(a, b object) bool { return fmt.Sprint(a) < fmt.Sprint(b) })
-	if diff := cmp.Diff(objects(t, want), objects(t, p.run(t, "render").want(t, 0).stdout), anyOrder); diff != "" {
+	if diff := cmp.Diff(objects(t, fromHelm), objects(t, ours), anyOrder); diff != "" {
 		t.Errorf("-helm +renderplan:\n%s", diff)
 	}
 }

@@ -166,7 +166,17 @@ func (p Pattern) CheckTemplate(template string) error {
 
 // Expand puts what the wildcards took in the place of `$n` and `${n}`, in a checked template.
 func Expand(template string, taken []string) (string, error) {
-	return Clean(reference.ReplaceAllStringFunc(template, func(ref string) string { return taken[number(ref)-1] }))
+	return Clean(Substitute(template, taken))
+}
+
+// Substitute is Expand for any text. It leaves a `$n` for which there is no wildcard.
+func Substitute(text string, taken []string) string {
+	return reference.ReplaceAllStringFunc(text, func(ref string) string {
+		if n := number(ref); n >= 1 && n <= len(taken) {
+			return taken[n-1]
+		}
+		return ref
+	})
 }
 
 func number(ref string) int {

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"renderplan.dev/renderplan/internal/base/vfs"
-	"renderplan.dev/renderplan/internal/render/expand"
 )
 
 const valuesFiles = `
@@ -103,29 +102,6 @@ func TestChartKeepsItsStyleAndTakesSetters(t *testing.T) {
 		return bytes.ReplaceAll(text, []byte("replicas: 3"), []byte("replicas: 8")), nil
 	}
 	wantContains(t, w.mustBuild(t, "."), "  # Scaled by hand.\n  replicas: 8\n", "image: 'web:1'", "# Source: web/templates/config.yaml\n")
-}
-
-func TestChartTarget(t *testing.T) {
-	w := newWorld(valuesFiles+`-- kustomization.yaml --
-helmCharts: [{name: web, releaseName: shop, namespace: ns, includeCRDs: true, additionalValuesFiles: [prod.yaml, inline.json]}]
--- inline.json --
-{"replicas": 5}
-`).withChart(t, "charts/web")
-	files := w.fs()
-	dir, err := files.Chart(vfs.Source+"/charts/web", expand.Chart{
-		ReleaseName: "shop", Namespace: "ns", IncludeCRDs: true, ValuesFiles: []string{"../../prod.yaml"}, Values: []byte(`{"replicas":5}`),
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	got, err := w.buildIn(files, dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantContains(t, got, "replicas: 5", "name: shop-web", "namespace: ns", "things.example.com", `\"file\":true`)
-	if files.Second() != nil {
-		t.Error("a stable chart has a second rendering")
-	}
 }
 
 func TestSecondRendering(t *testing.T) {

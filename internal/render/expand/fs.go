@@ -16,6 +16,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/render/helm"
 )
 
 // Options are what a plan says about a build's charts and files.
@@ -23,6 +24,10 @@ type Options struct {
 	// KubeVersion and APIVersions apply to the charts that state none of their own.
 	KubeVersion string
 	APIVersions []string
+	// KeepHooks keeps the charts' delete, rollback and test hooks.
+	KeepHooks bool
+	// SetNamespace writes a chart's namespace into those of its objects that have none.
+	SetNamespace bool
 	// Unrestricted is `loadRestrictor: None`.
 	Unrestricted bool
 	Limits       limit.Limits
@@ -33,7 +38,8 @@ type Options struct {
 // An FS is the vfs.FS of one build. It is not safe for concurrent use.
 type FS struct {
 	*state
-	second bool
+	second   bool
+	releases int // calls of Release
 }
 
 // state is shared between an FS and its Second.
@@ -52,6 +58,8 @@ type state struct {
 	charts     vfs.Memory           // kustomizations that hold a rendered chart
 	seconds    vfs.Memory           // the files of charts that a second rendering changed
 	links      map[string]link      // by the virtual directory or floating file that they lead to
+	generated  []generated
+	unstable   map[int]helm.Result // the second results of Release, by the number of the call
 	warnings   []string
 }
 
@@ -62,7 +70,7 @@ func New(fsys vfs.FS, m vfs.Mounter, opts Options) *FS {
 	return &FS{state: &state{
 		under: fsys, mounter: m, opts: opts,
 		served: map[string][]byte{}, edited: map[string][]byte{}, views: map[string]*view{}, floating: map[string][]byte{}, replaced: map[string]string{},
-		charts: vfs.Memory{}, seconds: vfs.Memory{}, links: map[string]link{}, resolved: map[[2]string]string{},
+		charts: vfs.Memory{}, seconds: vfs.Memory{}, links: map[string]link{}, resolved: map[[2]string]string{}, unstable: map[int]helm.Result{},
 	}}
 }
 
@@ -185,7 +193,7 @@ func (f *FS) float(data []byte, to link) string {
 // Second returns nil if every chart rendered the same twice, and otherwise
 // this file system with the second renderings. Call it after the build.
 func (f *FS) Second() *FS {
-	if len(f.seconds) == 0 {
+	if len(f.seconds)+len(f.unstable) == 0 {
 		return nil
 	}
 	return &FS{state: f.state, second: true}

@@ -21,6 +21,8 @@ import (
 type generator struct {
 	types.HelmGlobals
 	types.HelmChart
+	// statesCRDs is set if includeCRDs is written out, as true or false.
+	statesCRDs bool
 }
 
 var chartFields = []string{"helmCharts", "helmGlobals", "helmChartInflationGenerator"}
@@ -64,13 +66,17 @@ func (k *kustomization) generators(configs []*yamltext.Node) ([]generator, error
 			return nil, fmt.Errorf("invalid helmCharts or helmGlobals: %w", err)
 		}
 		typed.FixKustomization()
-		for _, chart := range typed.HelmCharts {
+		written := nodesAt(k.doc, "helmCharts.*")
+		for i, chart := range typed.HelmCharts {
 			chart.Namespace = cmp.Or(chart.Namespace, k.namespace)
-			generators = append(generators, generator{*cmp.Or(typed.HelmGlobals, &types.HelmGlobals{}), chart})
+			generators = append(generators, generator{
+				HelmGlobals: *cmp.Or(typed.HelmGlobals, &types.HelmGlobals{}), HelmChart: chart,
+				statesCRDs: i < len(written) && len(nodesAt(written[i], "includeCRDs")) > 0,
+			})
 		}
 	}
 	for _, config := range configs {
-		var g generator
+		g := generator{statesCRDs: len(nodesAt(config, "includeCRDs")) > 0}
 		if err := json.Unmarshal(config.JSON(), &g); err != nil {
 			return nil, fmt.Errorf("invalid %s: %w", helmGeneratorKind, err)
 		}
@@ -123,7 +129,7 @@ func (s scope) generate(g generator, pulled pulledCharts) (dir string, err error
 	if err != nil {
 		return "", err
 	}
-	values, err := s.values(g, chart, pulled)
+	values, intended, err := s.values(g, chart, pulled)
 	if err != nil {
 		return "", err
 	}
@@ -135,7 +141,17 @@ func (s scope) generate(g generator, pulled pulledCharts) (dir string, err error
 	if len(release.APIVersions) == 0 {
 		release.APIVersions = s.opts.APIVersions
 	}
-	return s.render(chart, release, g.Name)
+	out, err := chart.Render(release, s.opts.Limits)
+	if err != nil {
+		return "", err
+	}
+	if intended != nil {
+		s.warnOfMisread(g, values[0].Name, intended, chart.Misread(release, out, intended))
+	}
+	if !g.statesCRDs {
+		s.warnOfCRDs(g.Name, out.OmittedCRDs, "set includeCRDs to true, or to false if they are installed another way")
+	}
+	return s.mountChart(g.Name, g.Namespace, out), nil
 }
 
 // findChart loads the chart at entry if there is one, whatever its version, and otherwise fetches it.

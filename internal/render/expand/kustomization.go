@@ -78,10 +78,8 @@ func (f *FS) outline(dir string, text []byte) (k *kustomization, ok bool) {
 }
 
 func (f *FS) outlineDir(dir string) (k *kustomization, ok bool) {
-	for _, name := range vfs.KustomizationNames {
-		if text, err := f.original(path.Join(dir, name)); err == nil {
-			return f.outline(dir, text)
-		}
+	if name, text := f.scopeOf(dir).kustomizationText(); name != "" {
+		return f.outline(dir, text)
 	}
 	return nil, false
 }

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
+	"slices"
+	"strings"
 
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/helm"
 )
@@ -22,38 +26,113 @@ const (
 	mergeReplace  = "replace"  // valuesInline, and the file is not read
 )
 
-// values returns the files that kustomize would hand to Helm. The first is the
-// chart's own values.yaml unless valuesFile names another, and holds valuesInline.
-func (s scope) values(g generator, chart *helm.Chart, pulled pulledCharts) ([]helm.Values, error) {
+// inlineName stands for valuesInline among the names of values files.
+const inlineName = "valuesInline"
+
+// values returns the files that kustomize would hand to Helm. The first is the chart's own values.yaml
+// unless valuesFile names another, and has valuesInline merged into it. Where there was such a
+// merge, intended is the same values as separate files, for Helm alone to merge.
+func (s scope) values(g generator, chart *helm.Chart, pulled pulledCharts) (all, intended []helm.Values, err error) {
 	mode := cmp.Or(g.ValuesMerge, mergeOverride)
 	if mode != mergeOverride && mode != mergeMerge && mode != mergeReplace {
-		return nil, fmt.Errorf("valuesMerge is %q; it must be merge, override or replace", mode)
+		return nil, nil, fmt.Errorf("valuesMerge is %q; it must be merge, override or replace", mode)
 	}
-	first := helm.Values{Name: "values.yaml", Text: chart.DefaultValues()}
-	var err error
+	inline := helm.Values{Name: inlineName}
+	if inline.Text, err = yaml.Marshal(g.ValuesInline); err != nil {
+		return nil, nil, err
+	}
+	first := helm.Values{Name: g.Name + "/values.yaml", Text: chart.DefaultValues()}
 	if mode == mergeReplace && len(g.ValuesInline) > 0 {
-		first = helm.Values{Name: "valuesInline"}
-		first.Text, err = yaml.Marshal(g.ValuesInline)
+		first = inline
 	} else if g.ValuesFile != "" {
-		first, err = s.valuesFile(g.ValuesFile, pulled)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if mode != mergeReplace && len(g.ValuesInline) > 0 {
-		if first.Text, err = mergeInline(first.Text, g.ValuesInline, mode); err != nil {
-			return nil, fmt.Errorf("merging valuesInline with %s: %w", first.Name, err)
+		if first, err = s.valuesFile(g.ValuesFile, pulled); err != nil {
+			return nil, nil, err
 		}
 	}
-	all := []helm.Values{first}
+	if mode != mergeReplace && len(g.ValuesInline) > 0 {
+		if intended = []helm.Values{first, inline}; mode == mergeMerge {
+			slices.Reverse(intended)
+		}
+		merged, err := mergeInline(first.Text, g.ValuesInline, mode)
+		if err != nil {
+			return nil, nil, s.mergeFailure(first)
+		}
+		first.Text = merged
+	}
+	all = []helm.Values{first}
 	for _, name := range g.AdditionalValuesFiles {
 		values, err := s.valuesFile(name, pulled)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		all = append(all, values)
+		if all = append(all, values); intended != nil {
+			intended = append(intended, values)
+		}
 	}
-	return all, nil
+	return all, intended, nil
+}
+
+// mergeFailure stands in for kustomize's message, which prints all the values.
+func (s scope) mergeFailure(file helm.Values) error {
+	if _, err := yamltext.Parse(file.Text, s.opts.Limits); err != nil {
+		return fmt.Errorf("kustomize cannot merge valuesInline with %s: %w; or move the inline values to additionalValuesFiles", file.Name, err)
+	}
+	return fmt.Errorf("kustomize cannot merge valuesInline with %s: a value is a map, a list or a scalar in one and not in the other; "+
+		"move the inline values to additionalValuesFiles", file.Name)
+}
+
+// warnOfMisread names the values that kustomize's merge of valuesInline into file has changed, and where each is written.
+func (s scope) warnOfMisread(g generator, file string, intended []helm.Values, paths [][]string) {
+	if len(paths) == 0 {
+		return
+	}
+	type layer struct {
+		name string
+		root *yamltext.Node
+	}
+	var layers []layer
+	for _, values := range intended {
+		name, text := values.Name, values.Text
+		if name == inlineName {
+			name, text = s.kustomizationText()
+		}
+		roots, _, _ := yamltext.ParseRepeated(text, s.opts.Limits) // what does not parse has no line to give
+		for _, root := range roots {
+			if values.Name != inlineName {
+				layers = append(layers, layer{name, root})
+				continue
+			}
+			for _, chart := range nodesAt(root, "helmCharts.*") {
+				if textAt(chart, "name") == g.Name && textAt(chart, "releaseName") == g.ReleaseName {
+					layers = append(layers, layer{name, chart.Get(inlineName)})
+				}
+			}
+		}
+	}
+	var places []string
+	for _, keys := range paths {
+		place := strings.Join(keys, ".")
+		for _, l := range slices.Backward(layers) {
+			if parent := l.root.Get(keys[:len(keys)-1]...); parent.Get(keys[len(keys)-1]) != nil {
+				place += fmt.Sprintf(" (%s:%d)", l.name, parent.Fields[parent.Index(keys[len(keys)-1])].Key.Style.Line)
+				break
+			}
+		}
+		places = append(places, place)
+	}
+	s.warn(g.Name, fmt.Sprintf("kustomize's merge of valuesInline with %s changes the output: Helm alone would read %s otherwise. "+
+		"The merge drops a null and all but a file's first document, and retypes bare words such as `no` and dates. "+
+		"kustomize's values are used; for Helm's, move the inline values to additionalValuesFiles", file, strings.Join(places, ", ")))
+}
+
+// kustomizationText returns the kustomization of this scope as it is written.
+func (s scope) kustomizationText() (name string, text []byte) {
+	for _, base := range vfs.KustomizationNames {
+		if text, err := s.original(path.Join(s.dir, base)); err == nil {
+			return path.Join(s.dir, base), text
+		}
+	}
+	return "", nil
 }
 
 // valuesFile reads a values file, which may be one that came with a fetched chart.
@@ -80,7 +159,7 @@ func (s scope) readValues(name string, locate func(string) (string, error)) (val
 		return values, fmt.Errorf("values file: %w", err)
 	}
 	// Helm's own parser reports any other fault, and accepts more than this one.
-	if _, err := yamltext.Parse(values.Text, s.opts.Limits); fault.ReasonOf(err) == fault.LimitExceeded {
+	if _, _, err := yamltext.ParseRepeated(values.Text, s.opts.Limits); fault.ReasonOf(err) == fault.LimitExceeded {
 		return values, fmt.Errorf("%s: %w", values.Name, err)
 	}
 	values.Text, err = s.Edit(values.Name, values.Text)

@@ -10,20 +10,20 @@ import (
 
 // dropUnstableComments removes, from both renderings, the comments that differ
 // between them. No change filter could hold one, and it would make a commit on every rebuild.
-func dropUnstableComments(first, second []string, limits limit.Limits) {
+func dropUnstableComments(first, second []document, limits limit.Limits) {
 	if len(first) != len(second) {
 		return
 	}
 	for i := range first {
-		if first[i] != second[i] {
-			first[i], second[i] = withoutUnstableComments(first[i], second[i], limits)
+		if first[i].text != second[i].text {
+			first[i].text, second[i].text = withoutUnstableComments(first[i].text, second[i].text, limits)
 		}
 	}
 }
 
 func withoutUnstableComments(first, second string, limits limit.Limits) (string, string) {
 	a, b := strings.Split(first, "\n"), strings.Split(second, "\n")
-	meaning, err := yamltext.Parse([]byte(first), limits)
+	meaning, _, err := yamltext.ParseRepeated([]byte(first), limits)
 	if err != nil || len(a) != len(b) {
 		return first, second
 	}
@@ -34,7 +34,7 @@ func withoutUnstableComments(first, second string, limits limit.Limits) (string,
 		}
 		// Only the parser knows whether this # starts a comment or lies in a string.
 		a[i] = strings.TrimRight(line[:cut], " \t")
-		shorter, err := yamltext.Parse([]byte(strings.Join(a, "\n")), limits)
+		shorter, _, err := yamltext.ParseRepeated([]byte(strings.Join(a, "\n")), limits)
 		if err == nil && slices.EqualFunc(meaning, shorter, yamltext.Equal) {
 			b[i] = a[i]
 		} else {

@@ -42,6 +42,24 @@ func missing(c *chart.Chart) []*chart.Dependency {
 	})
 }
 
+// staleDependencies warns of each dependency that charts/ has only in other versions than Chart.yaml asks for.
+// Helm renders the one that is there, but without the alias.
+func staleDependencies(c *chart.Chart) (warnings []string) {
+	for _, wanted := range c.Metadata.Dependencies {
+		var found []string
+		for _, vendored := range c.Dependencies() {
+			if vendored.Name() == wanted.Name {
+				found = append(found, vendored.Metadata.Version)
+			}
+		}
+		if !slices.ContainsFunc(found, func(version string) bool { return satisfies(version, wanted.Version) }) {
+			warnings = append(warnings, fmt.Sprintf("charts/ has %s %s, but Chart.yaml asks for %s; the version in charts/ is rendered: run `helm dependency update`",
+				wanted.Name, strings.Join(found, " and "), wanted.Version))
+		}
+	}
+	return warnings
+}
+
 // addMissing does for the chart in dir what `helm dependency build` would.
 func (l *Loader) addMissing(c *Chart, dir string, within []string) error {
 	parsed, err := c.parse()

@@ -68,6 +68,22 @@ type Loader struct {
 	size int64
 }
 
+// A Ref says where a chart is: in a directory, or else in an HTTP repository or an OCI registry.
+type Ref struct {
+	// Dir is an absolute path of the build's file system.
+	Dir string
+	// Version may be a range, or empty for the highest release.
+	Repository, Name, Version string
+}
+
+// Load reads the chart that ref names.
+func (l *Loader) Load(ref Ref) (*Chart, error) {
+	if ref.Dir != "" {
+		return l.Dir(ref.Dir)
+	}
+	return l.Fetch(ref.Repository, ref.Name, ref.Version)
+}
+
 // Dir loads the chart in a directory, and the dependencies that it does not hold.
 func (l *Loader) Dir(dir string) (*Chart, error) { return l.dir(dir, nil) }
 

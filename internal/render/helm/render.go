@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,13 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/template"
 	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
 	release "helm.sh/helm/v4/pkg/release/v1"
@@ -29,16 +26,32 @@ import (
 type Release struct {
 	Name, NameTemplate, Namespace string
 	// Values are merged in order over the chart's own.
-	Values                            []Values
+	Values []Values
+	// Set, unless it is nil, changes the merged Values as --set does.
+	Set                               func(values map[string]any) error
 	KubeVersion                       string
 	APIVersions                       []string
 	IncludeCRDs, SkipTests, SkipHooks bool
+	SkipSchemaValidation              bool
+
+	// The rest goes beyond `helm template`, and is for Build.
+
+	// InstallHooksOnly leaves out the hooks that run only at a deletion, a rollback or a test.
+	InstallHooksOnly bool
+	// SetNamespace writes Namespace into the objects that Helm would install there.
+	SetNamespace bool
+	// LastCopyWins makes a warning of the error for two different objects with one identity.
+	LastCopyWins bool
+	// Preview gives the same objects on every run, with Varies for what a real rendering would not repeat.
+	Preview bool
 }
 
 // Values is the text of a values file, and its name for messages.
 type Values struct {
 	Name string
 	Text []byte
+	// InChart takes the text from the chart's file with this Name. Optional passes over one that is absent.
+	InChart, Optional bool
 }
 
 // Output is what a chart renders to.
@@ -48,6 +61,22 @@ type Output struct {
 	// Second is a second rendering, or nil if that gave the same text.
 	Second   []byte
 	Warnings []string
+	// OmittedCRDs are the files in crds directories, unless Release.IncludeCRDs is set.
+	OmittedCRDs []string
+
+	documents, again []document
+}
+
+// A Member names one of a chart's objects.
+type Member struct{ Kind, Name string }
+
+// Templates returns the template of each object of either rendering.
+func (o *Output) Templates() map[Member]string {
+	templates := map[Member]string{}
+	for _, d := range slices.Concat(o.documents, o.again) {
+		templates[Member{d.kind, d.name}] = d.template
+	}
+	return templates
 }
 
 const sourceComment = "# Source: "
@@ -66,37 +95,46 @@ func (o *Output) Locate(line int) (template string, within int) {
 	return template, within
 }
 
-// Render renders the chart twice. The second time the clock differs in every
-// unit, so that a chart which prints only the year is found out too.
+// Render renders the chart, and once more if it used anything that can vary. The second time
+// the clock differs in every unit, so that a chart which prints only the year is found out too.
 func (c *Chart) Render(r Release, limits limit.Limits) (Output, error) {
-	now := time.Now()
-	first := rendering{chart: c, release: r, now: now, validate: true}
-	second := rendering{chart: c, release: r, now: now.AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second + time.Millisecond)}
+	first := rendering{chart: c, release: r, now: time.Now()}
+	if r.Preview {
+		first.now = previewTime
+	}
 	documents, err := first.run()
 	if err != nil {
 		return Output{}, err
 	}
-	again, err := second.run()
+	out := Output{Text: join(documents), Warnings: first.warnings, OmittedCRDs: first.omittedCRDs, documents: documents}
+	if !first.varies && !address.Match(out.Text) {
+		return out, nil
+	}
+	later := first.now.AddDate(1, 1, 1).Add(time.Hour + time.Minute + time.Second + time.Millisecond)
+	again, err := (&rendering{chart: c, release: r, now: later, second: true}).run()
 	if err != nil {
 		return Output{}, fmt.Errorf("rendering a second time, at a later date, to see whether the chart is stable: %w", err)
 	}
 	dropUnstableComments(documents, again, limits)
-	out := Output{Text: []byte(strings.Join(documents, "")), Warnings: first.warnings}
+	out.Text = join(documents)
 	if !slices.Equal(documents, again) {
-		out.Second = []byte(strings.Join(again, ""))
+		out.Second, out.again = join(again), again
 	}
 	return out, nil
 }
 
 type rendering struct {
-	chart    *Chart
-	release  Release
-	now      time.Time
-	validate bool
-	warnings []string
+	chart   *Chart
+	release Release
+	now     time.Time
+	second  bool
+
+	varies      bool // a template called a function whose result can vary
+	warnings    []string
+	omittedCRDs []string
 }
 
-func (r *rendering) run() (documents []string, err error) {
+func (r *rendering) run() ([]document, error) {
 	c, err := r.chart.parse()
 	if err != nil {
 		return nil, err
@@ -107,6 +145,7 @@ func (r *rendering) run() (documents []string, err error) {
 	if absent := missing(c); len(absent) > 0 {
 		return nil, fmt.Errorf("the archive lacks its dependency %s", absent[0].Name)
 	}
+	r.warnings = staleDependencies(c)
 	scope, err := r.scope(c)
 	if err != nil {
 		return nil, err
@@ -115,12 +154,17 @@ func (r *rendering) run() (documents []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if !r.release.IncludeCRDs {
+		for _, crd := range c.CRDObjects() {
+			r.omittedCRDs = append(r.omittedCRDs, filepath.ToSlash(crd.Filename))
+		}
+	}
 	return r.release.documents(c, files)
 }
 
-// scope settles which dependencies are enabled, and returns what templates see as the dot.
+// scope decides which dependencies are enabled, and returns what templates see as the dot.
 func (r *rendering) scope(c *chart.Chart) (common.Values, error) {
-	values, err := r.release.values()
+	values, err := r.chart.userValues(r.release)
 	if err != nil {
 		return nil, err
 	}
@@ -138,36 +182,20 @@ func (r *rendering) scope(c *chart.Chart) (common.Values, error) {
 	if err := chartutil.ProcessDependencies(c, values); err != nil {
 		return nil, err
 	}
-	if r.validate {
-		if r.warnings, err = dropOpenSchemas(c); err != nil {
+	validate := !r.second && !r.release.SkipSchemaValidation
+	if validate {
+		warnings, err := dropOpenSchemas(c)
+		if err != nil {
 			return nil, err
 		}
+		r.warnings = append(r.warnings, warnings...)
 	}
-	options := common.ReleaseOptions{Name: name, Namespace: cmp.Or(r.release.Namespace, "default"), Revision: 1, IsInstall: true}
-	return commonutil.ToRenderValuesWithSchemaValidation(c, values, options, capabilities, !r.validate)
+	options := common.ReleaseOptions{Name: name, Namespace: cmp.Or(r.release.Namespace, defaultNamespace), Revision: 1, IsInstall: true}
+	return commonutil.ToRenderValuesWithSchemaValidation(c, values, options, capabilities, !validate)
 }
 
-// engine has no cluster and no DNS. Sprig's keys and values follow Go's random
-// map order, which two renderings often miss, so they are sorted here.
-func (r *rendering) engine() engine.Engine {
-	return engine.Engine{CustomTemplateFuncs: template.FuncMap{
-		"now": func() time.Time { return r.now },
-		"keys": func(dicts ...map[string]any) []string {
-			keys := []string{}
-			for _, dict := range dicts {
-				keys = append(keys, slices.Sorted(maps.Keys(dict))...)
-			}
-			return keys
-		},
-		"values": func(dict map[string]any) []any {
-			values := []any{}
-			for _, key := range slices.Sorted(maps.Keys(dict)) {
-				values = append(values, dict[key])
-			}
-			return values
-		},
-	}}
-}
+// engine has no cluster and no DNS.
+func (r *rendering) engine() engine.Engine { return engine.Engine{CustomTemplateFuncs: r.functions()} }
 
 func (r *rendering) releaseName() (string, error) {
 	name := cmp.Or(r.release.Name, "release-name")
@@ -192,18 +220,6 @@ func (r *rendering) releaseName() (string, error) {
 	return name, nil
 }
 
-func (r Release) values() (map[string]any, error) {
-	merged := map[string]any{}
-	for _, file := range r.Values {
-		values, err := loader.LoadValues(bytes.NewReader(file.Text))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name, err)
-		}
-		merged = loader.MergeMaps(merged, values)
-	}
-	return merged, nil
-}
-
 func (r Release) capabilities() (*common.Capabilities, error) {
 	capabilities := common.DefaultCapabilities.Copy()
 	// The default list comes in map order.
@@ -222,31 +238,41 @@ func (r Release) capabilities() (*common.Capabilities, error) {
 }
 
 // documents orders the rendered files: CRDs, objects in the order of installation, hooks.
-func (r Release) documents(c *chart.Chart, files map[string]string) ([]string, error) {
+func (r Release) documents(c *chart.Chart, files map[string]string) ([]document, error) {
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	if err != nil {
 		return nil, err
 	}
-	var documents []string
-	add := func(source, text string) {
-		documents = append(documents, "---\n"+sourceComment+filepath.ToSlash(source)+"\n"+text+"\n")
+	var documents []document
+	add := func(d document, source, text string) {
+		d.template = filepath.ToSlash(source)
+		d.text = "---\n" + sourceComment + d.template + "\n" + text + "\n"
+		documents = append(documents, d)
 	}
 	if r.IncludeCRDs {
 		for _, crd := range c.CRDObjects() {
-			add(crd.Filename, string(crd.File.Data))
+			add(document{}, crd.Filename, string(crd.File.Data))
 		}
 	}
 	for _, m := range manifests {
-		add(m.Name, m.Content)
+		d := document{kind: m.Head.Kind}
+		if m.Head.Metadata != nil {
+			d.name = m.Head.Metadata.Name
+		}
+		add(d, m.Name, m.Content)
 	}
 	// Helm trims the last object, which decides how a block scalar at its end ends.
 	if last := len(documents) - 1; last >= 0 {
-		documents[last] = strings.TrimSpace(documents[last]) + "\n"
+		documents[last].text = strings.TrimSpace(documents[last].text) + "\n"
 	}
 	for _, hook := range hooks {
 		if skipped := r.SkipHooks || r.SkipTests && slices.Contains(hook.Events, release.HookTest); !skipped {
-			add(hook.Path, hook.Manifest)
+			var events []string
+			for _, event := range hook.Events {
+				events = append(events, event.String())
+			}
+			add(document{kind: hook.Kind, name: hook.Name, hook: strings.Join(events, ",")}, hook.Path, hook.Manifest)
 		}
 	}
 	return documents, nil

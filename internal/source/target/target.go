@@ -19,9 +19,10 @@ import (
 // A Target is one directory to build.
 type Target struct {
 	Entry int // index of spec.targets
-	Dir   string
-	Kind  vfs.DirKind
-	Into  string // relative to the output's root
+	// Dir is "" for a remote chart, and Chart is then the chart's name.
+	Dir, Chart string
+	Kind       vfs.DirKind
+	Into       string // relative to the output's root
 	// Root is the `into` of the plan's entry. It is Into, or for a followed directory lies above it.
 	Root string
 	// Object is "Kind/namespace/name" for what a followed object applies. Dir is then the entry directory.
@@ -31,7 +32,11 @@ type Target struct {
 }
 
 // Source names what the target is built from: a directory, or an entry directory, "#" and an object.
+// For a remote chart it is "chart:" and the name, so that a new version or repository continues the same source.
 func (t Target) Source() string {
+	if t.Chart != "" {
+		return "chart:" + t.Chart
+	}
 	if t.Object == "" {
 		return t.Dir
 	}
@@ -60,6 +65,10 @@ func Find(tree *source.Snapshot, entries []plan.Target, output []string) ([]Targ
 }
 
 func expand(tree *source.Snapshot, entry plan.Target, output []string) ([]Target, error) {
+	if chart := entry.RemoteChart(); chart != "" {
+		into, err := intoOf(entry, chart, nil)
+		return []Target{{Chart: chart, Kind: vfs.ChartDir, Into: into, Root: into}}, err
+	}
 	excluded := func(dir string) bool {
 		return slices.ContainsFunc(entry.Exclude, func(p glob.Pattern) bool { _, ok := p.Match(dir); return ok }) ||
 			!entry.Path.IsLiteral() && slices.Contains(output, dir)
@@ -147,7 +156,7 @@ func checkApart(targets []Target) error {
 	byInto := make(map[string]Target, len(targets))
 	for _, t := range targets {
 		if other, taken := byInto[strings.ToLower(t.Into)]; taken {
-			return fault.New(fault.InvalidTarget, "%s and %s both go into %s: give each its own `into`, which differs in more than letter case", other.Dir, t.Dir, t.Into)
+			return fault.New(fault.InvalidTarget, "%s and %s both go into %s: give each its own `into`, which differs in more than letter case", other.Source(), t.Source(), t.Into)
 		}
 		byInto[strings.ToLower(t.Into)] = t
 	}
@@ -156,7 +165,7 @@ func checkApart(targets []Target) error {
 			dir = path.Dir(dir)
 			if outer, nested := byInto[strings.ToLower(dir)]; nested {
 				return fault.New(fault.InvalidTarget, "%s goes into %s, which lies inside %s, the output of %s: give each its own `into`",
-					t.Dir, t.Into, dir, outer.Dir)
+					t.Source(), t.Into, dir, outer.Source())
 			}
 		}
 	}

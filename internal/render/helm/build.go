@@ -1,0 +1,132 @@
+package helm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+)
+
+// Result is a release's objects.
+type Result struct {
+	// Objects have the values that kubectl reads from `helm template`, the style
+	// of their templates, and the order in which kustomize would print them.
+	Objects []*manifest.Object
+	// Second is the objects of a second rendering, or nil if that is the same.
+	Second   []*manifest.Object
+	Warnings []string
+	// OmittedHooks are the templates whose objects Release.InstallHooksOnly left out.
+	OmittedHooks []string
+	// OmittedCRDs are the files in crds directories, unless Release.IncludeCRDs is set.
+	OmittedCRDs []string
+}
+
+// Build loads a chart and renders a release of it.
+func (l *Loader) Build(ref Ref, r Release) (Result, error) {
+	c, err := l.Load(ref)
+	if err != nil {
+		return Result{}, err
+	}
+	return c.Build(r, l.Limits)
+}
+
+// Build renders a release into objects.
+func (c *Chart) Build(r Release, limits limit.Limits) (Result, error) {
+	out, err := c.Render(r, limits)
+	if err != nil {
+		return Result{}, err
+	}
+	first := collector{release: r, limits: limits}
+	if err := first.collect(out.documents); err != nil {
+		return Result{}, err
+	}
+	result := Result{
+		Objects: first.objects, Warnings: slices.Concat(out.Warnings, first.warnings),
+		OmittedHooks: slices.Compact(first.omitted), OmittedCRDs: out.OmittedCRDs,
+	}
+	if out.Second != nil {
+		second := collector{release: r, limits: limits}
+		if err := second.collect(out.again); err != nil {
+			return Result{}, err
+		}
+		// All that varies may have been in hooks that were left out.
+		if !slices.EqualFunc(first.objects, second.objects, func(a, b *manifest.Object) bool { return yamltext.Equal(a.Root, b.Root) }) {
+			result.Second = append([]*manifest.Object{}, second.objects...)
+		}
+		if r.Preview {
+			maskVarying(first.objects, second.objects)
+			result.Second = nil
+		}
+		sortObjects(result.Second)
+	}
+	sortObjects(result.Objects)
+	return result, nil
+}
+
+// A collector gathers the objects of one rendering.
+type collector struct {
+	release Release
+	limits  limit.Limits
+
+	objects   []*manifest.Object
+	templates []string // of each object
+	omitted   []string
+	warnings  []string
+}
+
+func (c *collector) collect(documents []document) error {
+	for _, d := range documents {
+		if c.release.InstallHooksOnly && d.hook != "" && !RunsAtInstall(d.hook) {
+			c.omitted = append(c.omitted, d.template)
+			continue
+		}
+		roots, warnings, err := d.read(c.limits)
+		if err != nil {
+			return err
+		}
+		c.warnings = append(c.warnings, warnings...)
+		for _, root := range roots {
+			c.objects, c.templates = append(c.objects, &manifest.Object{Root: root}), append(c.templates, d.template)
+		}
+		if len(c.objects) > c.limits.Objects {
+			return fault.New(fault.LimitExceeded, "the chart has more than %d objects (--max-objects)", c.limits.Objects)
+		}
+	}
+	if c.release.SetNamespace {
+		setNamespace(c.objects, cmp.Or(c.release.Namespace, defaultNamespace))
+	}
+	return c.dropCopies()
+}
+
+// dropCopies leaves one of the objects that have the same identity. Helm allows them, as in a hook for each of two events.
+func (c *collector) dropCopies() error {
+	var kept []*manifest.Object
+	type copyOf struct {
+		index    int
+		template string
+	}
+	seen := make(map[manifest.ID]copyOf, len(c.objects))
+	for i, o := range c.objects {
+		id := o.ID()
+		id.Version = ""
+		earlier, repeated := seen[id]
+		switch {
+		case !repeated || id.Generated:
+			seen[id] = copyOf{len(kept), c.templates[i]}
+			kept = append(kept, o)
+		case yamltext.Equal(kept[earlier.index].Root, o.Root):
+		case c.release.LastCopyWins:
+			kept[earlier.index] = o
+			c.warnings = append(c.warnings, fmt.Sprintf("%s and %s both write %s, with different content; the later one is used", earlier.template, c.templates[i], id))
+		default:
+			return fault.New(fault.BuildFailed, "%s and %s both write %s, with different content, and a directory can have only one: "+
+				"rename one, switch one off through the chart's values, or set skipHooks if they are hooks", earlier.template, c.templates[i], id)
+		}
+	}
+	c.objects = kept
+	return nil
+}

@@ -1,0 +1,74 @@
+package helm
+
+import (
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"text/template"
+	"time"
+
+	"github.com/Masterminds/sprig/v3"
+)
+
+var (
+	sprigFunctions = sprig.TxtFuncMap()
+
+	// randomFunctions give another result on each call.
+	randomFunctions = []string{
+		"randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes", "randInt", "shuffle", "uuidv4",
+		"bcrypt", "htpasswd", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
+		"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
+	}
+	// clockFunctions read the clock, most of them only if their argument is no time.
+	clockFunctions = []string{"ago", "date", "dateInZone", "date_in_zone", "durationRound", "htmlDate", "htmlDateInZone"}
+	// hashFunctions would hide an address.
+	hashFunctions = []string{"adler32sum", "sha1sum", "sha256sum", "sha512sum", "b64enc"}
+	// address is how a template prints a pointer, such as .Capabilities inside the dot.
+	address = regexp.MustCompile(`0x[0-9a-f]{8}`)
+)
+
+// functions replaces those of Helm's that can give two results for one input, to learn whether the chart calls any.
+// Sprig's keys and values follow Go's random map order, which two renderings often miss, so they are sorted instead.
+func (r *rendering) functions() template.FuncMap {
+	functions := template.FuncMap{
+		"now": func() time.Time {
+			r.varies = true
+			return r.now
+		},
+		"keys": func(dicts ...map[string]any) []string {
+			keys := []string{}
+			for _, dict := range dicts {
+				keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+			}
+			return keys
+		},
+		"values": func(dict map[string]any) []any {
+			values := []any{}
+			for _, key := range slices.Sorted(maps.Keys(dict)) {
+				values = append(values, dict[key])
+			}
+			return values
+		},
+	}
+	originals := sprigFunctions
+	if r.release.Preview {
+		originals = maps.Clone(originals)
+		maps.Copy(originals, r.standIns())
+	}
+	for _, name := range slices.Concat(randomFunctions, clockFunctions) {
+		original := reflect.ValueOf(originals[name])
+		functions[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
+			r.varies = true
+			return original.Call(args)
+		}).Interface()
+	}
+	for _, name := range hashFunctions {
+		hash := originals[name].(func(string) string)
+		functions[name] = func(text string) string {
+			r.varies = r.varies || address.MatchString(text)
+			return hash(text)
+		}
+	}
+	return functions
+}
