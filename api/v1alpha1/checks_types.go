@@ -34,6 +34,12 @@ type Checks struct {
 	// +optional
 	Secrets SecretsPolicy `json:"secrets,omitempty"`
 
+	// AllowSecrets selects Secrets that are published unencrypted, whatever
+	// secrets says. A Secret is allowed if it matches all the fields of one entry.
+	// +listType=atomic
+	// +optional
+	AllowSecrets []Selector `json:"allowSecrets,omitempty"`
+
 	// Schemas is Warn to report wrong types and unknown fields, Deny to refuse them, or Skip.
 	// +kubebuilder:default=Warn
 	// +optional

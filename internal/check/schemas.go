@@ -38,7 +38,7 @@ var fluxVariable = regexp.MustCompile(`\$\{[^}]+\}`)
 // as absent, and SOPS and Flux's substitution replace theirs before it sees them.
 func unchecked(n *yamltext.Node, sops bool) bool {
 	return n.Kind == yamltext.Null ||
-		n.Kind == yamltext.String && (sops && isEncrypted(n) || strings.Contains(n.Value, "${") && fluxVariable.MatchString(n.Value))
+		n.Kind == yamltext.String && (sops && sensitive.IsEncryptedValue(n.Value) || strings.Contains(n.Value, "${") && fluxVariable.MatchString(n.Value))
 }
 
 // applied returns the object as it reaches the API server, which is without its sops block.

@@ -1,13 +1,18 @@
 package check
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/selector"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
@@ -16,19 +21,40 @@ const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 var dataFields = [...]string{"data", "stringData"}
 
-// Secrets applies checks.secrets (Deny, Omit or Allow; anything else denies) to
-// the Secrets that carry unencrypted data. Omit edits a List in place.
-func Secrets(objects []*manifest.Object, policy string) (kept []*manifest.Object, warnings []string, err error) {
+// onlyVariable matches a value that Flux fills in later. One with a default, such as ${PIN:=1234}, may carry a secret itself.
+var onlyVariable = regexp.MustCompile(`^\$\{[A-Za-z_]\w*\}\n?$`)
+
+// CompileAllowed checks the selectors of checks.allowSecrets. Its error is a fault.InvalidPlan that names the entry.
+func CompileAllowed(specs []v1alpha1.Selector) ([]*selector.Selector, error) {
+	allowed := make([]*selector.Selector, len(specs))
+	for i, spec := range specs {
+		at := field.NewPath("spec", "checks", "allowSecrets").Index(i)
+		if spec == (v1alpha1.Selector{}) {
+			return nil, fault.New(fault.InvalidPlan, "%s: an empty selector would allow every Secret: name the Secrets, or set checks.secrets to Allow", at)
+		}
+		var err error
+		if allowed[i], err = selector.Compile(spec, at); err != nil {
+			return nil, err
+		}
+	}
+	return allowed, nil
+}
+
+// Secrets applies checks.secrets (Deny, Omit or Allow; anything else denies) to the Secrets
+// that carry unencrypted data and that none of allowed matches. Omit edits a List in place.
+func Secrets(objects []*manifest.Object, policy string, allowed ...*selector.Selector) (kept []*manifest.Object, warnings []string, err error) {
+	omitted := map[*yamltext.Node]bool{}
 	var problems []error
 	for _, o := range objects {
 		for _, m := range members(o.Root) {
 			switch keys := exposed(m); {
-			case len(keys) == 0 || policy == "Allow":
+			case len(keys) == 0 || policy == "Allow" || isAllowed(allowed, o, m):
 			case policy == "Omit":
+				omitted[m.root] = true
 				warnings = append(warnings, printable(m.id.String())+" is not encrypted and was left out (checks.secrets: Omit)")
 			default:
 				problems = append(problems, fmt.Errorf("%s would publish %s unencrypted: "+
-					"encrypt it with SOPS, or set checks.secrets to Omit or Allow", printable(m.id.String()), some(keys)))
+					"encrypt it with SOPS, select it in checks.allowSecrets, or set checks.secrets to Omit or Allow", printable(m.id.String()), some(keys)))
 			}
 		}
 	}
@@ -38,7 +64,15 @@ func Secrets(objects []*manifest.Object, policy string) (kept []*manifest.Object
 	if len(warnings) == 0 {
 		return objects, nil, nil
 	}
-	return slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool { return omit(member{o.ID(), o.Root}) }), warnings, nil
+	return slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool { return omit(member{o.ID(), o.Root}, omitted) }), warnings, nil
+}
+
+// isAllowed matches m, which is o or one of its items. Only o itself has earlier names.
+func isAllowed(allowed []*selector.Selector, o *manifest.Object, m member) bool {
+	if m.root != o.Root {
+		o = &manifest.Object{Root: m.root}
+	}
+	return slices.ContainsFunc(allowed, func(s *selector.Selector) bool { return s.Matches(o) })
 }
 
 // Plaintext reports whether the object is, or lists, a Secret with unencrypted data.
@@ -47,13 +81,13 @@ func Plaintext(o *manifest.Object) bool {
 }
 
 // omit reports whether m has to go, and takes what has to go out of a list.
-func omit(m member) bool {
+func omit(m member, omitted map[*yamltext.Node]bool) bool {
 	items := listItems(m)
 	if items == nil {
-		return len(exposed(m)) > 0
+		return omitted[m.root]
 	}
 	before := len(items.Items)
-	items.Items = slices.DeleteFunc(items.Items, func(root *yamltext.Node) bool { return omit(m.item(root)) })
+	items.Items = slices.DeleteFunc(items.Items, func(root *yamltext.Node) bool { return omit(m.item(root), omitted) })
 	return before > 0 && len(items.Items) == 0
 }
 
@@ -71,7 +105,9 @@ func exposed(m member) []string {
 }
 
 func unencrypted(secret *yamltext.Node, sops bool) (paths []string) {
-	plain := func(n *yamltext.Node) bool { return !isEmpty(n) && (!sops || !isEncrypted(n)) }
+	plain := func(n *yamltext.Node) bool {
+		return !isEmpty(n) && !onlyVariable.MatchString(n.Value) && (!sops || !sensitive.IsEncryptedValue(n.Value))
+	}
 	for _, name := range dataFields {
 		data := secret.Get(name)
 		if data == nil {
@@ -81,7 +117,8 @@ func unencrypted(secret *yamltext.Node, sops bool) (paths []string) {
 			paths = append(paths, name)
 		}
 		for _, f := range data.Fields {
-			if plain(f.Value) {
+			// Flux looks for SOPS files only in data, and only in a Secret that is not encrypted as a whole.
+			if plain(f.Value) && (sops || name != "data" || !isEncryptedFile(f.Value.Value)) {
 				paths = append(paths, name+"."+f.Key.Value)
 			}
 		}
@@ -91,6 +128,7 @@ func unencrypted(secret *yamltext.Node, sops bool) (paths []string) {
 
 func isEmpty(n *yamltext.Node) bool { return n.Value == "" && len(n.Fields) == 0 && len(n.Items) == 0 }
 
-func isEncrypted(n *yamltext.Node) bool {
-	return strings.HasPrefix(n.Value, "ENC[") && strings.HasSuffix(n.Value, "]")
+func isEncryptedFile(encoded string) bool {
+	text, err := base64.StdEncoding.DecodeString(encoded)
+	return err == nil && sensitive.FluxDecrypts(text) && sensitive.FullyEncrypted(text)
 }

@@ -9,6 +9,7 @@ import (
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish/oci"
@@ -39,6 +40,9 @@ func compile(p *plan.Plan) (*rules, error) {
 	compiled := &rules{}
 	fieldFilters, changeFilters, err := compiled.add(shared, p.Spec.ChangeFilters)
 	if err != nil {
+		return nil, err
+	}
+	if _, err := check.CompileAllowed(p.Spec.Checks.AllowSecrets); err != nil {
 		return nil, err
 	}
 	compiled.filters = slices.Concat(fieldFilters, changeFilters)
@@ -103,6 +107,7 @@ func settingsOf(p *plan.Plan, t plan.Target, edits ...worker.Edits) worker.Setti
 		// Without this an entry's index would be in its cache key, and moving it would rebuild it.
 		Edits:           slices.DeleteFunc(edits, func(e worker.Edits) bool { return len(e.Replacements)+len(e.FieldFilters) == 0 }),
 		Secrets:         p.Spec.Checks.Secrets,
+		AllowSecrets:    p.Spec.Checks.AllowSecrets,
 		Schemas:         p.Spec.Checks.Schemas != v1alpha1.SchemasSkip,
 		KeepIntegerKeys: p.Spec.Output.KeepIntegerKeys,
 		Stable:          true,

@@ -20,6 +20,7 @@ type digested struct {
 	FieldFilters    []v1alpha1.FieldFilter  `json:"fieldFilters,omitempty"`
 	ChangeFilters   []v1alpha1.FieldFilter  `json:"changeFilters,omitempty"`
 	OmitSecrets     bool                    `json:"omitSecrets,omitempty"`
+	AllowSecrets    []v1alpha1.Selector     `json:"allowSecrets,omitempty"`
 	Layout          v1alpha1.Layout         `json:"layout"`
 	KeepIntegerKeys bool                    `json:"keepIntegerKeys,omitempty"`
 }
@@ -36,6 +37,10 @@ func (p *Plan) digest() string {
 		Replacements: s.Replacements, FieldFilters: s.FieldFilters, ChangeFilters: s.ChangeFilters,
 		OmitSecrets: s.Checks.Secrets == v1alpha1.SecretsOmit,
 		Layout:      s.Output.Layout, KeepIntegerKeys: s.Output.KeepIntegerKeys,
+	}
+	if d.OmitSecrets {
+		// Under another policy they decide whether there is an output, but not what is in it.
+		d.AllowSecrets = s.Checks.AllowSecrets
 	}
 	for _, t := range p.Targets {
 		entry := t.Spec

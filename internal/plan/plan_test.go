@@ -45,6 +45,7 @@ func TestDigest(t *testing.T) {
 		{"apps/*, into: $1", "./apps/*/, into: ./$1/", true},
 		{`value: "1.0"`, "valueFrom: {configMapKeyRef: {name: site, key: tag}}", true},
 		{"  output: {git: {branch: rendered", "  interval: 5m\n  output: {layout: FilePerObject, git: {branch: other", true},
+		{"  output", "  checks: {allowSecrets: [{name: ca}]}\n  output", true},
 		{`"1.0"`, `"1.1"`, false},
 		{"output: {", "output: {keepIntegerKeys: true, ", false},
 		{"  output", "  checks: {secrets: Omit}\n  output", false},
@@ -53,6 +54,12 @@ func TestDigest(t *testing.T) {
 		if got := resolve(t, strings.Replace(base, c.old, c.new, 1)).Digest; (got == want) != c.same {
 			t.Errorf("with %q the digest is %s", c.new, got)
 		}
+	}
+}
+
+func TestDigestCoversTheSecretsThatOmitKeeps(t *testing.T) {
+	if resolve(t, base+"  checks: {secrets: Omit}").Digest == resolve(t, base+"  checks: {secrets: Omit, allowSecrets: [{name: ca}]}").Digest {
+		t.Error("allowSecrets changes the output, but not the digest")
 	}
 }
 

@@ -108,7 +108,7 @@ func (r *Renderer) pass(b *build) (worker.Result, error) {
 	}
 	idleFilters := r.rules.FieldFilters.Warnings(built.Objects)
 	filtered := r.rules.FieldFilters.Apply(built.Objects, replaced.Copies)
-	objects, omitted, err := check.Secrets(built.Objects, string(r.settings.Secrets))
+	objects, omitted, err := check.Secrets(built.Objects, string(r.settings.Secrets), r.rules.AllowSecrets...)
 	if err != nil {
 		return worker.Result{}, err
 	}

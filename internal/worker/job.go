@@ -9,8 +9,10 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/selector"
 	"renderplan.dev/renderplan/internal/transform/filter"
 	"renderplan.dev/renderplan/internal/transform/replace"
 )
@@ -48,6 +50,7 @@ type Settings struct {
 	// Edits are the plan's, and then the target's own if it has any.
 	Edits           []Edits
 	Secrets         v1alpha1.SecretsPolicy
+	AllowSecrets    []v1alpha1.Selector `json:",omitempty"`
 	Schemas         bool
 	KeepIntegerKeys bool
 	// Stable asks for Result.Second.
@@ -66,12 +69,17 @@ type Edits struct {
 type Rules struct {
 	Replacements replace.Rules
 	FieldFilters filter.Rules
+	AllowSecrets []*selector.Selector
 	Follow       follow.Rules
 }
 
 // Compile checks the selectors and paths. Its errors name the field.
 func (s Settings) Compile() (Rules, error) {
-	var rules Rules
+	allowed, err := check.CompileAllowed(s.AllowSecrets)
+	if err != nil {
+		return Rules{}, err
+	}
+	rules := Rules{AllowSecrets: allowed}
 	for _, edits := range s.Edits {
 		at := field.NewPath(edits.At)
 		replacements, err := replace.Compile(edits.Replacements, at.Child("replacements"))
@@ -85,7 +93,6 @@ func (s Settings) Compile() (Rules, error) {
 		rules.Replacements = append(rules.Replacements, replacements...)
 		rules.FieldFilters = append(rules.FieldFilters, filters...)
 	}
-	var err error
 	if s.Follow != nil {
 		rules.Follow, err = s.Follow.Compile(nil)
 	}

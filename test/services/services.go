@@ -26,6 +26,8 @@ const (
 	Redis         Program = "redis-server"
 	Kustomize     Program = "kustomize"
 	GolangciLint  Program = "golangci-lint"
+	SOPS          Program = "sops"
+	AgeKeygen     Program = "age-keygen"
 )
 
 const kubernetesVersion = "1.34.3"
@@ -53,6 +55,10 @@ func sources(p Program) []source {
 		return []source{conda("redis-server", "8.8.0"), onPath}
 	case GolangciLint:
 		return []source{conda("golangci-lint", "2.12.2"), onPath}
+	case SOPS:
+		return []source{conda("go-sops", "3.13.1"), onPath}
+	case AgeKeygen:
+		return []source{conda("age", "1.3.1"), onPath}
 	case Kustomize:
 		// It is the oracle, so whichever version is on PATH will not do.
 		return []source{goInstall("sigs.k8s.io/kustomize/kustomize/v5", "v5.8.2")}

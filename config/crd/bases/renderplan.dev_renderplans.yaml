@@ -203,6 +203,49 @@ spec:
                 description: Checks are the gates that a render passes before it is
                   published.
                 properties:
+                  allowSecrets:
+                    description: |-
+                      AllowSecrets selects Secrets that are published unencrypted, whatever
+                      secrets says. A Secret is allowed if it matches all the fields of one entry.
+                    items:
+                      description: |-
+                        Selector chooses objects. All the fields that are set must match, so an
+                        empty selector matches every object.
+                      properties:
+                        annotationSelector:
+                          description: AnnotationSelector has the syntax of a label
+                            selector, and tests annotations.
+                          type: string
+                        group:
+                          description: Group is an anchored RE2 expression for the
+                            API group. The core group is "^$".
+                          type: string
+                        kind:
+                          description: |-
+                            Kind is an anchored RE2 expression for the kind, such as
+                            "Deployment|StatefulSet". It matches in any letter case.
+                          type: string
+                        labelSelector:
+                          description: LabelSelector is a Kubernetes label selector,
+                            such as "tier in (web,api),!canary".
+                          type: string
+                        name:
+                          description: |-
+                            Name is an anchored RE2 expression for the name. It also matches what the
+                            object was called before kustomize added a prefix, a suffix or a hash.
+                          type: string
+                        namespace:
+                          description: |-
+                            Namespace is an anchored RE2 expression for the namespace. It also matches
+                            the namespace that the object had before kustomize changed it.
+                          type: string
+                        version:
+                          description: Version is an anchored RE2 expression for the
+                            API version, without the group.
+                          type: string
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   deletions:
                     default: Hold
                     description: Deletions is Hold to make dangerous removals wait

@@ -131,8 +131,8 @@ func TestEncryptedGeneratorInputIsRefused(t *testing.T) {
 		"INI":    "[door]\ncode = " + value + "\n\n[sops]\nmac              = " + value + "\n",
 	} {
 		for _, use := range []string{
-			"secretGenerator: [{name: a, files: [key=in]}]", "secretGenerator: [{name: a, envs: [in]}]", "configMapGenerator: [{name: a, env: in}]",
-			"generators: ['{apiVersion: builtin, kind: SecretGenerator, metadata: {name: a}, files: [in]}']",
+			"configMapGenerator: [{name: a, files: [key=in]}]", "secretGenerator: [{name: a, envs: [in]}]", "configMapGenerator: [{name: a, env: in}]",
+			"generators: ['{apiVersion: builtin, kind: SecretGenerator, metadata: {name: a}, envs: [in]}']",
 		} {
 			t.Run(format, func(t *testing.T) {
 				_, err := Build(tree("-- kustomization.yaml --\n"+use+"\n-- in --\n"+text), vfs.Source, defaults())

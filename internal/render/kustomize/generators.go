@@ -2,12 +2,10 @@ package kustomize
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,17 +14,10 @@ import (
 	"golang.org/x/text/transform"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
 )
-
-// sopsMAC matches the message authentication code that SOPS leaves in each of its formats: YAML, JSON (and binary), dotenv and INI.
-var sopsMAC = regexp.MustCompile(`(?m)(?:^|[\s{,"']|sops_)mac["']?\s*[:=]\s*["']?ENC\[AES256_GCM,data:`)
-
-func isEncrypted(data []byte) bool {
-	text, _ := cleanText(data)
-	return bytes.Contains(text, []byte("ENC[AES256_GCM,")) && bytes.Contains(text, []byte("sops")) && sopsMAC.Match(text)
-}
 
 func (s *survey) generators(sc scope) error {
 	configs, err := s.pluginConfigs(sc, "generators")
@@ -97,21 +88,25 @@ func (g *generated) add(key, value string) yamltext.Field {
 	return f
 }
 
-func (g *generated) input(entry *yamltext.Node, name string) (file string, data []byte, err error) {
-	if file, data, err = g.survey.loadBytes(g.scope, entry, name); err != nil {
-		return "", nil, err
-	}
-	if isEncrypted(data) {
-		return "", nil, fault.New(fault.SecretRefused, "%w", g.scope.at(entry,
-			"%s is encrypted with SOPS, and a generator would publish its ciphertext as the value: list a SOPS-encrypted Secret manifest under resources instead", file))
-	}
-	return file, data, nil
+// isSOPSFile looks past a byte-order mark and UTF-16.
+func isSOPSFile(data []byte) bool {
+	text, _ := cleanText(data)
+	return sensitive.IsSOPSFile(text)
+}
+
+// undecryptable refuses a file that would reach the cluster as ciphertext.
+func undecryptable(source restyle.Source, entry *yamltext.Node, file, why string) error {
+	return fault.New(fault.SecretRefused, "%w", errorAt(source, entry, "%s is encrypted with SOPS, and %s", file, why))
 }
 
 func (g *generated) addEnvFile(entry *yamltext.Node) error {
-	file, data, err := g.input(entry, entry.Value)
+	file, data, err := g.survey.loadBytes(g.scope, entry, entry.Value)
 	if err != nil {
 		return err
+	}
+	if isSOPSFile(data) {
+		return undecryptable(g.scope.Source, entry, file, "nothing can decrypt it once a generator has split it into keys: "+
+			"list a SOPS-encrypted Secret manifest under resources, or name whole files under a secretGenerator's files")
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return g.scope.at(entry, "reading %s: %w", file, err)
@@ -151,13 +146,20 @@ func (g *generated) addFile(entry *yamltext.Node) error {
 	if !named {
 		key, name = path.Base(entry.Value), entry.Value
 	}
-	file, data, err := g.input(entry, name)
+	file, data, err := g.survey.loadBytes(g.scope, entry, name)
 	// The missing path may be the value of a literal that strayed into files.
 	if named && g.secret && errors.Is(err, errAbsent) {
 		return g.scope.at(entry, "the file for the key %s %w", key, errAbsent)
 	}
 	if err != nil {
 		return err
+	}
+	switch {
+	case !isSOPSFile(data):
+	case !g.secret:
+		return undecryptable(g.scope.Source, entry, file, "Flux decrypts such a file only in a Secret: use a secretGenerator")
+	case !sensitive.FluxDecrypts(data):
+		return undecryptable(g.scope.Source, entry, file, "was reformatted or saved in another encoding since, so Flux would not decrypt it: encrypt it again")
 	}
 	g.survey.serve(file, data)
 	g.comment(g.add(key, string(data)), entry)

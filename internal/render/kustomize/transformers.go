@@ -3,6 +3,7 @@ package kustomize
 import (
 	"slices"
 
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
 )
@@ -86,6 +87,10 @@ func (s *survey) pluginConfigs(sc scope, key string) ([]scope, error) {
 		if o.id.Group != "" || o.id.Version != builtinVersion {
 			return nil, config.at(o.Root, "%s is an exec or container plugin, and those are off: only kustomize's built-in generators and transformers run", o.Root.Text("kind"))
 		}
+		if o.Root.Get(sensitive.SOPSKey, "mac") != nil {
+			return nil, undecryptable(o.Source, o.Root, "this "+o.id.Kind, "kustomize would use its ciphertext as values: "+
+				"list a SOPS-encrypted Secret manifest under resources")
+		}
 		configs = append(configs, config)
 	}
 	return configs, nil
@@ -140,6 +145,10 @@ func (s *survey) addPatches(sc scope, entry *yamltext.Node, read func(scope, *ya
 		return err
 	}
 	for _, doc := range docs {
+		if doc.Root.Get(sensitive.SOPSKey, "mac") != nil {
+			return undecryptable(sc.Source, entry, "the patch in "+doc.File, "nothing can decrypt it once it is merged into another object: "+
+				"move its values into a SOPS-encrypted Secret manifest under resources")
+		}
 		bodies := []restyle.Source{doc}
 		if doc.Root.Kind != yamltext.List {
 			if bodies, err = expandLists(bodies, &s.warnings); err != nil {
