@@ -9,60 +9,66 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/change/sourcemap"
 )
 
 // fewRemovals is how many objects may go whatever their share is.
 const fewRemovals = 5
 
-// DeletionInput is what the deletion gate needs to know beyond the delta. The
-// caller skips the gate for `checks.deletions: Allow` and for a plan's removal.
-type DeletionInput struct {
-	// MaxPercent is checks.maxDeletePercent, defaulted.
-	MaxPercent int
-	// Targets are all targets of this render, above all those that built no object.
-	Targets []Target
-	// SourceRemains is asked about each output directory that loses objects and
-	// is no Target's Dir. It reports whether the source directory that it was
-	// built from is still in the source. Where the caller cannot tell which
-	// directory that was it answers true, which holds the render; so does a nil func.
-	SourceRemains func(dir string) bool
-}
-
-// A Target is one built directory.
-type Target struct {
-	// Source is the directory in the source. Dir is the output directory, as
-	// path.Dir gives it for the target's manifest.File paths.
-	Source, Dir string
-	Objects     int
-}
-
 // A Hold stops a render until someone approves its removals.
 type Hold review.DeletionHold
 
-// Deletions returns nil if the delta's removals need no approval.
-func Deletions(d *delta.Delta, in DeletionInput) *Hold {
-	removed := d.Removed()
+// Previous is what is known of the published output beyond its files.
+type Previous struct {
+	// OtherRepository is its source repository, if that is not the render's.
+	OtherRepository string
+	// UnknownRepository is set if nothing records its source repository.
+	UnknownRepository bool
+}
+
+// Deletions returns nil if the removals in a comparison need no approval.
+func Deletions(c *change.Comparison, previous Previous, checks v1alpha1.Checks) *Hold {
+	removed := c.Delta.Removed()
 	if len(removed) == 0 {
 		return nil
 	}
 	var reasons []string
-	if d.Rendered == 0 {
-		reasons = append(reasons, "leaves the plan with no objects")
+	if previous.OtherRepository != "" {
+		reasons = append(reasons, "removes objects that were rendered from another repository, "+printable(previous.OtherRepository)+
+			": another plan of the same name may have this output too")
 	}
-	if len(removed) > fewRemovals && len(removed)*100 > in.MaxPercent*d.Published {
-		reasons = append(reasons, fmt.Sprintf("removes %d of %d objects, more than %d%%", len(removed), d.Published, in.MaxPercent))
-	}
-	reasons = append(reasons, lostTargets(removed, in)...)
-	if names := precious(removed); len(names) > 0 {
-		reasons = append(reasons, "removes "+some(names))
+	if checks.Deletions != v1alpha1.DeletionsAllow {
+		if previous.UnknownRepository {
+			reasons = append(reasons, "removes objects whose source repository is not recorded")
+		}
+		reasons = append(reasons, risks(c, removed, int(*checks.MaxDeletePercent))...)
 	}
 	if len(reasons) == 0 {
 		return nil
 	}
 	return &Hold{Digest: digest(removed), Reasons: reasons, Removed: removed}
+}
+
+func risks(c *change.Comparison, removed []*delta.Object, maxPercent int) (reasons []string) {
+	if c.Delta.Rendered == 0 {
+		reasons = append(reasons, "leaves the plan with no objects")
+	}
+	if len(removed) > fewRemovals && len(removed)*100 > maxPercent*c.Delta.Published {
+		reasons = append(reasons, fmt.Sprintf("removes %d of %d objects, more than %d%%", len(removed), c.Delta.Published, maxPercent))
+	}
+	reasons = append(reasons, lostTargets(c, removed)...)
+	if names := highRisk(removed); len(names) > 0 {
+		reasons = append(reasons, "removes "+some(names))
+	}
+	if len(c.Reset) > 0 {
+		reasons = append(reasons, "adds again, without the values that change filters held, "+some(allLocated(c.Reset)))
+	}
+	return reasons
 }
 
 // Approved reports whether approval, as a person gave it, is this hold's digest.
@@ -72,62 +78,78 @@ func (h *Hold) Approved(approval string) bool {
 
 // Err says why the render is held and how to let it through.
 func (h *Hold) Err() error {
-	names := make([]string, len(h.Removed))
-	for i, o := range h.Removed {
-		names[i] = placed(o)
-	}
 	return fault.New(fault.DeletionsHeld, "the render is held because it %s. To let it through, "+
 		"set the annotation renderplan.dev/approve=%[2]s or run publish --approve %[2]s. That approves removing %s",
-		strings.Join(h.Reasons, "; it "), h.Digest, some(names))
+		strings.Join(h.Reasons, "; it "), h.Digest, some(allLocated(h.Removed)))
 }
 
-func placed(o *delta.Object) string {
+func located(o *delta.Object) string {
 	if o.Dir() == "." {
 		return o.String()
 	}
 	return o.String() + " from " + o.Dir() + "/"
 }
 
-// lostTargets looks only at directories that lose an object, so a target whose objects all moved is not lost.
-func lostTargets(removed []*delta.Object, in DeletionInput) (reasons []string) {
-	targets := make(map[string]Target, len(in.Targets))
-	for _, t := range in.Targets {
-		targets[path.Clean(t.Dir)] = t
+func allLocated(objects []*delta.Object) []string {
+	names := make([]string, len(objects))
+	for i, o := range objects {
+		names[i] = located(o)
 	}
-	dirs := map[string]bool{}
+	return names
+}
+
+// lossReasons complete the sentence "The render ...". A directory whose source was deleted needs no approval.
+var lossReasons = []struct {
+	loss   sourcemap.Loss
+	format string
+}{
+	{sourcemap.Dropped, "drops the output directory %s, whose source is still there: it may have lost its kustomization, or its entry in targets"},
+	{sourcemap.Replaced, "fills the output directory %s from another source than before"},
+	{sourcemap.Unknown, "drops the output directory %s, whose source the lock file does not record"},
+}
+
+func lostTargets(c *change.Comparison, removed []*delta.Object) (reasons []string) {
+	filled, dirs := map[string]bool{}, map[string]bool{}
+	for _, file := range c.Files {
+		if len(file.Objects) > 0 {
+			filled[path.Dir(file.Path)] = true
+		}
+	}
 	for _, o := range removed {
 		dirs[o.Dir()] = true
 	}
-	var emptied, dropped []string
+	var emptied []string
+	lost := map[sourcemap.Loss][]string{}
 	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
-		switch t, targeted := targets[dir]; {
-		case targeted && t.Objects == 0:
-			emptied = append(emptied, t.Source)
-		case !targeted && (in.SourceRemains == nil || in.SourceRemains(dir)):
-			dropped = append(dropped, dir)
+		if next := c.Successors[dir]; next == "" {
+			lost[c.Losses[dir]] = append(lost[c.Losses[dir]], dir)
+		} else if !filled[next] {
+			emptied = append(emptied, c.Sources.Directories[next].Source)
 		}
 	}
 	if len(emptied) > 0 {
 		reasons = append(reasons, "empties the target "+some(emptied))
 	}
-	if len(dropped) > 0 {
-		reasons = append(reasons, "drops the output directory "+some(dropped)+", whose source directory may still be there: it may have lost its kustomization, or its entry in targets")
+	for _, reason := range lossReasons {
+		if dirs := lost[reason.loss]; len(dirs) > 0 {
+			reasons = append(reasons, fmt.Sprintf(reason.format, some(dirs)))
+		}
 	}
 	return reasons
 }
 
-// preciousFile recognises the same kinds as precious by the name of a file that cannot be read.
-var preciousFile = regexp.MustCompile(`^(namespace_[^_]*$|customresourcedefinition\.|([^_]*_)?persistentvolumeclaim_)`)
+// highRiskFile recognises the same kinds as highRisk by the name of a file that cannot be read.
+var highRiskFile = regexp.MustCompile(`^(namespace_[^_]*$|customresourcedefinition\.|([^_]*_)?persistentvolumeclaim_)`)
 
-// precious names the objects whose deletion takes other objects or stored data with it.
-func precious(removed []*delta.Object) (names []string) {
+// highRisk names the objects whose deletion takes other objects or stored data with it.
+func highRisk(removed []*delta.Object) (names []string) {
 	for _, o := range removed {
 		switch o.ID.Group + "/" + o.ID.Kind {
 		case "/Namespace", "/PersistentVolumeClaim", "apiextensions.k8s.io/CustomResourceDefinition":
-			names = append(names, placed(o))
+			names = append(names, located(o))
 		default:
-			if o.Unreadable && preciousFile.MatchString(path.Base(o.Path)) {
-				names = append(names, placed(o))
+			if o.Unreadable && highRiskFile.MatchString(path.Base(o.Path)) {
+				names = append(names, located(o))
 			}
 		}
 	}

@@ -8,8 +8,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/delta/deltatest"
+	"renderplan.dev/renderplan/internal/change/sourcemap"
 	"renderplan.dev/renderplan/internal/check"
 )
 
@@ -27,19 +31,28 @@ func services(dir string, n int, others ...tree) tree {
 	return files
 }
 
-// gate runs the deletion gate for a plan whose targets are a and b, and whose source lacks the directory "gone".
-func gate(t *testing.T, old, next tree) *check.Hold {
-	in := check.DeletionInput{MaxPercent: 50, SourceRemains: func(dir string) bool { return dir != "gone" }}
-	for _, dir := range []string{"a", "b"} {
-		target := check.Target{Source: "src/" + dir, Dir: dir}
-		for name := range next {
-			if strings.HasPrefix(name, dir+"/") {
-				target.Objects++
-			}
+// compare is for a plan whose targets are a and b. Its source lacks the directory "src/gone",
+// b was once "moved", and the lock file does not record "unknown".
+func compare(t *testing.T, old, next tree) *change.Comparison {
+	sources := func(dirs ...string) sourcemap.Map {
+		m := sourcemap.Map{Directories: map[string]sourcemap.Directory{}}
+		for _, dir := range dirs {
+			m.Directories[dir] = sourcemap.Directory{Source: "src/" + strings.Replace(dir, "moved", "b", 1), InRepository: true}
 		}
-		in.Targets = append(in.Targets, target)
+		return m
 	}
-	return check.Deletions(deltatest.Compare(t, old, next), in)
+	c, err := change.Compare(
+		change.Published{Files: old.Published(), Sources: sources("a", "b", "c", "gone", "moved")},
+		change.Render{Files: next.Rendered(t), Sources: sources("a", "b"), Exists: func(dir string) (bool, error) { return dir != "src/gone", nil }},
+		limit.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func gate(t *testing.T, old, next tree) *check.Hold {
+	return check.Deletions(compare(t, old, next), check.Previous{}, v1alpha1.Checks{MaxDeletePercent: new(int32(50))})
 }
 
 func TestDeletions(t *testing.T) {
@@ -57,7 +70,8 @@ func TestDeletions(t *testing.T) {
 		"only five":           {services("a", 6), one, nil},
 		"none left":           {services("gone", 1), nil, []string{"leaves the plan with no objects"}},
 		"emptied":             {services("b", 1, one), one, []string{"empties the target src/b"}},
-		"dropped":             {services("c", 1, one), one, []string{"drops the output directory c, whose source directory may still be there: it may have lost its kustomization, or its entry in targets"}},
+		"dropped":             {services("c", 1, one), one, []string{"drops the output directory c, whose source is still there: it may have lost its kustomization, or its entry in targets"}},
+		"not recorded":        {services("unknown", 1, one), one, []string{"drops the output directory unknown, whose source the lock file does not record"}},
 		"deleted with source": {services("gone", 1, one), one, nil},
 		"Namespace":           {with("a/n", namespace), one, []string{"removes Namespace shop from a/"}},
 		"claim":               {with("a/p", object("v1", "PersistentVolumeClaim", "db")), one, []string{"removes PersistentVolumeClaim db from a/"}},
@@ -66,7 +80,9 @@ func TestDeletions(t *testing.T) {
 			[]string{"removes CustomResourceDefinition as.b.c from a/"},
 		},
 		"another group's Namespace": {with("a/n", object("example.com/v1", "Namespace", "shop")), one, nil},
-		"moved":                     {with("c/n", namespace), with("b/n", namespace), nil},
+		"moved":                     {with("moved/n", namespace), with("b/n", namespace), nil},
+		"moved and emptied":         {services("moved", 1, one), one, []string{"empties the target src/b"}},
+		"a namesake elsewhere":      {with("a/n", namespace), with("b/n", namespace), []string{"removes Namespace shop from a/"}},
 		"new hash":                  {tree{"a/c": object("v1", "ConfigMap", "c-2456789bcd")}, tree{"a/c": object("v1", "ConfigMap", "c-fghkmt2456")}, nil},
 		"damaged and restored":      {with("a/namespace_shop.yaml", "{{"), with("a/namespace_shop.yaml", namespace), nil},
 		"damaged and removed":       {with("a/namespace_shop.yaml", "{{"), one, []string{"removes unreadable file namespace_shop.yaml from a/"}},
@@ -80,6 +96,22 @@ func TestDeletions(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestAnotherRepositoryRemovesNothingUnapproved(t *testing.T) {
+	fewer, more := compare(t, services("a", 3), services("a", 2)), compare(t, services("a", 3), services("a", 4))
+	for _, policy := range []v1alpha1.DeletionsPolicy{v1alpha1.DeletionsHold, v1alpha1.DeletionsAllow} {
+		checks, other := v1alpha1.Checks{Deletions: policy, MaxDeletePercent: new(int32(50))}, check.Previous{OtherRepository: "example.com/theirs"}
+		if hold := check.Deletions(fewer, other, checks); hold == nil || !strings.Contains(hold.Reasons[0], "another repository, example.com/theirs") {
+			t.Errorf("%s: a removal gave %+v", policy, hold)
+		}
+		if hold := check.Deletions(more, other, checks); hold != nil {
+			t.Errorf("%s: an addition gave %+v", policy, hold)
+		}
+		if hold := check.Deletions(fewer, check.Previous{UnknownRepository: true}, checks); (hold != nil) != (policy == v1alpha1.DeletionsHold) {
+			t.Errorf("%s: an unknown repository gave %+v", policy, hold)
+		}
 	}
 }
 

@@ -88,9 +88,9 @@ func (f *renderFlags) renderPlan(cmd *cobra.Command) error {
 		return errors.New("--load-restrictor is for DIR; a plan has spec.build.loadRestrictor")
 	}
 	var rendering engine.Rendering
-	var p *plan.Plan
 	err := f.do(cmd, plan.Use{Render: true, FetchSource: f.source == ""}, func(j job) (_ engine.Report, err error) {
-		p, j.run.SourceDir, j.run.Explain = j.plan, f.source, f.explain
+		p := j.plan
+		j.run.SourceDir, j.run.OutputDir, j.run.Explain = f.source, f.output, f.explain
 		p.Spec.Output.KeepIntegerKeys = p.Spec.Output.KeepIntegerKeys || f.keepIntegerKeys
 		rendering, err = j.engine.Render(cmd.Context(), p, j.run)
 		return rendering.Report, err
@@ -100,9 +100,6 @@ func (f *renderFlags) renderPlan(cmd *cobra.Command) error {
 	}
 	explain(cmd.ErrOrStderr(), rendering.Edits)
 	if f.output != "" {
-		if err := engine.WriteDirectory(p, f.output, rendering.Files); err != nil {
-			return err
-		}
 		say(cmd.ErrOrStderr(), "Wrote %s of %s to %s", count(rendering.Objects, "object"), count(rendering.Targets, "target"), f.output)
 		return nil
 	}

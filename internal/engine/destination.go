@@ -1,7 +1,9 @@
 package engine
 
 import (
-	"renderplan.dev/renderplan/internal/manifest"
+	"context"
+
+	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
@@ -81,8 +83,16 @@ func branchConfig(p *plan.Plan) branch.Config {
 	}
 }
 
-// WriteDirectory writes a render to a directory on disk, and removes the files of the plan's earlier renders there.
-func WriteDirectory(p *plan.Plan, dir string, files []manifest.File) error {
-	owner := branch.Config{Namespace: p.Namespace, Name: p.Name, Adopt: p.Git != nil && p.Spec.Output.Git.Adopt}
-	return owner.WriteDirectory(dir, files)
+// writeDirectory writes a render to Run.OutputDir, and removes the files of the plan's earlier renders there.
+func (r *run) writeDirectory(ctx context.Context, out *output) error {
+	owner := branch.Config{Namespace: r.plan.Namespace, Name: r.plan.Name, Adopt: r.plan.Git != nil && r.plan.Spec.Output.Git.Adopt}
+	warnings, err := owner.WriteDirectory(ctx, r.OutputDir, func(_ context.Context, state *publish.State) (publish.Proposal, error) {
+		c, err := r.compareRender(change.Render{Files: out.files, Sources: out.sources}, state)
+		if err != nil {
+			return publish.Proposal{}, err
+		}
+		return publish.Proposal{Files: c.Files, Sources: c.Sources}, nil
+	})
+	r.warn(warnings...)
+	return err
 }

@@ -82,6 +82,8 @@ type Run struct {
 	Approve string
 	// SourceDir is a working tree to use in the place of spec.source, for Render and Diff.
 	SourceDir string
+	// OutputDir is a directory on disk that Render writes the files to.
+	OutputDir string
 	// Explain makes Render report what each setter, replacement and filter matched.
 	Explain bool
 	// Progress is called after each target, by one goroutine at a time.

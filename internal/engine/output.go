@@ -12,6 +12,7 @@ import (
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change/layout"
+	"renderplan.dev/renderplan/internal/change/sourcemap"
 	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/source/remote"
@@ -23,6 +24,7 @@ import (
 type output struct {
 	targets []built
 	files   []manifest.File
+	sources sourcemap.Map
 	pins    []remote.Pin // sorted, each once
 }
 
@@ -46,6 +48,7 @@ func (r *run) render(ctx context.Context) (*output, error) {
 	if err := errors.Join(errOverlap, r.checkUsed(out.targets), r.arrange(out)); err != nil {
 		return nil, err
 	}
+	out.sources = r.sourcesOf(out.targets)
 	return out, r.checkSchemas(out)
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
-	"renderplan.dev/renderplan/internal/publish/branch"
+	"renderplan.dev/renderplan/internal/publish/lock"
 	"renderplan.dev/renderplan/internal/source"
 )
 
@@ -21,7 +21,7 @@ func (r *run) onSourceBranch() bool {
 		return true
 	}
 	// A working tree or a tag names no branch, but may hold an earlier render.
-	has, _ := r.tree.Has(path.Join(git.Path, branch.LockPath(r.plan.Namespace, r.plan.Name)), source.File)
+	has, _ := r.tree.Has(path.Join(git.Path, lock.Path(r.plan.Namespace, r.plan.Name)), source.File)
 	return has
 }
 

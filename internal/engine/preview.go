@@ -39,6 +39,9 @@ func (e *Engine) Render(ctx context.Context, p *plan.Plan, options Run) (Renderi
 		for _, b := range out.targets {
 			rendering.Edits = append(rendering.Edits, TargetEdits{Target: b.Dir, Edits: b.Edits})
 		}
+		if r.OutputDir != "" {
+			return r.writeDirectory(ctx, out)
+		}
 		return nil
 	})
 	rendering.Report = report
@@ -75,8 +78,9 @@ func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, 
 		if err != nil {
 			return err
 		}
-		preview.Delta, preview.Context = c.delta, r.reviewContext(c, r.heldDeletions(ctx, out, state, c.delta))
-		return nil
+		hold, err := r.deletionHold(ctx, state, c)
+		preview.Delta, preview.Context = c.Delta, r.reviewContext(c, hold)
+		return err
 	})
 	preview.Report = report
 	return preview, err

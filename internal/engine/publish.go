@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"renderplan.dev/renderplan/internal/base/version"
-	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/internal/plan"
@@ -79,9 +79,9 @@ func (r *run) deliver(ctx context.Context, out *output, heads []string) error {
 	if err != nil {
 		return err
 	}
-	var inGit *comparison
+	var inGit *change.Comparison
 	for i, d := range destinations {
-		var proposed *comparison
+		var proposed *change.Comparison
 		outcome, err := d.Publish(ctx, func(ctx context.Context, state *publish.State) (proposal publish.Proposal, err error) {
 			if proposed, err = r.compareAfter(inGit, out, state); err != nil {
 				return proposal, err
@@ -102,7 +102,7 @@ func (r *run) deliver(ctx context.Context, out *output, heads []string) error {
 }
 
 // compareAfter gives the registry the very files that went to Git, held values included.
-func (r *run) compareAfter(inGit *comparison, out *output, state *publish.State) (*comparison, error) {
+func (r *run) compareAfter(inGit *change.Comparison, out *output, state *publish.State) (*change.Comparison, error) {
 	// Without adopt there is nothing to claim, and the destination finds any conflict itself.
 	if git := r.plan.Spec.Output.Git; git != nil && git.Adopt {
 		if err := claim(out, state); err != nil {
@@ -112,20 +112,26 @@ func (r *run) compareAfter(inGit *comparison, out *output, state *publish.State)
 	if inGit == nil {
 		return r.compare(out, state)
 	}
-	d, err := delta.Compare(state.Files, inGit.files, r.options.Limits)
-	return &comparison{files: inGit.files, delta: d, held: inGit.held}, err
+	c, err := r.compareRender(change.Render{Files: inGit.Files, Sources: inGit.Sources}, state)
+	if err == nil {
+		c.Files, c.Sources, c.Held = inGit.Files, inGit.Sources, inGit.Held
+	}
+	return c, err
 }
 
 // propose passes the gates that depend on what is published.
-func (r *run) propose(ctx context.Context, out *output, state *publish.State, c *comparison) (publish.Proposal, error) {
+func (r *run) propose(ctx context.Context, out *output, state *publish.State, c *change.Comparison) (publish.Proposal, error) {
 	// A branch was read before this look, and is written only if it has not
 	// moved since. So no newer commit can be undone.
-	if len(c.delta.Files) > 0 || r.reviewed() {
+	if len(c.Delta.Files) > 0 || state.Sources == nil || !state.Sources.Equal(c.Sources) || r.reviewed() {
 		if err := r.checkCurrent(ctx); err != nil {
 			return publish.Proposal{}, err
 		}
 	}
-	hold := r.heldDeletions(ctx, out, state, c.delta)
+	hold, err := r.deletionHold(ctx, state, c)
+	if err != nil {
+		return publish.Proposal{}, err
+	}
 	if git := r.plan.Spec.Output.Git; hold != nil && (git == nil || git.PullRequest == nil) {
 		if r.Approve != "" {
 			return publish.Proposal{}, fmt.Errorf("%w (the approval %.40q is not the digest of these removals)", hold.Err(), r.Approve)
@@ -139,8 +145,8 @@ func (r *run) propose(ctx context.Context, out *output, state *publish.State, c 
 	for _, pin := range out.pins {
 		provenance.Inputs = append(provenance.Inputs, pin.String())
 	}
-	return publish.Proposal{Files: c.files, Provenance: provenance, Describe: func() (review.Description, error) {
-		return review.Describe(c.delta, r.reviewContext(c, hold))
+	return publish.Proposal{Files: c.Files, Sources: c.Sources, Provenance: provenance, Describe: func() (review.Description, error) {
+		return review.Describe(c.Delta, r.reviewContext(c, hold))
 	}}, nil
 }
 
@@ -176,10 +182,10 @@ func (r *run) checkCurrent(ctx context.Context) error {
 	return err
 }
 
-func (r *run) reviewContext(c *comparison, hold *check.Hold) review.Context {
+func (r *run) reviewContext(c *change.Comparison, hold *check.Hold) review.Context {
 	about := review.Context{
 		Plan: r.plan.ID(), SourceURL: r.plan.Source.URL.String(), SourceRevision: r.report.SourceRevision,
-		Template: r.rules.template, Hold: (*review.DeletionHold)(hold), Held: len(c.held), Ignore: r.plan.Ignore, Warnings: r.report.Warnings,
+		Template: r.rules.template, Hold: (*review.DeletionHold)(hold), Held: len(c.Held), Ignore: r.plan.Ignore, Warnings: r.report.Warnings,
 	}
 	if r.commit != nil {
 		subject, body, _ := strings.Cut(strings.TrimSpace(r.commit.Message), "\n")
@@ -189,14 +195,14 @@ func (r *run) reviewContext(c *comparison, hold *check.Hold) review.Context {
 	return about
 }
 
-func (r *run) record(d destination, outcome publish.Outcome, proposed *comparison) {
+func (r *run) record(d destination, outcome publish.Outcome, proposed *change.Comparison) {
 	if d.registry {
 		r.report.OCIDigest = outcome.Revision
 	} else {
 		r.report.Commit, r.report.PullRequest = outcome.Revision, outcome.PullRequest
 	}
 	r.report.Changed = r.report.Changed || outcome.Changed
-	r.report.Held = len(proposed.held)
+	r.report.Held = len(proposed.Held)
 	r.notices = append(r.notices, outcome.Warnings...)
 }
 
@@ -207,6 +213,6 @@ func (e *Engine) Remove(ctx context.Context, p *plan.Plan) (Report, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.Spec.Timeout.Duration)
 	defer cancel()
-	outcome, err := branch.New(e.git, branchConfig(p)).Remove(ctx)
+	outcome, err := branch.New(e.git, branchConfig(p)).Remove(ctx, p.Repository())
 	return Report{Commit: outcome.Revision, Changed: outcome.Changed, Retries: outcome.Retries, Warnings: outcome.Warnings}, err
 }

@@ -3,10 +3,14 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/version"
+	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/layout"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish"
@@ -20,7 +24,7 @@ type Proof struct {
 	// Differences have the published file as Old and the rendered one as New.
 	Differences []delta.FileChange
 	// Unproven are the fields that differ, and that a change filter explains.
-	Unproven []HeldField
+	Unproven []change.HeldField
 	// Caveats say where the record and this verification part.
 	Caveats []string
 }
@@ -47,7 +51,9 @@ func (e *Engine) Verify(ctx context.Context, p *plan.Plan, revision string, opti
 		if err != nil {
 			return err
 		}
-		proof.Differences, proof.Unproven = c.delta.Files, c.held
+		// An earlier release wrote no placeholder, and one that the plan does not own serves as well.
+		proof.Differences = slices.DeleteFunc(c.Delta.Files, func(f delta.FileChange) bool { return f.Old == nil && layout.IsPlaceholder(f.Path) })
+		proof.Unproven = c.Held
 		if len(proof.Differences) > 0 && borrowed(state, record) {
 			proof.Caveats = append(proof.Caveats, "if a later render was squash-merged, the squash dropped its trailers, and its source is unknown")
 		}
@@ -97,6 +103,9 @@ func (r *run) openRecorded(ctx context.Context, record *publish.Provenance) erro
 func borrowed(state *publish.State, record *publish.Provenance) bool {
 	return record.Commit != "" && record.Commit != state.Revision
 }
+
+// commitOf takes the commit from `<ref>@sha1:<commit>`.
+func commitOf(revision string) string { return revision[strings.LastIndex(revision, ":")+1:] }
 
 func (r *run) caveats(state *publish.State, record *publish.Provenance) []string {
 	var caveats []string

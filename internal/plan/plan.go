@@ -9,6 +9,7 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
@@ -80,6 +81,9 @@ func (p *Plan) ID() string { return p.Namespace + "/" + p.Name }
 
 // SourceURLs are the source's URL and its aliases, without passwords.
 func (p *Plan) SourceURLs() []string { return append([]string{p.Source.URL.String()}, p.aliases...) }
+
+// Repository identifies the source in lock files.
+func (p *Plan) Repository() string { return giturl.Identity(p.Source.URL.String()) }
 
 // Location tells one Git output from another, and is empty without one.
 func (p *Plan) Location() string {

@@ -7,6 +7,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/change/sourcemap"
 	"renderplan.dev/renderplan/internal/manifest"
 )
 
@@ -31,6 +32,8 @@ type State struct {
 	Revision string
 	// Files are those that the plan owns and that exist, by manifest.File path.
 	Files map[string]delta.PublishedFile
+	// Sources is what the lock file records of them. It is nil if there is no lock file.
+	Sources *sourcemap.Map
 	// Claim returns the existing files that publishing files would adopt, or the
 	// ownership conflict that it would meet. It is nil where nothing can be adopted.
 	Claim func(files []manifest.File) (map[string]delta.PublishedFile, error)
@@ -42,6 +45,7 @@ type State struct {
 // A Proposal is everything that the plan should own after publication.
 type Proposal struct {
 	Files      []manifest.File
+	Sources    sourcemap.Map
 	Provenance Provenance
 	// Describe is called only when something changes.
 	Describe func() (review.Description, error)

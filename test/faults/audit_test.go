@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
+
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 // audit checks each push that the output branch has taken since the last audit.
@@ -68,10 +70,13 @@ func (s *scene) withRender(files map[string]string, plan string, version int) ma
 	maps.DeleteFunc(files, func(name, _ string) bool {
 		return strings.HasPrefix(name, dir) && strings.HasPrefix(path.Base(name), renderedPrefix)
 	})
-	lock := "renderplan-lock v1\n"
+	lock := "renderplan-lock v2\nrepository " + giturl.Identity(s.source.URL) + "\n"
+	for _, target := range []string{"cart", "stable", "web"} {
+		lock += "directory " + target + " source apps/" + target + "\n"
+	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		files[dir+name] = rendered[name]
-		lock += name + "\n"
+		lock += "file " + name + "\n"
 	}
 	files[dir+".renderplan/"+s.namespace+"."+plan+".lock"] = lock
 	return files

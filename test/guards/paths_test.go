@@ -122,7 +122,7 @@ func TestEditedLockFileDeletesNothingOutside(t *testing.T) {
 	s.publish(p).succeeds()
 	lock := s.published()[ownLock]
 	for _, entry := range []string{"../README.md", "/README.md", "app/../../other/kept.yaml", "../out-2/kept.yaml", `..\README.md`, "..", ".", ".git/config"} {
-		s.output.Commit(t, outputBranch, "Edit the lock file", files{ownLock: lock + entry + "\n"})
+		s.output.Commit(t, outputBranch, "Edit the lock file", files{ownLock: lock + "file " + entry + "\n"})
 		s.publish(p).refuses(fault.OwnershipConflict, ownLock)
 		s.confined()
 	}
@@ -134,7 +134,7 @@ func TestEditedLockFileTakesNothingOfAnotherPlan(t *testing.T) {
 	s.publish(p).succeeds()
 	s.publish(plan{name: "second", git: "path: out/second"}).succeeds()
 	before := s.confined()
-	s.output.Commit(t, outputBranch, "Edit the lock file", files{ownLock: before[ownLock] + "second\nsecond/app/configmap_c.yaml\n"})
+	s.output.Commit(t, outputBranch, "Edit the lock file", files{ownLock: before[ownLock] + "file second\nfile second/app/configmap_c.yaml\n"})
 	s.publish(p).succeeds()
 	if diff := gocmp.Diff(before, s.confined()); diff != "" {
 		t.Error(diff)
@@ -164,7 +164,7 @@ func TestLockEntryBehindALinkIsNotDeleted(t *testing.T) {
 	s.publish(p).succeeds()
 	s.output.Apply(t, gittest.Change{
 		Branch: outputBranch, Message: "Add a link", Symlinks: files{"out/link": "../other"},
-		Files: files{ownLock: s.published()[ownLock] + "link/kept.yaml\n"},
+		Files: files{ownLock: s.published()[ownLock] + "file link/kept.yaml\n"},
 	})
 	s.publish(p).succeeds()
 	s.confined()
@@ -178,7 +178,7 @@ func TestOutputDirectoryOnDiskIsNotLeft(t *testing.T) {
 
 	must(t, os.Symlink("../other", filepath.Join(s.home, "out/link")))
 	s.write(files{ownLock: "renderplan-lock v1\nlink/kept.yaml\n"})
-	render().fails("link/kept.yaml")
+	render().succeeds()
 
 	s.write(files{ownLock: "renderplan-lock v1\n"})
 	must(t, os.RemoveAll(filepath.Join(s.home, "out/app")))

@@ -3,11 +3,13 @@
 package delta
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -39,6 +41,10 @@ type FileChange struct {
 	OldObjects, NewObjects []*Object
 }
 
+// IsAuxiliary reports whether the file at a path is no manifest, such as .gitkeep or .sourceignore.
+// The name of a manifest never begins with a dot.
+func IsAuxiliary(name string) bool { return strings.HasPrefix(path.Base(name), ".") }
+
 // A Change is an object whose text or file differs. Old is nil if it is added,
 // and New if it is removed.
 type Change struct {
@@ -49,6 +55,17 @@ type Change struct {
 
 // Moved reports whether the object goes from one file to another.
 func (c Change) Moved() bool { return c.Old != nil && c.New != nil && c.Old.Path != c.New.Path }
+
+// Namesakes returns the added objects by their Identity.
+func (d *Delta) Namesakes() map[manifest.ID][]*Object {
+	added := map[manifest.ID][]*Object{}
+	for _, c := range d.Changes {
+		if c.Old == nil {
+			added[c.New.Identity()] = append(added[c.New.Identity()], c.New)
+		}
+	}
+	return added
+}
 
 // Removed returns the published objects that have no successor.
 func (d *Delta) Removed() []*Object {
@@ -65,8 +82,11 @@ func (d *Delta) Removed() []*Object {
 // reads only files that differ or go, and parses only those of their published
 // documents that the render does not repeat. It changes neither argument, so a
 // caller that edits the render calls it again.
-func Compare(published map[string]PublishedFile, files []manifest.File, limits limit.Limits) (*Delta, error) {
-	d := &Delta{}
+//
+// A published object is looked for only in the successor of its directory. A directory
+// that successors does not list is its own successor, and one that it maps to "" has none.
+func Compare(published map[string]PublishedFile, files []manifest.File, successors map[string]string, limits limit.Limits) (*Delta, error) {
+	d, p := &Delta{}, pairing{successors: successors}
 	targets := map[string]string{}
 	differing := map[string]*manifest.File{} // nil: the file goes
 	for name := range published {
@@ -74,9 +94,11 @@ func Compare(published map[string]PublishedFile, files []manifest.File, limits l
 	}
 	for i := range files {
 		file := &files[i]
-		targets[path.Dir(file.Path)] = file.Target
+		dir := path.Dir(file.Path)
+		targets[dir] = cmp.Or(targets[dir], file.Target)
 		d.Rendered += len(file.Objects)
-		if old, ok := published[file.Path]; ok && old.Holds(file.Data) {
+		// An equal file in a directory that changes its source holds other objects.
+		if old, ok := published[file.Path]; ok && p.successor(dir) == dir && old.Holds(file.Data) {
 			d.Published += len(file.Objects)
 			delete(differing, file.Path)
 		} else {
@@ -84,7 +106,6 @@ func Compare(published map[string]PublishedFile, files []manifest.File, limits l
 		}
 	}
 
-	var p pairing
 	left := &allowance{outputBytes: limits.OutputBytes}
 	d.Files = make([]FileChange, 0, len(differing))
 	for _, name := range slices.Sorted(maps.Keys(differing)) {
@@ -93,7 +114,9 @@ func Compare(published map[string]PublishedFile, files []manifest.File, limits l
 		if err != nil {
 			return nil, err
 		}
-		d.Files = append(d.Files, change)
+		if change.Old == nil || change.New == nil || !bytes.Equal(change.Old, change.New) {
+			d.Files = append(d.Files, change)
+		}
 		d.Published += p.add(change)
 	}
 	d.Changes = p.changes()
@@ -116,7 +139,7 @@ func compareFile(old PublishedFile, next *manifest.File, at Object, left *allowa
 	}
 	if old != nil {
 		data, err := old.Read()
-		if err = cmp.Or(err, left.take(len(data))); err == nil {
+		if err = cmp.Or(err, left.take(len(data))); err == nil && !IsAuxiliary(at.Path) {
 			change.OldObjects, err = readObjects(data, change.NewObjects, at, left)
 		}
 		if err != nil {

@@ -72,8 +72,7 @@ func TestPairing(t *testing.T) {
 			[]string{"- > c/a:a-2456789bcd", "d/a:a-2456789bcd > d/a:a-fghkmt2456"}, 2, 1,
 		},
 		"a twin in another target is no move": {tree{"d/a": a, "e/a": a}, tree{"d/a": a}, []string{"e/a:a > -"}, 1, 2},
-		"moves prefer equal text":             {tree{"d/a": a, "e/a": a2}, tree{"f/a": a2, "g/a": a}, []string{"e/a:a > f/a:a", "d/a:a > g/a:a"}, 4, 2},
-		"one successor each":                  {tree{"d/a": a, "e/a": a}, tree{"f/a": a2}, []string{"d/a:a > f/a:a", "e/a:a > -"}, 3, 2},
+		"nor is one in a new target":          {tree{"d/a": a}, tree{"e/a": a}, []string{"- > e/a:a", "d/a:a > -"}, 2, 1},
 		"saved on Windows": {
 			tree{"d/m": "\ufeff" + strings.ReplaceAll("---\n"+a+"--- # next\n"+b+"---\n# end", "\n", "\r\n")}, tree{"d/m": a + "---\n" + b},
 			[]string{"d/m:a > d/m:a", "d/m:b > d/m:b"}, 1, 2,
@@ -96,6 +95,35 @@ func TestPairing(t *testing.T) {
 	}
 }
 
+func TestObjectsFollowTheirDirectory(t *testing.T) {
+	a, a2 := config("a", "x"), config("a", "z")
+	type moves = map[string]string
+	for name, tc := range map[string]struct {
+		old, next  tree
+		successors moves
+		want       []string
+		files      int
+	}{
+		"whatever their text": {tree{"d/a": a, "e/a": a2}, tree{"f/a": a2, "g/a": a}, moves{"d": "f", "e": "g"}, []string{"d/a:a > f/a:a", "e/a:a > g/a:a"}, 4},
+		"one successor each":  {tree{"d/a": a, "e/a": a}, tree{"f/a": a2}, moves{"e": "f"}, []string{"e/a:a > f/a:a", "d/a:a > -"}, 3},
+		"swapped, and equal":  {tree{"d/a": a, "e/a": a}, tree{"d/a": a, "e/a": a}, moves{"d": "e", "e": "d"}, []string{"e/a:a > d/a:a", "d/a:a > e/a:a"}, 0},
+		"replaced, and equal": {tree{"d/a": a}, tree{"d/a": a}, moves{"d": ""}, []string{"- > d/a:a", "d/a:a > -"}, 0},
+	} {
+		d := deltatest.CompareMoved(t, tc.old, tc.next, tc.successors)
+		if diff := cmp.Diff(tc.want, describe(d)); diff != "" || len(d.Files) != tc.files {
+			t.Errorf("%s: %d files: %s", name, len(d.Files), diff)
+		}
+	}
+}
+
+func TestAuxiliaryFilesHoldNoObjects(t *testing.T) {
+	published := tree{"d/.gitkeep": "", "e/.sourceignore": "/old/\n", "f/.sourceignore": "{{"}.Published()
+	d, err := delta.Compare(published, []manifest.File{{Path: "e/.sourceignore", Data: []byte("/new/\n")}}, nil, limit.Default())
+	if err != nil || len(d.Files) != 3 || len(d.Changes) != 0 || d.Published != 0 {
+		t.Errorf("got %+v, %v", d, err)
+	}
+}
+
 func TestTargets(t *testing.T) {
 	d := deltatest.Compare(t, tree{"d/a": config("a", "x"), "d/b": config("b", "x"), "e/c": config("c", "x")}, tree{"d/a": config("a", "x")})
 	removed := d.Removed()
@@ -113,17 +141,17 @@ func (unreadFile) Read() ([]byte, error) { return nil, errRead }
 
 func TestReadsOnlyWhatDiffers(t *testing.T) {
 	files := tree{"d/a": config("a", "x")}.Rendered(t)
-	if _, err := delta.Compare(map[string]delta.PublishedFile{"d/a": unreadFile{same: true}}, files, limit.Default()); err != nil {
+	if _, err := delta.Compare(map[string]delta.PublishedFile{"d/a": unreadFile{same: true}}, files, nil, limit.Default()); err != nil {
 		t.Errorf("an equal file was read: %v", err)
 	}
-	if _, err := delta.Compare(map[string]delta.PublishedFile{"d/a": unreadFile{}}, files, limit.Default()); !errors.Is(err, errRead) {
+	if _, err := delta.Compare(map[string]delta.PublishedFile{"d/a": unreadFile{}}, files, nil, limit.Default()); !errors.Is(err, errRead) {
 		t.Errorf("a storage error must not pass for damage: %v", err)
 	}
 }
 
 func TestAddedObjectsAreParsedOnDemand(t *testing.T) {
 	files := []manifest.File{{Path: "a", Objects: []manifest.Rendered{{Text: []byte("{{")}, {Text: []byte(config("a", "x"))}}}}
-	d, err := delta.Compare(nil, files, limit.Default())
+	d, err := delta.Compare(nil, files, nil, limit.Default())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -141,7 +169,7 @@ func BenchmarkFirstPublication(b *testing.B) {
 		files[i] = manifest.File{Path: fmt.Sprintf("app%d/o%d.yaml", i/5, i), Objects: make([]manifest.Rendered, 1)}
 	}
 	for b.Loop() {
-		if _, err := delta.Compare(nil, files, limit.Default()); err != nil {
+		if _, err := delta.Compare(nil, files, nil, limit.Default()); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -162,7 +190,7 @@ func TestWhatIsComparedIsBounded(t *testing.T) {
 		"a dense published object": {published: tree{"d/a": dense}},
 		"a dense rendered object":  {rendered: rendered},
 	} {
-		if _, err := delta.Compare(c.published.Published(), c.rendered, limits); fault.ReasonOf(err) != fault.LimitExceeded {
+		if _, err := delta.Compare(c.published.Published(), c.rendered, nil, limits); fault.ReasonOf(err) != fault.LimitExceeded {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

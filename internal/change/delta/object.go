@@ -20,7 +20,7 @@ type Object struct {
 	Target string
 	// Unreadable marks a published document that a hand edit left as something
 	// other than a Kubernetes object. It has no ID, and may hold a Secret's
-	// values. It is the Old of a Change only if its whole file goes.
+	// values. It is the Old of a Change only if its whole file goes, or its directory does not continue there.
 	Unreadable bool
 
 	limits *limit.Limits
@@ -28,6 +28,9 @@ type Object struct {
 
 // Dir is the output directory that holds the object.
 func (o *Object) Dir() string { return path.Dir(o.Path) }
+
+// Identity is the object's ID without what may change while it stays the same object.
+func (o *Object) Identity() manifest.ID { return unversioned(o).WithoutHash() }
 
 // String names the object in messages.
 func (o *Object) String() string {

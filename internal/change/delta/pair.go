@@ -8,39 +8,39 @@ import (
 
 // A pairing finds the successor of each published object in the files that differ.
 type pairing struct {
-	old, next []*Object
+	successors map[string]string
+	old, next  []*Object
 	// damaged counts the unreadable documents of each file that stays.
 	damaged map[string]int
 }
 
-// A key is what two objects have in common if they are one object.
-type key struct {
-	id          manifest.ID
-	place, text string
+func (p *pairing) successor(dir string) string {
+	if next, listed := p.successors[dir]; listed {
+		return next
+	}
+	return dir
 }
 
-func identity(o *Object) manifest.ID {
+// A key is what two objects have in common if they are one object.
+type key struct {
+	id  manifest.ID
+	dir string
+}
+
+func unversioned(o *Object) manifest.ID {
 	id := o.ID
 	id.Version = ""
 	return id
 }
 
-// keys go from the surest to the loosest. One identity may occur in many
-// targets, so an object counts as moved only once its own directory has no match.
-var keys = []func(*Object) key{
-	func(o *Object) key { return key{id: o.ID, place: o.Dir()} },
-	func(o *Object) key { return key{id: identity(o), place: o.Dir()} },
-	func(o *Object) key { return key{id: identity(o).WithoutHash(), place: o.Dir()} },
-	func(o *Object) key { return key{id: identity(o), text: string(o.Text)} },
-	func(o *Object) key { return key{id: identity(o)} },
-	func(o *Object) key { return key{id: identity(o).WithoutHash()} },
-}
+// identities go from the surest to the loosest.
+var identities = []func(*Object) manifest.ID{func(o *Object) manifest.ID { return o.ID }, unversioned, (*Object).Identity}
 
 // add takes in a file's objects, and returns how many published ones it counts.
 func (p *pairing) add(file FileChange) int {
 	before := len(p.old)
 	for _, o := range file.OldObjects {
-		if !o.Unreadable || file.New == nil {
+		if !o.Unreadable || file.New == nil || p.successor(o.Dir()) != o.Dir() {
 			p.old = append(p.old, o)
 			continue
 		}
@@ -59,8 +59,8 @@ func (p *pairing) changes() []Change {
 		all[i].New = o
 	}
 	left := p.old
-	for _, keyOf := range keys {
-		left = match(all, left, keyOf)
+	for _, idOf := range identities {
+		left = p.match(all, left, idOf)
 	}
 
 	changes := all[:0]
@@ -80,19 +80,19 @@ func (p *pairing) changes() []Change {
 }
 
 // match gives each old object to the first change that lacks one and has its key, and returns the rest.
-func match(changes []Change, old []*Object, keyOf func(*Object) key) (left []*Object) {
+func (p *pairing) match(changes []Change, old []*Object, idOf func(*Object) manifest.ID) (left []*Object) {
 	if len(old) == 0 {
 		return nil
 	}
 	waiting := map[key][]int{}
 	for i, c := range changes {
 		if c.Old == nil {
-			k := keyOf(c.New)
+			k := key{idOf(c.New), c.New.Dir()}
 			waiting[k] = append(waiting[k], i)
 		}
 	}
 	for _, o := range old {
-		k := keyOf(o)
+		k := key{idOf(o), p.successor(o.Dir())}
 		if queue := waiting[k]; len(queue) > 0 {
 			changes[queue[0]].Old, waiting[k] = o, queue[1:]
 		} else {

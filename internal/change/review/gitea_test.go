@@ -14,7 +14,6 @@ import (
 
 	"renderplan.dev/renderplan/internal/change/delta/deltatest"
 	"renderplan.dev/renderplan/internal/change/review"
-	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/test/gitea"
 )
 
@@ -54,7 +53,7 @@ func TestWithGitea(t *testing.T) {
 	t.Run("Markdown", func(t *testing.T) {
 		text := "` ``` </code></summary> | <h1>x</h1> [x](https://example.com) @" + server.User + "\n\n# x"
 		d := deltatest.Compare(t, tree{text + "/n": object("v1", "Namespace", "n", "note: |", " ```", " # x")}, nil)
-		v := describe(t, d, review.Context{Plan: text, Subject: text, AuthorName: text, Warnings: []string{text}, Hold: (*review.DeletionHold)(check.Deletions(d, check.DeletionInput{}))})
+		v := describe(t, d, review.Context{Plan: text, Subject: text, AuthorName: text, Warnings: []string{text}, Hold: holdOf(d)})
 		for _, markdown := range []string{v.body, v.markdown} {
 			page := renderMarkdown(t, server, markdown)
 			contains(t, page, "attention-warning", "<table>", "<pre")

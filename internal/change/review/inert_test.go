@@ -11,7 +11,6 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change/delta/deltatest"
 	"renderplan.dev/renderplan/internal/change/review"
-	"renderplan.dev/renderplan/internal/check"
 )
 
 var (
@@ -56,7 +55,7 @@ func TestSourceTextStaysText(t *testing.T) {
 			tree{text + "/a": thing(q+": 2", "v: "+q, "block: |", " ```", " LOOSE")})
 		c := review.Context{
 			Plan: text, SourceURL: text, SourceRevision: text, Subject: text, Body: text, AuthorName: text, AuthorEmail: text,
-			Warnings: []string{text}, Hold: (*review.DeletionHold)(check.Deletions(d, check.DeletionInput{})),
+			Warnings: []string{text}, Hold: holdOf(d),
 		}
 		for _, c.Template = range []*review.Template{nil, custom} {
 			v := describe(t, d, c)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/delta/deltatest"
 	"renderplan.dev/renderplan/internal/change/review"
@@ -62,14 +64,20 @@ func cart(replicas, image string) string {
 // shop is a change with a held removal, an edit, a move and an addition.
 func shop(t *testing.T) (*delta.Delta, review.Context) {
 	service := object("v1", "Service", "web")
-	d := deltatest.Compare(t,
+	d := deltatest.CompareMoved(t,
 		tree{"cart/d.yaml": cart("2", "cart:1.0"), "old/n.yaml": object("v1", "Namespace", "old"), "old/s.yaml": service},
-		tree{"cart/d.yaml": cart("3", "cart:1.1"), "cart/a.yaml": object("v1", "ServiceAccount", "cart"), "web/s.yaml": service})
+		tree{"cart/d.yaml": cart("3", "cart:1.1"), "cart/a.yaml": object("v1", "ServiceAccount", "cart"), "web/s.yaml": service},
+		map[string]string{"old": "web"})
 	return d, review.Context{
 		Plan: "team-a/shop", SourceURL: "https://git.example.com/shop.git", SourceRevision: "main@sha1:1a2b",
 		Subject: "cart: release 1.1 (#7)", AuthorName: "Shop Team", AuthorEmail: "shop@example.com",
-		Hold: (*review.DeletionHold)(check.Deletions(d, check.DeletionInput{SourceRemains: func(string) bool { return false }})), Held: 1, Warnings: []string{"bases is deprecated"},
+		Hold: holdOf(d), Held: 1, Warnings: []string{"bases is deprecated"},
 	}
+}
+
+func holdOf(d *delta.Delta) *review.DeletionHold {
+	comparison := &change.Comparison{Delta: d}
+	return (*review.DeletionHold)(check.Deletions(comparison, check.Previous{}, v1alpha1.Checks{MaxDeletePercent: new(int32(0))}))
 }
 
 const shopListing = `Removed from old:
@@ -202,7 +210,7 @@ func TestLargeChangesAreBounded(t *testing.T) {
 	d := deltatest.Compare(t, old, next)
 	v := describe(t, d, review.Context{
 		Plan: wide, SourceURL: wide, SourceRevision: wide, Subject: wide, AuthorName: wide, AuthorEmail: wide,
-		Hold: (*review.DeletionHold)(check.Deletions(d, check.DeletionInput{})), Warnings: strings.Fields(strings.Repeat(wide+" ", 100)),
+		Hold: holdOf(d), Warnings: strings.Fields(strings.Repeat(wide+" ", 100)),
 	})
 	lines := strings.Split(v.message, "\n")
 	if len(lines) > 130 {

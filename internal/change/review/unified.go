@@ -70,6 +70,12 @@ func (df *differ) unified(f delta.FileChange) (string, error) {
 	if old == next && slices.ContainsFunc(f.NewObjects, df.hasIgnored) {
 		return "", nil
 	}
+	if delta.IsAuxiliary(f.Path) && f.New != nil {
+		old, next = string(f.Old), string(f.New)
+	}
+	if old == next && delta.IsAuxiliary(f.Path) {
+		return "--- " + oldName + "\n+++ " + newName + "\n\\ The file holds no objects\n", nil
+	}
 	if old == next {
 		return "--- " + oldName + "\n+++ " + newName + "\n\\ Only comments or layout differ, in a Secret or outside any object\n", nil
 	}

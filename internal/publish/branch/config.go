@@ -12,6 +12,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
+	"renderplan.dev/renderplan/internal/publish/lock"
 )
 
 // Config says where one plan's files go, and who commits them.
@@ -37,7 +38,7 @@ func (c Config) Validate() error {
 	if err := gitrepo.CheckBranch(c.Branch); err != nil {
 		return err
 	}
-	if err := checkPath(c.Dir()); err != nil && c.Dir() != "." {
+	if err := lock.CheckPath(c.Dir()); err != nil && c.Dir() != "." {
 		return fault.New(fault.InvalidPlan, "output.git.path %q %w", c.Path, err)
 	}
 	if strings.Contains(c.Namespace+c.Name, "/") || gitrepo.CheckPath(c.lockPath()) != nil {
@@ -56,7 +57,7 @@ func (c Config) inRepository(name string) string {
 	return name
 }
 
-func (c Config) lockPath() string { return c.inRepository(LockPath(c.Namespace, c.Name)) }
+func (c Config) lockPath() string { return c.inRepository(lock.Path(c.Namespace, c.Name)) }
 
 // Draft describes the plan's commit on top of base, which is nil for a root commit.
 func (c Config) Draft(base *gitrepo.Commit, edits []gitrepo.Edit, message string) gitrepo.Draft {

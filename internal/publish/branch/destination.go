@@ -59,7 +59,7 @@ func (d *Destination) Publish(ctx context.Context, prepare publish.Prepare) (pub
 		if err != nil {
 			return outcome, err
 		}
-		stage, err := view.Stage(proposal.Files)
+		stage, err := view.Stage(proposal)
 		if err != nil {
 			return outcome, err
 		}
@@ -76,10 +76,11 @@ func (d *Destination) Publish(ctx context.Context, prepare publish.Prepare) (pub
 	})
 }
 
-// Remove takes the plan's files and its lock file off the branch. The branch itself stays.
-func (d *Destination) Remove(ctx context.Context) (publish.Outcome, error) {
+// Remove takes the plan's files and its lock file off the branch, unless they
+// come from another source repository than the given one. The branch itself stays.
+func (d *Destination) Remove(ctx context.Context, repository string) (publish.Outcome, error) {
 	return d.update(ctx, func(listing *gitrepo.Listing, view *View) (publish.Outcome, error) {
-		stage := view.stageRemoval()
+		stage := view.stageRemoval(repository)
 		outcome, err := d.commit(ctx, listing, stage, func() (string, error) {
 			return d.config.Message("Remove the files of "+d.config.plan()+"\n\nThe plan was deleted, and its deletionPolicy is Delete.", publish.Provenance{}), nil
 		})

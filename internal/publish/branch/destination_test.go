@@ -39,7 +39,7 @@ func TestLifeOfAPlan(t *testing.T) {
 	}
 
 	for _, changed := range []bool{true, false} {
-		outcome, err := branch.New(s.client, config).Remove(t.Context())
+		outcome, err := branch.New(s.client, config).Remove(t.Context(), "")
 		s.equal([]any{nil, changed}, []any{err, outcome.Changed})
 		s.wantFiles(files{"prod/x/README": "mine"})
 	}
@@ -50,12 +50,12 @@ func TestNewBranchIsAnOrphanAndMayEndEmpty(t *testing.T) {
 	s := newSite(t)
 	s.repo.Commit(t, "main", "source", files{"src": ""})
 	destination := branch.New(s.client, s.config("a", ""))
-	if outcome, err := destination.Remove(t.Context()); err != nil || outcome.Changed || s.repo.Tip("out") != "" {
+	if outcome, err := destination.Remove(t.Context(), ""); err != nil || outcome.Changed || s.repo.Tip("out") != "" {
 		t.Fatalf("removing from a missing branch: %+v, %v", outcome, err)
 	}
 	s.publish(s.config("a", ""), files{"f": "1"})
 	s.equal("1", s.repo.Git(t, "rev-list", "--count", "out"))
-	_, err := destination.Remove(t.Context())
+	_, err := destination.Remove(t.Context(), "")
 	s.equal(nil, err)
 	s.wantFiles(files{})
 	s.process("").publish(s.config("a", ""), files{"f": "2"})

@@ -1,107 +1,109 @@
 package branch
 
 import (
-	"bytes"
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
 
-	"renderplan.dev/renderplan/internal/base/fault"
-	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
+	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/publish/lock"
 )
 
-// WriteDirectory makes a directory on disk hold what the output's path on a
-// branch would, lock file included. Of c it uses the plan's name and Adopt.
-func (c Config) WriteDirectory(dir string, files []manifest.File) error {
+// WriteDirectory makes a directory on disk hold what the output's path on a branch would, lock
+// file included, by the same rules of ownership. Of c it uses the plan's name and Adopt.
+func (c Config) WriteDirectory(ctx context.Context, dir string, prepare publish.Prepare) (warnings []string, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
+		return nil, err
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer root.Close() //nolint:errcheck // It holds no data.
 
-	lock := LockPath(c.Namespace, c.Name)
-	owners, err := ownersOnDisk(root, lock)
+	c.Path = ""
+	view, err := (&View{config: c, where: "in the directory", name: dir}).open(disk{root})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var paths, stale []string
-	for _, file := range files {
-		if err := c.checkOnDisk(root, file, lock, owners[file.Path]); err != nil {
-			return fault.New(fault.OwnershipConflict, "%s in %s %w", file.Path, dir, err)
+	proposal, err := prepare(ctx, view.State())
+	if err != nil {
+		return nil, err
+	}
+	stage, err := view.Stage(proposal)
+	if err != nil {
+		return nil, err
+	}
+	edits := stage.Edits
+	if !stage.lock.Equal(view.lock) {
+		// Until the last edit the lock file lists the old and the new files, so an interrupted render disowns none.
+		both := lock.Lock{Paths: slices.Concat(view.lock.Paths, stage.lock.Paths), Sources: view.lock.Sources}
+		edits = slices.Concat([]gitrepo.Edit{{Path: c.lockPath(), Data: both.Format()}}, edits)
+	}
+	for _, edit := range edits {
+		if err := (disk{root}).apply(edit); err != nil {
+			return nil, fmt.Errorf("writing to %s: %w", dir, err)
 		}
-		paths = append(paths, file.Path)
-		delete(owners, file.Path)
 	}
-	for name, owner := range owners {
-		if owner == lock {
-			stale = append(stale, name)
+	return stage.Warnings, nil
+}
+
+// A disk is a directory on disk as a tree.
+type disk struct{ dir *os.Root }
+
+func (disk) root() gitrepo.Entry { return gitrepo.Entry{Mode: gitrepo.Dir} }
+
+func (d disk) list(name string, _ gitrepo.Entry) ([]gitrepo.Entry, error) {
+	listed, err := fs.ReadDir(d.dir.FS(), name)
+	entries := make([]gitrepo.Entry, len(listed))
+	for i, entry := range listed {
+		entries[i].Name = entry.Name()
+		if entry.IsDir() {
+			entries[i].Mode = gitrepo.Dir
+		} else if entry.Type() == fs.ModeSymlink {
+			entries[i].Mode = gitrepo.Symlink
 		}
 	}
-	// While files are written and removed the lock lists both, so an interrupted render disowns nothing.
-	steps := append([]manifest.File{{Path: lock, Data: formatLock(slices.Sorted(slices.Values(slices.Concat(paths, stale))))}}, files...)
-	for _, file := range steps {
-		if err := errors.Join(root.MkdirAll(path.Dir(file.Path), 0o755), root.WriteFile(file.Path, file.Data, 0o644)); err != nil {
+	return entries, err
+}
+
+func (d disk) read(name string, _ gitrepo.Entry) ([]byte, error) {
+	if !d.isRegular(name) {
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	}
+	return d.dir.ReadFile(name)
+}
+
+func (d disk) isRegular(name string) bool {
+	info, err := d.dir.Lstat(name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (d disk) hash(name string, file gitrepo.Entry) string {
+	data, err := d.read(name, file)
+	if err != nil {
+		return ""
+	}
+	return gitrepo.HashFile(data)
+}
+
+func (d disk) apply(edit gitrepo.Edit) error {
+	// A link in a file's place is replaced, and not written through.
+	if edit.Remove || !d.isRegular(edit.Path) {
+		if err := d.dir.Remove(edit.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	for _, name := range stale {
-		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		for parent := path.Dir(name); parent != "." && root.Remove(parent) == nil; {
-			parent = path.Dir(parent)
-		}
+	if !edit.Remove {
+		return errors.Join(d.dir.MkdirAll(path.Dir(edit.Path), 0o755), d.dir.WriteFile(edit.Path, edit.Data, 0o644))
 	}
-	slices.Sort(paths)
-	return root.WriteFile(lock, formatLock(paths), 0o644)
-}
-
-// ownersOnDisk maps each listed path to its lock file, and to another than own if there are two.
-func ownersOnDisk(root *os.Root, own string) (map[string]string, error) {
-	locks, err := fs.Glob(root.FS(), lockDir+"/*"+lockSuffix)
-	owners := map[string]string{}
-	for _, lock := range locks {
-		text, err := root.ReadFile(lock)
-		if err != nil {
-			return nil, err
-		}
-		paths, err := parseLock(text)
-		if err != nil && lock == own {
-			return nil, fault.New(fault.OwnershipConflict, "%s %w", lock, err)
-		}
-		for _, name := range paths {
-			if owners[name] == "" || lock != own {
-				owners[name] = lock
-			}
-		}
-	}
-	return owners, err
-}
-
-// checkOnDisk returns a phrase that follows the path if the plan may not write the file.
-func (c Config) checkOnDisk(root *os.Root, file manifest.File, lock, owner string) error {
-	if err := checkPath(file.Path); err != nil {
-		return err
-	}
-	if owner != "" && owner != lock {
-		return errors.New("belongs to the plan of " + owner)
-	}
-	info, err := root.Lstat(file.Path)
-	switch {
-	case err != nil:
-		return nil //nolint:nilerr // Writing reports whatever is not mere absence.
-	case !info.Mode().IsRegular():
-		return errors.New("is not a regular file")
-	case owner == lock || c.Adopt:
-		return nil
-	}
-	if data, err := root.ReadFile(file.Path); err != nil || !bytes.Equal(data, file.Data) {
-		return errors.New("exists and no plan owns it: remove it, or set output.git.adopt")
+	for parent := path.Dir(edit.Path); parent != "." && d.dir.Remove(parent) == nil; {
+		parent = path.Dir(parent)
 	}
 	return nil
 }

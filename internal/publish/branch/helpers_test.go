@@ -21,7 +21,7 @@ import (
 type files = map[string]string
 
 func lock(paths ...string) string {
-	return strings.Join(append([]string{"renderplan-lock v1"}, paths...), "\n") + "\n"
+	return strings.Join(append([]string{"renderplan-lock v2"}, paths...), "\nfile ") + "\n"
 }
 
 // A site is a repository and one process that publishes to its branch "out".

@@ -7,11 +7,35 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
+	"renderplan.dev/renderplan/internal/publish/lock"
 )
 
-// An index answers questions about the paths of one commit, and reads each directory once.
+// A tree is a commit or a directory on disk. Its methods take a path and the entry that was listed for it.
+type tree interface {
+	root() gitrepo.Entry
+	list(name string, dir gitrepo.Entry) ([]gitrepo.Entry, error)
+	read(name string, file gitrepo.Entry) ([]byte, error)
+	// hash is the gitrepo.HashFile of the content, or "" if that cannot be read.
+	hash(name string, file gitrepo.Entry) string
+}
+
+type commitTree struct{ commit *gitrepo.Commit }
+
+func (t commitTree) root() gitrepo.Entry { return t.commit.Root() }
+
+func (t commitTree) list(_ string, dir gitrepo.Entry) ([]gitrepo.Entry, error) {
+	return t.commit.ReadTree(dir)
+}
+
+func (t commitTree) read(_ string, file gitrepo.Entry) ([]byte, error) {
+	return t.commit.ReadOutput(file)
+}
+
+func (commitTree) hash(_ string, file gitrepo.Entry) string { return file.Hash }
+
+// An index answers questions about the paths of one tree, and reads each directory once.
 type index struct {
-	commit  *gitrepo.Commit // nil has no files
+	tree    tree // nil has no files
 	ownLock string
 	dirs    map[string]*directory
 }
@@ -25,7 +49,7 @@ type directory struct {
 	claims map[string]string
 }
 
-// A place is what a commit has at one path.
+// A place is what a tree has at one path.
 type place struct {
 	gitrepo.Entry
 	exists  bool
@@ -66,7 +90,7 @@ func (x *index) dir(name string) (dir *directory, err error) {
 	}
 	dir = &directory{}
 	var entry gitrepo.Entry
-	exists := x.commit != nil
+	exists := x.tree != nil
 	if name != "." {
 		parent, base := split(name)
 		if dir.parent, err = x.dir(parent); err != nil {
@@ -75,7 +99,7 @@ func (x *index) dir(name string) (dir *directory, err error) {
 		dir.blocker = dir.parent.blocker
 		entry, exists = dir.parent.entries[base]
 	} else if exists {
-		entry = x.commit.Root()
+		entry = x.tree.root()
 	}
 	if exists && entry.Mode != gitrepo.Dir {
 		dir.blocker = name
@@ -88,8 +112,8 @@ func (x *index) dir(name string) (dir *directory, err error) {
 	return dir, nil
 }
 
-func (x *index) read(dir *directory, name string, tree gitrepo.Entry) error {
-	entries, err := x.commit.ReadTree(tree)
+func (x *index) read(dir *directory, name string, self gitrepo.Entry) error {
+	entries, err := x.tree.list(name, self)
 	if err != nil {
 		return err
 	}
@@ -97,7 +121,7 @@ func (x *index) read(dir *directory, name string, tree gitrepo.Entry) error {
 	for _, entry := range entries {
 		dir.entries[entry.Name] = entry
 	}
-	if locks := dir.entries[lockDir]; locks.Mode == gitrepo.Dir {
+	if locks := dir.entries[lock.Dir]; locks.Mode == gitrepo.Dir {
 		dir.claims, err = x.readClaims(name, locks)
 	}
 	return err
@@ -105,26 +129,26 @@ func (x *index) read(dir *directory, name string, tree gitrepo.Entry) error {
 
 // readClaims respects whatever can be understood of a damaged lock, so that one plan's damage stops no other.
 func (x *index) readClaims(dir string, locks gitrepo.Entry) (map[string]string, error) {
-	entries, err := x.commit.ReadTree(locks)
+	entries, err := x.tree.list(path.Join(dir, lock.Dir), locks)
 	if err != nil {
 		return nil, err
 	}
 	claims, prefix := map[string]string{}, strings.TrimPrefix(dir+"/", "./")
 	for _, entry := range entries {
-		lock := path.Join(dir, lockDir, entry.Name)
-		if lock == x.ownLock || entry.Mode != gitrepo.File || !strings.HasSuffix(lock, lockSuffix) {
+		other := path.Join(dir, lock.Dir, entry.Name)
+		if other == x.ownLock || entry.Mode != gitrepo.File || !strings.HasSuffix(other, lock.Suffix) {
 			continue
 		}
-		text, err := x.commit.ReadOutput(entry)
+		text, err := x.tree.read(other, entry)
 		if err != nil {
 			return nil, err
 		}
-		paths, err := parseLock(text)
-		if errors.Is(err, errNewerLock) {
-			return nil, fault.New(fault.OwnershipConflict, "cannot tell which files another plan owns: its lock file %s %w", lock, err)
+		parsed, err := lock.Parse(text)
+		if errors.Is(err, lock.ErrNewer) {
+			return nil, fault.New(fault.OwnershipConflict, "cannot tell which files another plan owns: its lock file %s %w", other, err)
 		}
-		for _, name := range paths {
-			claims[prefix+name] = lock
+		for _, name := range parsed.Paths {
+			claims[prefix+name] = other
 		}
 	}
 	return claims, nil

@@ -42,7 +42,7 @@ func TestLocksAboveBesideAndBelow(t *testing.T) {
 	s.byHand(files{"x/.renderplan/ns.a.lock": lock("y/1", "y/3", "y/4", "y")})
 	s.equal(1, len(must(branch.New(s.client, config).Read(t.Context(), "")).Files))
 	s.refused(config, files{"y/3": "changed"}, fault.OwnershipConflict, "belongs to")
-	warnings := must(branch.New(s.client, config).Remove(t.Context())).Warnings
+	warnings := must(branch.New(s.client, config).Remove(t.Context(), "")).Warnings
 	s.equal([]string{"dropped from the lock file but left on the branch: x/y (now a directory), x/y/1 (also in .renderplan/ns.above.lock), x/y/3 (also in x/y/.renderplan/ns.below.lock)"}, warnings)
 	s.equal("D\tx/.renderplan/ns.a.lock\nD\tx/y/4", s.repo.Git(t, "diff", "--name-status", "out~", "out"))
 }
@@ -56,7 +56,7 @@ func TestEditedLocks(t *testing.T) {
 		"renderplan-lock v1\r\n\r\n/outside\r\n": "line 3",
 		lock(".renderplan/ns.b.lock"):            "holds the lock files",
 		lock("d/../../outside"):                  "not a plain relative path",
-		"renderplan-lock v2\nf\n":                "newer renderplan",
+		"renderplan-lock v3\nf\n":                "newer renderplan",
 		"f\n":                                    "does not begin with",
 		"":                                       "does not begin with",
 		"renderplan-lock v1\rf\rg\r":             "does not begin with",
@@ -73,7 +73,7 @@ func TestEditedLocks(t *testing.T) {
 	s.byHand(files{".renderplan/ns.b.lock": "../x\np/h\n"})
 	s.refused(config, files{"h": ""}, fault.OwnershipConflict, "ns/b")
 	s.publish(config, files{"f": "1"})
-	s.byHand(files{".renderplan/ns.b.lock": "renderplan-lock v2\n"})
+	s.byHand(files{".renderplan/ns.b.lock": "renderplan-lock v3\n"})
 	s.refused(config, files{"f": "2"}, fault.OwnershipConflict, "newer renderplan")
 }
 
@@ -113,11 +113,28 @@ func TestPathsThatLeaveTheOutput(t *testing.T) {
 	config := s.config("a", "")
 	config.Branch = "a b"
 	s.refused(config, files{"f": ""}, fault.InvalidPlan, "branch name")
+}
 
-	long := strings.Repeat("n", 252)
-	if a, b := branch.LockPath("ns", long+"a"), branch.LockPath("ns", long+"b"); a == b || len(a) > 255 {
-		t.Errorf("%s and %s", a, b)
-	}
+func TestAPlaceholderIsSharedWithWhoeverHasOne(t *testing.T) {
+	s := newSite(t)
+	s.byHand(files{"theirs/.gitkeep": "by hand"})
+	s.publish(s.config("a", ""), files{"both/.gitkeep": ""})
+	both := files{"both/.gitkeep": "", "theirs/.gitkeep": "", "f": ""}
+	s.publish(s.config("b", ""), both)
+	s.equal(false, s.publish(s.config("b", ""), both).Changed)
+	s.wantFiles(files{
+		".renderplan/ns.a.lock": lock("both/.gitkeep"), ".renderplan/ns.b.lock": lock("f"), "both/.gitkeep": "", "theirs/.gitkeep": "by hand", "f": "",
+	})
+}
+
+func TestRemovalLeavesAnotherRepositorysFiles(t *testing.T) {
+	s := newSite(t)
+	s.byHand(files{".renderplan/ns.a.lock": lock("f") + "repository example.com/theirs\n", "f": ""})
+	outcome := must(branch.New(s.client, s.config("a", "")).Remove(t.Context(), "example.com/ours"))
+	s.equal(false, outcome.Changed)
+	s.equal([]string{`left the files of .renderplan/ns.a.lock, which were rendered from another repository, "example.com/theirs"`}, outcome.Warnings)
+	must(branch.New(s.client, s.config("a", "")).Remove(t.Context(), "example.com/theirs"))
+	s.wantFiles(files{})
 }
 
 func TestManyConflictsGiveAShortMessage(t *testing.T) {

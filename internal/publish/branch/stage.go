@@ -9,8 +9,12 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/layout"
+	"renderplan.dev/renderplan/internal/change/sourcemap"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/publish/lock"
 )
 
 // A Stage is what has to change in a View for the plan to own exactly the proposed files.
@@ -20,6 +24,7 @@ type Stage struct {
 	Warnings []string
 
 	view    *View
+	lock    lock.Lock
 	hashes  map[string]string // of the proposed files
 	removed map[string]bool   // by path in the repository
 	adopted map[string]delta.PublishedFile
@@ -28,11 +33,12 @@ type Stage struct {
 	conflicts          []string
 }
 
-// Stage checks that the plan may write files and remove its others. The error names the conflicts.
-func (v *View) Stage(files []manifest.File) (*Stage, error) {
+// Stage checks that the plan may write the proposed files and remove its others. The error names the conflicts.
+func (v *View) Stage(proposal publish.Proposal) (*Stage, error) {
+	files := proposal.Files
 	s := &Stage{view: v, hashes: make(map[string]string, len(files)), removed: map[string]bool{}, adopted: map[string]delta.PublishedFile{}}
 	for _, f := range files {
-		if err := checkPath(f.Path); err != nil {
+		if err := lock.CheckPath(f.Path); err != nil {
 			return nil, fault.New(fault.InvalidTarget, "the output path %q %w", f.Path, err)
 		}
 		if s.hashes[f.Path] != "" {
@@ -46,20 +52,22 @@ func (v *View) Stage(files []manifest.File) (*Stage, error) {
 			return nil, err
 		}
 	}
-	if err := s.writeLock(); err != nil {
+	if err := s.writeLock(proposal.Sources); err != nil {
 		return nil, err
 	}
 	if len(s.conflicts) > 0 {
 		slices.Sort(s.conflicts)
-		return nil, fault.New(fault.OwnershipConflict, "on the branch %s, %s", v.config.Branch, some(slices.Compact(s.conflicts), "; "))
+		return nil, fault.New(fault.OwnershipConflict, "%s %s, %s", v.where, v.name, some(slices.Compact(s.conflicts), "; "))
 	}
 	return s, nil
 }
 
 // stageRemoval takes away the plan's files and its lock file.
-func (v *View) stageRemoval() *Stage {
+func (v *View) stageRemoval(repository string) *Stage {
 	s := &Stage{view: v, removed: map[string]bool{}}
-	if v.locked {
+	if recorded := v.lock.Sources.Repository; recorded != "" && recorded != repository {
+		s.Warnings = []string{fmt.Sprintf("left the files of %s, which were rendered from another repository, %.200q", v.config.lockPath(), recorded)}
+	} else if v.locked {
 		s.prune()
 		s.Edits = append(s.Edits, gitrepo.Edit{Path: v.config.lockPath(), Remove: true})
 	}
@@ -68,7 +76,7 @@ func (v *View) stageRemoval() *Stage {
 
 func (s *Stage) prune() {
 	var left []string
-	for _, name := range s.view.listed {
+	for _, name := range s.view.lock.Paths {
 		p, full := s.view.places[name], s.view.config.inRepository(name)
 		switch {
 		case s.hashes[name] != "" || !p.exists:
@@ -82,7 +90,7 @@ func (s *Stage) prune() {
 		}
 	}
 	if len(left) > 0 {
-		s.Warnings = append(s.Warnings, "dropped from the lock file but left on the branch: "+some(left, ", "))
+		s.Warnings = append(s.Warnings, "dropped from the lock file but left "+s.view.where+": "+some(left, ", "))
 	}
 }
 
@@ -95,7 +103,13 @@ func (s *Stage) write(f manifest.File) (err error) {
 		}
 	}
 	if !owned && p.isFile() {
-		s.adopted[f.Path] = file{s.view.Commit, p.Entry}
+		s.adopted[f.Path] = s.view.file(f.Path, p)
+	}
+	// Someone else's placeholder keeps the directory as well as the plan's own would.
+	if layout.IsPlaceholder(f.Path) && p.isFile() && (!owned || p.claimant != "") {
+		s.adopted[f.Path] = sharedPlaceholder{}
+		delete(s.hashes, f.Path)
+		return nil
 	}
 	conflict, err := s.conflict(full, p, owned)
 	switch {
@@ -104,7 +118,7 @@ func (s *Stage) write(f manifest.File) (err error) {
 	case conflict != "":
 		s.conflicts = append(s.conflicts, conflict)
 		return nil
-	case p.isFile() && p.Hash == s.hashes[f.Path]:
+	case p.isFile() && s.view.index.tree.hash(full, p.Entry) == s.hashes[f.Path]:
 		return nil
 	case owned && p.isFile():
 		s.replaced = append(s.replaced, f.Path)
@@ -135,8 +149,15 @@ func (s *Stage) conflict(name string, p place, owned bool) (string, error) {
 	return fmt.Sprintf("%s is a %s where the output needs a file", name, p.Mode), nil
 }
 
-func ownerOf(lock string) string {
-	return "the plan " + strings.Replace(strings.TrimSuffix(path.Base(lock), lockSuffix), ".", "/", 1)
+// A sharedPlaceholder is as good as the proposed one, whatever it holds.
+type sharedPlaceholder struct{}
+
+func (sharedPlaceholder) Holds([]byte) bool { return true }
+
+func (sharedPlaceholder) Read() ([]byte, error) { return nil, nil }
+
+func ownerOf(lockPath string) string {
+	return "the plan " + strings.Replace(strings.TrimSuffix(path.Base(lockPath), lock.Suffix), ".", "/", 1)
 }
 
 // empties reports whether the stage removes everything in a directory.
@@ -159,9 +180,10 @@ func (s *Stage) empties(name string) (bool, error) {
 
 func (s *Stage) paths() []string { return slices.Sorted(maps.Keys(s.hashes)) }
 
-func (s *Stage) writeLock() error {
-	paths, name := s.paths(), s.view.config.lockPath()
-	if slices.Equal(paths, s.view.listed) {
+func (s *Stage) writeLock(sources sourcemap.Map) error {
+	s.lock = lock.Lock{Paths: s.paths(), Sources: sources}
+	name := s.view.config.lockPath()
+	if s.lock.Equal(s.view.lock) {
 		return nil
 	}
 	p, err := s.view.index.at(name)
@@ -172,7 +194,7 @@ func (s *Stage) writeLock() error {
 	if conflict != "" {
 		s.conflicts = append(s.conflicts, conflict)
 	}
-	s.Edits = append(s.Edits, gitrepo.Edit{Path: name, Data: formatLock(paths)})
+	s.Edits = append(s.Edits, gitrepo.Edit{Path: name, Data: s.lock.Format()})
 	return err
 }
 

@@ -10,17 +10,20 @@ import (
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/publish/lock"
 )
 
-// A View is one plan's part of one commit. It is not safe for concurrent use, though its State's files are.
+// A View is one plan's part of one commit, or of a directory on disk. It is not safe for concurrent use, though its State's files are.
 type View struct {
 	// Commit is nil for a branch that does not exist.
 	Commit *gitrepo.Commit
 
 	config Config
 	index  *index
-	locked bool     // whether there is a lock file
-	listed []string // its entries
+	// where and name say in messages what is viewed: "on the branch" and "main".
+	where, name string
+	locked      bool // whether there is a lock file
+	lock        lock.Lock
 	// places has what the commit holds for each entry.
 	places map[string]place
 }
@@ -30,13 +33,21 @@ func (c Config) Open(commit *gitrepo.Commit) (*View, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	v := &View{Commit: commit, config: c, index: &index{commit: commit, ownLock: c.lockPath(), dirs: map[string]*directory{}}}
+	v := &View{Commit: commit, config: c, where: "on the branch", name: c.Branch}
+	if commit == nil {
+		return v.open(nil)
+	}
+	return v.open(commitTree{commit})
+}
+
+func (v *View) open(t tree) (*View, error) {
+	v.index = &index{tree: t, ownLock: v.config.lockPath(), dirs: map[string]*directory{}}
 	if err := v.readLock(); err != nil {
 		return nil, err
 	}
-	v.places = make(map[string]place, len(v.listed))
-	for _, name := range v.listed {
-		p, err := v.index.at(c.inRepository(name))
+	v.places = make(map[string]place, len(v.lock.Paths))
+	for _, name := range v.lock.Paths {
+		p, err := v.index.at(v.config.inRepository(name))
 		if err != nil {
 			return nil, err
 		}
@@ -59,20 +70,20 @@ func (c Config) OpenRevision(ctx context.Context, listing *gitrepo.Listing, revi
 
 func (v *View) readLock() error {
 	name := v.config.lockPath()
-	lock, err := v.index.at(name)
-	if err != nil || !lock.exists {
+	p, err := v.index.at(name)
+	if err != nil || !p.exists {
 		return err
 	}
-	if !lock.isFile() {
-		return fault.New(fault.OwnershipConflict, "the lock file %s is a %s; remove it from the branch", name, lock.Mode)
+	if !p.isFile() {
+		return fault.New(fault.OwnershipConflict, "the lock file %s is a %s; remove it", name, p.Mode)
 	}
-	text, err := v.Commit.ReadOutput(lock.Entry)
+	text, err := v.index.tree.read(name, p.Entry)
 	if err != nil {
 		return err
 	}
 	v.locked = true
-	switch v.listed, err = parseLock(text); {
-	case errors.Is(err, errNewerLock):
+	switch v.lock, err = lock.Parse(text); {
+	case errors.Is(err, lock.ErrNewer):
 		return fault.New(fault.OwnershipConflict, "the lock file %s %w", name, err)
 	case err != nil:
 		return fault.New(fault.OwnershipConflict, "the lock file %s %w; revert the edit, or delete the lock file and set output.git.adopt", name, err)
@@ -93,14 +104,17 @@ func (v *View) State() *publish.State {
 	state := &publish.State{Revision: v.Revision(), Files: make(map[string]delta.PublishedFile, len(v.places)), Claim: v.claim, Provenance: v.provenance}
 	for name, p := range v.places {
 		if p.isFile() && p.claimant == "" {
-			state.Files[name] = file{v.Commit, p.Entry}
+			state.Files[name] = v.file(name, p)
 		}
+	}
+	if v.locked {
+		state.Sources = &v.lock.Sources
 	}
 	return state
 }
 
 func (v *View) claim(files []manifest.File) (map[string]delta.PublishedFile, error) {
-	stage, err := v.Stage(files)
+	stage, err := v.Stage(publish.Proposal{Files: files})
 	if err != nil {
 		return nil, err
 	}
@@ -108,13 +122,18 @@ func (v *View) claim(files []manifest.File) (map[string]delta.PublishedFile, err
 }
 
 type file struct {
-	commit *gitrepo.Commit
-	entry  gitrepo.Entry
+	tree  tree
+	name  string
+	entry gitrepo.Entry
 }
 
-func (f file) Holds(data []byte) bool { return f.entry.Holds(data) }
+func (v *View) file(name string, p place) file {
+	return file{v.index.tree, v.config.inRepository(name), p.Entry}
+}
 
-func (f file) Read() ([]byte, error) { return f.commit.ReadOutput(f.entry) }
+func (f file) Holds(data []byte) bool { return f.tree.hash(f.name, f.entry) == gitrepo.HashFile(data) }
+
+func (f file) Read() ([]byte, error) { return f.tree.read(f.name, f.entry) }
 
 // A fingerprint is equal where a plan's files are.
 type fingerprint = [20]byte
@@ -128,5 +147,5 @@ func fingerprintOf(paths []string, hash func(name string) string) fingerprint {
 }
 
 func (v *View) fingerprint() fingerprint {
-	return fingerprintOf(v.listed, func(name string) string { return v.places[name].Hash })
+	return fingerprintOf(v.lock.Paths, func(name string) string { return v.places[name].Hash })
 }

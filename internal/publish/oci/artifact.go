@@ -2,7 +2,9 @@ package oci
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/publish/lock"
 )
 
 const (
@@ -22,6 +25,10 @@ const (
 	planDigestAnnotation = "renderplan.dev/plan-digest"
 	versionAnnotation    = "renderplan.dev/renderer-version"
 	inputsAnnotation     = "renderplan.dev/inputs"
+	// lockAnnotation is the digest of the lock file, whose text is the config's lockLabel. There it
+	// can be of any size, and is neither among the files that consumers unpack nor in their status.
+	lockAnnotation = "renderplan.dev/lock-digest"
+	lockLabel      = "renderplan.dev/lock"
 )
 
 // An artifact is an OCI manifest: ours, or whatever else a tag names.
@@ -86,6 +93,17 @@ func annotate(p publish.Provenance, created time.Time) map[string]string {
 	return annotations
 }
 
+func lockText(proposal publish.Proposal) []byte {
+	return lock.For(proposal.Files, proposal.Sources).Format()
+}
+
+func lockDigest(text []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(text)) }
+
+// records reports whether the artifact's lock file is that of the proposal.
+func (a *artifact) records(proposal publish.Proposal) bool {
+	return a.manifest.Annotations[lockAnnotation] == lockDigest(lockText(proposal))
+}
+
 // assemble makes an artifact and its blobs from its arguments alone. The config
 // is an ordinary image's, the one kind that every registry accepts.
 func assemble(proposal publish.Proposal, created time.Time) (*artifact, []v1.Layer, error) {
@@ -93,7 +111,9 @@ func assemble(proposal publish.Proposal, created time.Time) (*artifact, []v1.Lay
 	if err != nil {
 		return nil, nil, err
 	}
+	text := lockText(proposal)
 	config, err := json.Marshal(v1.ConfigFile{
+		Config:       v1.Config{Labels: map[string]string{lockLabel: string(text)}},
 		Architecture: "unknown", OS: "unknown", Created: v1.Time{Time: created.UTC()},
 		RootFS: v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{uncompressed}},
 	})
@@ -109,10 +129,12 @@ func assemble(proposal publish.Proposal, created time.Time) (*artifact, []v1.Lay
 		}
 		descriptors = append(descriptors, *descriptor)
 	}
+	annotations := annotate(proposal.Provenance, created)
+	annotations[lockAnnotation] = lockDigest(text)
 	raw, err := json.Marshal(v1.Manifest{
 		SchemaVersion: 2, MediaType: types.OCIManifestSchema1,
 		Config: descriptors[0], Layers: descriptors[1:],
-		Annotations: annotate(proposal.Provenance, created),
+		Annotations: annotations,
 	})
 	if err != nil {
 		return nil, nil, err

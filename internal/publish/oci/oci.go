@@ -4,6 +4,7 @@ package oci
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/publish"
+	"renderplan.dev/renderplan/internal/publish/lock"
 )
 
 // Config says where one plan's artifact goes.
@@ -160,11 +162,11 @@ func (d *destination) state(ctx context.Context, a *artifact) (*publish.State, e
 	if a == nil {
 		return &publish.State{Provenance: func(context.Context) (*publish.Provenance, error) { return nil, nil }}, nil
 	}
-	layer := a.manifest.Layers[0]
-	if most := d.config.Limits.FetchBytes; layer.Size > most {
-		return nil, fault.New(fault.LimitExceeded, "%s@%s is larger than %d bytes (--max-fetch-size)", d.registry, a.digest, most)
+	recorded, err := d.readLock(ctx, a)
+	if err != nil {
+		return nil, err
 	}
-	archive, err := d.registry.download(ctx, layer)
+	archive, err := d.download(ctx, a, a.manifest.Layers[0])
 	if err != nil {
 		return nil, err
 	}
@@ -175,6 +177,34 @@ func (d *destination) state(ctx context.Context, a *artifact) (*publish.State, e
 	return &publish.State{
 		Revision:   a.digest.String(),
 		Files:      files,
+		Sources:    &recorded.Sources,
 		Provenance: func(context.Context) (*publish.Provenance, error) { return a.provenance(), nil },
 	}, nil
+}
+
+func (d *destination) download(ctx context.Context, a *artifact, blob v1.Descriptor) ([]byte, error) {
+	if most := d.config.Limits.FetchBytes; blob.Size > most {
+		return nil, fault.New(fault.LimitExceeded, "%s@%s is larger than %d bytes (--max-fetch-size)", d.registry, a.digest, most)
+	}
+	return d.registry.download(ctx, blob)
+}
+
+// readLock returns an empty lock for an artifact from before they had one.
+func (d *destination) readLock(ctx context.Context, a *artifact) (lock.Lock, error) {
+	if a.manifest.Annotations[lockAnnotation] == "" {
+		return lock.Lock{}, nil
+	}
+	data, err := d.download(ctx, a, a.manifest.Config)
+	if err != nil {
+		return lock.Lock{}, err
+	}
+	var config v1.ConfigFile
+	if err := json.Unmarshal(data, &config); err != nil {
+		return lock.Lock{}, fault.New(fault.RegistryFailed, "%s@%s: %w", d.registry, a.digest, damaged(err))
+	}
+	recorded, err := lock.Parse([]byte(config.Config.Labels[lockLabel]))
+	if err != nil {
+		return lock.Lock{}, fault.New(fault.OwnershipConflict, "the lock file in %s@%s %w", d.registry, a.digest, err)
+	}
+	return recorded, nil
 }

@@ -45,7 +45,7 @@ func (d *destination) attempt(ctx context.Context, prepare publish.Prepare) (pub
 	}
 
 	want := before.current()
-	if want == nil || !holdsExactly(state.Files, proposal.Files) {
+	if want == nil || !want.records(proposal) || !holdsExactly(state.Files, proposal.Files) {
 		if want, err = d.stage(ctx, before, proposal); err != nil {
 			return publish.Outcome{}, err
 		}
@@ -79,7 +79,7 @@ func (d *destination) stage(ctx context.Context, before survey, proposal publish
 		return nil, err
 	}
 	for _, known := range before.artifacts {
-		if known.manifest.Layers[0].Digest == fresh.manifest.Layers[0].Digest {
+		if known.manifest.Layers[0].Digest == fresh.manifest.Layers[0].Digest && known.records(proposal) {
 			return known, nil
 		}
 	}

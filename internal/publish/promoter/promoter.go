@@ -150,7 +150,7 @@ func (a *attempt) run(ctx context.Context, prepare publish.Prepare) error {
 // propose brings the proposed branch up to date. A new one always gets a commit of its own,
 // because a note on the active branch's tip would be shared with every other activePath.
 func (a *attempt) propose(ctx context.Context, view *branch.View, proposal publish.Proposal) error {
-	stage, err := view.Stage(proposal.Files)
+	stage, err := view.Stage(proposal)
 	if err != nil {
 		return err
 	}
@@ -226,7 +226,7 @@ func (a *attempt) holds(commit *gitrepo.Commit, proposal publish.Proposal) bool 
 	if err != nil {
 		return false
 	}
-	stage, err := view.Stage(proposal.Files)
+	stage, err := view.Stage(proposal)
 	return err == nil && len(stage.Edits) == 0
 }
 

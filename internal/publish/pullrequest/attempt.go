@@ -59,7 +59,7 @@ func (a *attempt) stage(ctx context.Context, prepare publish.Prepare) (err error
 		return err
 	}
 	a.proposal.Describe = sync.OnceValues(a.proposal.Describe)
-	stage, err := a.view.Stage(a.proposal.Files)
+	stage, err := a.view.Stage(a.proposal)
 	if err != nil {
 		return err
 	}

@@ -110,7 +110,7 @@ func (a *attempt) renderOnto(ctx context.Context, head, base *gitrepo.Commit) (*
 	view, err := a.base.Open(head)
 	var stage *branch.Stage
 	if err == nil {
-		stage, err = view.Stage(a.proposal.Files)
+		stage, err = view.Stage(a.proposal)
 	}
 	// Ownership is the base's to decide. What stands in the way here, the merge removes.
 	if fault.ReasonOf(err) == fault.OwnershipConflict || err == nil && len(stage.Edits) == 0 {

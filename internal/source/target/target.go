@@ -2,7 +2,6 @@
 package target
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -170,24 +169,6 @@ func checkApart(targets []Target) error {
 		}
 	}
 	return nil
-}
-
-// Sources maps every output directory that the entries could give, whether or
-// not they now build it, to a directory of the source that would give it.
-func Sources(tree *source.Snapshot, entries []plan.Target) (map[string]string, error) {
-	sources := map[string]string{}
-	for _, entry := range entries {
-		err := walk(tree, entry.Path, nil, func(dir string, taken []string) error {
-			if into, err := intoOf(entry, dir, taken); err == nil {
-				sources[into] = cmp.Or(sources[into], dir)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return sources, nil
 }
 
 // KindOf tells how to build a directory that no plan describes. Messages call it shown.

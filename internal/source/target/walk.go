@@ -13,13 +13,12 @@ import (
 // out those that are excluded and all below them. A `*` follows a link to a
 // directory. A `**` does not, as it could go round for ever.
 //
-// A submodule, or a link out of the repository, where a match could be is an
-// error, unless excluded is nil: then nothing is excluded and these are passed over.
+// A submodule, or a link out of the repository, where a match could be is an error.
 func walk(tree *source.Snapshot, pattern glob.Pattern, excluded func(dir string) bool, visit func(dir string, taken []string) error) error {
 	var visited int
 	var descend func(dir string) error
 	descend = func(dir string) error {
-		if excluded != nil && excluded(dir) {
+		if excluded(dir) {
 			return nil
 		}
 		if visited++; visited > maxVisits {
@@ -28,8 +27,6 @@ func walk(tree *source.Snapshot, pattern glob.Pattern, excluded func(dir string)
 		entry, err := tree.Lookup(dir)
 		unsupported := fault.ReasonOf(err) == fault.UnsupportedSource
 		switch {
-		case unsupported && excluded == nil:
-			return nil
 		case unsupported && !pattern.IsLiteral():
 			return fmt.Errorf("%w (or list it under `exclude`)", err)
 		case source.IsAbsent(err) || err == nil && entry.Kind != source.Dir:

@@ -54,7 +54,13 @@ func (f file) Read() ([]byte, error) { return f, nil }
 // Compare returns the delta from a published tree to a rendered one.
 func Compare(t testing.TB, published, rendered Tree) *delta.Delta {
 	t.Helper()
-	d, err := delta.Compare(published.Published(), rendered.Rendered(t), limit.Default())
+	return CompareMoved(t, published, rendered, nil)
+}
+
+// CompareMoved is Compare where some directories have another successor than themselves.
+func CompareMoved(t testing.TB, published, rendered Tree, successors map[string]string) *delta.Delta {
+	t.Helper()
+	d, err := delta.Compare(published.Published(), rendered.Rendered(t), successors, limit.Default())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,73 @@
+// Package change works out what publishing a render would do: which directories
+// continue, what change filters hold back, and which files and objects differ.
+package change
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/sourcemap"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/transform/filter"
+)
+
+// Published is an output as it is now.
+type Published struct {
+	Files   map[string]delta.PublishedFile
+	Sources sourcemap.Map
+}
+
+// A Render is an output as its source gives it.
+type Render struct {
+	Files   []manifest.File
+	Sources sourcemap.Map
+	// Exists reports whether the source has a directory.
+	Exists func(dir string) (bool, error)
+	// Filters are the change filters of each output directory.
+	Filters         map[string]filter.Rules
+	KeepIntegerKeys bool
+}
+
+// A Comparison is a render, after change filters, against what is published.
+type Comparison struct {
+	// Files and Sources are what to publish.
+	Files   []manifest.File
+	Sources sourcemap.Map
+
+	sourcemap.Matching
+	Delta *delta.Delta
+	Held  []HeldField
+	// Reset are removed objects that had held values, and whose name is added elsewhere without them.
+	Reset    []*delta.Object
+	Warnings []string
+}
+
+// Compare changes neither of its arguments.
+func Compare(published Published, render Render, limits limit.Limits) (*Comparison, error) {
+	dirs := map[string]bool{}
+	for name := range published.Files {
+		if !delta.IsAuxiliary(name) {
+			dirs[path.Dir(name)] = true
+		}
+	}
+	matching, err := sourcemap.Match(slices.Collect(maps.Keys(dirs)), published.Sources, render.Sources, render.Exists)
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{Files: render.Files, Sources: render.Sources, Matching: matching}
+	if c.Delta, err = delta.Compare(published.Files, c.Files, c.Successors, limits); err != nil {
+		return nil, err
+	}
+	filtered, err := c.applyFilters(render)
+	if err != nil {
+		return nil, err
+	}
+	kept, err := c.keepDropped(published, render)
+	if err == nil && (filtered || kept) {
+		c.Delta, err = delta.Compare(published.Files, c.Files, c.Successors, limits)
+	}
+	return c, err
+}

@@ -1,0 +1,37 @@
+// Package sourcemap records what each directory of an output was built from, and
+// tells from two such records which published directory a rendered one continues.
+//
+// Overlays of one base share their objects' names, so a name cannot tell one
+// environment from another. The source can.
+package sourcemap
+
+import "maps"
+
+// A Map says where one output came from. The lock file stores it.
+type Map struct {
+	// Repository is the source's giturl.Identity, or "" if that is not recorded.
+	Repository string
+	// Directories are keyed by their path in the output. A version 1 lock file has none.
+	Directories map[string]Directory
+}
+
+// Equal reports whether two maps record the same.
+func (m Map) Equal(other Map) bool {
+	return m.Repository == other.Repository && maps.Equal(m.Directories, other.Directories)
+}
+
+// A Directory is the source of one output directory. The zero value is an unknown one.
+type Directory struct {
+	// Source is a directory of the repository if InRepository is set. Otherwise
+	// it is a text that names something else, such as a followed object.
+	Source       string
+	InRepository bool
+	// Settings is a digest of the entry's own values, setters and edits, or "" if it has none.
+	// It tells apart entries that render one source for several environments.
+	Settings string
+	// Cluster is the `into` of the entry that was followed to get here, or "" for an ordinary target.
+	Cluster string
+}
+
+// isRemoteChart is true for an ordinary target that has no directory.
+func (d Directory) isRemoteChart() bool { return d.Source != "" && !d.InRepository && d.Cluster == "" }

@@ -1,0 +1,93 @@
+package lock
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"renderplan.dev/renderplan/internal/change/sourcemap"
+)
+
+// This text is on users' branches. It must always read as it does here.
+const versionTwo = `renderplan-lock v2
+repository git.example.com/shop/config
+directory cart source apps/cart
+directory "my \"app\"" source "apps/a\nfile b"
+settings 91c2
+directory east/kustomizations/ns/apps object clusters/east#Kustomization/ns/apps cluster east
+directory west source .
+settings 07aa
+directory prod source .
+file cart/.gitkeep
+file my "app"/file a.yaml
+`
+
+func TestVersionTwo(t *testing.T) {
+	want := Lock{Paths: []string{"cart/.gitkeep", `my "app"/file a.yaml`}, Sources: sourcemap.Map{
+		Repository: "git.example.com/shop/config",
+		Directories: map[string]sourcemap.Directory{
+			"cart":                        {Source: "apps/cart", InRepository: true},
+			`my "app"`:                    {Source: "apps/a\nfile b", InRepository: true},
+			"east/kustomizations/ns/apps": {Source: "clusters/east#Kustomization/ns/apps", Settings: "91c2", Cluster: "east"},
+			"west":                        {Source: ".", InRepository: true, Settings: "91c2"},
+			"prod":                        {Source: ".", InRepository: true, Settings: "07aa"},
+		},
+	}}
+	if diff := cmp.Diff(versionTwo, string(want.Format())); diff != "" {
+		t.Error(diff)
+	}
+	for _, text := range []string{versionTwo, "\uFEFF" + strings.ReplaceAll(versionTwo, "\n", " \r\n\r\n")} {
+		if got, err := Parse([]byte(text)); err != nil || !got.Equal(want) {
+			t.Errorf("got %+v, %v", got, err)
+		}
+	}
+}
+
+func TestVersionOneHasOnlyPaths(t *testing.T) {
+	got, err := Parse([]byte("renderplan-lock v1\nrepository x\nfile a/b.yaml\n"))
+	if want := (Lock{Paths: []string{"file a/b.yaml", "repository x"}}); err != nil || !got.Equal(want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestDamageIsNamedAndTheFilesAreStillRead(t *testing.T) {
+	for _, line := range []string{
+		"=======", "cart/a.yaml", "repository other", "directory cart source apps/till", "directory ../x source a", `directory "x source a`, "directory x from a",
+	} {
+		got, err := Parse([]byte(versionTwo + line + "\nfile z\n"))
+		if err == nil || !strings.Contains(err.Error(), "on line 12") || len(got.Paths) != 3 {
+			t.Errorf("%s: got %q, %v", line, got.Paths, err)
+		}
+	}
+	if got, err := Parse([]byte("file a\nb\n")); err == nil || !slices.Equal(got.Paths, []string{"a", "b"}) {
+		t.Errorf("without a heading: got %q, %v", got.Paths, err)
+	}
+}
+
+func TestLongNamesStayApart(t *testing.T) {
+	long := strings.Repeat("n", 252)
+	if a, b := Path("ns", long+"a"), Path("ns", long+"b"); a == b || len(a) > 255 {
+		t.Errorf("%s and %s", a, b)
+	}
+}
+
+func FuzzParseLock(f *testing.F) {
+	for _, text := range []string{"renderplan-lock v1\na/b\n", "\uFEFFrenderplan-lock v1\r\nb\r\n a\t\r\n../c", "renderplan-lock v3\n", ".renderplan/x.lock\n/a\n.git/x", versionTwo} {
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		parsed, _ := Parse(text)
+		for _, name := range parsed.Paths {
+			parts := strings.Split(name, "/")
+			if path.Join("out", name) != "out/"+name || slices.Contains(parts, Dir) || slices.Contains(parts, ".git") {
+				t.Errorf("accepted %q", name)
+			}
+		}
+		if again, err := Parse(parsed.Format()); err != nil || !again.Equal(parsed) {
+			t.Errorf("%+v reads back as %+v, %v", parsed, again, err)
+		}
+	})
+}

@@ -1,0 +1,117 @@
+package lock
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/change/sourcemap"
+)
+
+// ErrNewer is the error for a lock file of a later version.
+var ErrNewer = errors.New("was written by a newer renderplan; upgrade this one")
+
+var errNoHeading = fmt.Errorf("does not begin with the line \"%s%d\"", heading, version)
+
+// Parse reads a lock file of version 1 or 2. It returns all that is valid, along
+// with the first fault that it met, as a phrase that follows the file's name.
+func Parse(text []byte) (Lock, error) {
+	var p parser
+	var first error
+	number, headed := 0, false
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\uFEFF")) {
+		number++
+		if line = strings.TrimRight(line, " \t\r\n"); line == "" {
+			continue
+		}
+		if !headed {
+			headed = true
+			if digits, isHeading := strings.CutPrefix(line, heading); isHeading {
+				p.version, _ = strconv.Atoi(digits)
+			}
+			if p.version > version {
+				return Lock{}, fmt.Errorf("has format version %d and %w", p.version, ErrNewer)
+			}
+			if p.version > 0 {
+				continue
+			}
+			first = errNoHeading
+		}
+		first = cmp.Or(first, p.line(number, line))
+	}
+	if !headed {
+		first = errNoHeading
+	}
+	slices.Sort(p.Paths)
+	p.Paths = slices.Compact(p.Paths)
+	return p.Lock, first
+}
+
+type parser struct {
+	Lock
+	version  int    // not positive without a heading
+	settings string // of the directories that follow
+}
+
+func (p *parser) line(number int, line string) error {
+	name, isFile := strings.CutPrefix(line, "file ")
+	switch {
+	case p.version == 1:
+		name = line
+	case p.version == 2 && !isFile:
+		if !p.record(words(line)) {
+			return fmt.Errorf("has on line %d the text %.200q, which is no entry of a lock file or repeats one", number, line)
+		}
+		return nil
+	}
+	if err := CheckPath(name); err != nil {
+		return fmt.Errorf("lists on line %d the path %.200q, which %w", number, name, err)
+	}
+	p.Paths = append(p.Paths, name)
+	return nil
+}
+
+// record takes in a line about sources, and reports whether it is valid.
+func (p *parser) record(w []string) bool {
+	switch {
+	case len(w) == 2 && w[0] == "repository" && p.Sources.Repository == "":
+		p.Sources.Repository = w[1]
+	case len(w) == 2 && w[0] == "settings":
+		p.settings = w[1]
+	case (len(w) == 4 || len(w) == 6 && w[4] == "cluster") && w[0] == "directory" && (w[2] == "source" || w[2] == "object"):
+		if _, repeated := p.Sources.Directories[w[1]]; repeated || w[1] != "." && CheckPath(w[1]) != nil {
+			return false
+		}
+		dir := sourcemap.Directory{Source: w[3], InRepository: w[2] == "source", Settings: p.settings}
+		if len(w) == 6 {
+			dir.Cluster = w[5]
+		}
+		if p.Sources.Directories == nil {
+			p.Sources.Directories = map[string]sourcemap.Directory{}
+		}
+		p.Sources.Directories[w[1]] = dir
+	default:
+		return false
+	}
+	return true
+}
+
+// words undoes word for each of a line's. It returns nil if a quotation is not valid.
+func words(line string) (all []string) {
+	for line != "" {
+		next, rest, _ := strings.Cut(line, " ")
+		if line[0] == '"' {
+			quoted, err := strconv.QuotedPrefix(line)
+			if err != nil {
+				return nil
+			}
+			next, _ = strconv.Unquote(quoted) // QuotedPrefix has checked it
+			rest = line[len(quoted):]
+		}
+		all, line = append(all, next), strings.TrimLeft(rest, " ")
+	}
+	return all
+}
