@@ -193,7 +193,11 @@ type Remote struct {
 	// +kubebuilder:validation:MinLength=1
 	Prefix string `json:"prefix"`
 
-	// SecretRef names credentials, which are sent only to URLs under the prefix.
+	// Mirror is a URL to fetch from in place of the prefix, which then gets no request.
+	// +optional
+	Mirror string `json:"mirror,omitempty"`
+
+	// SecretRef names credentials, which are sent only to URLs under the prefix, or under the mirror if there is one.
 	// +optional
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 }

@@ -82,9 +82,18 @@ func (r *rules) add(edits worker.Edits, changeFilters []v1alpha1.FieldFilter) (f
 
 func (r *rules) addOutput(spec v1alpha1.RenderPlanSpec, at *field.Path) error {
 	invalid := func(at *field.Path, err error) error { return fault.New(fault.InvalidPlan, "%s: %w", at, err) }
+	var mirrored []string
+	for _, granted := range spec.Build.Remotes {
+		if granted.Mirror != "" {
+			mirrored = append(mirrored, granted.Prefix)
+		}
+	}
 	for i, granted := range spec.Build.Remotes {
 		if err := remote.CheckPrefix(granted.Prefix); err != nil {
 			return invalid(at.Child("build", "remotes").Index(i).Child("prefix"), err)
+		}
+		if err := remote.CheckMirror(granted.Mirror, mirrored); granted.Mirror != "" && err != nil {
+			return invalid(at.Child("build", "remotes").Index(i).Child("mirror"), err)
 		}
 	}
 	if out := spec.Output.OCI; out != nil {

@@ -86,7 +86,7 @@ func (r *run) warn(warnings ...string) {
 func (r *run) permit(pins []string) error {
 	access := remote.Access{Pins: pins}
 	for _, granted := range r.plan.Remotes {
-		access.Grants = append(access.Grants, remote.Grant{Prefix: granted.Prefix, Secret: granted.Secret})
+		access.Grants = append(access.Grants, remote.Grant{Prefix: granted.Prefix, Mirror: granted.Mirror, Secret: granted.Secret})
 	}
 	var err error
 	r.remotes, err = r.fetcher.Session(access)

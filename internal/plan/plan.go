@@ -61,8 +61,8 @@ func (t Target) Repoints() bool {
 
 // A Remote is one entry of spec.build.remotes.
 type Remote struct {
-	Prefix string
-	Secret Secret
+	Prefix, Mirror string
+	Secret         Secret
 }
 
 // Git is spec.output.git.

@@ -86,7 +86,7 @@ func (r *resolver) fill(ctx context.Context, p *Plan) error {
 		}
 		for i, remote := range p.Spec.Build.Remotes {
 			at := spec.Child("build", "remotes").Index(i)
-			p.Remotes = append(p.Remotes, Remote{Prefix: remote.Prefix, Secret: r.credentials(ctx, at, remote.SecretRef)})
+			p.Remotes = append(p.Remotes, Remote{Prefix: remote.Prefix, Mirror: remote.Mirror, Secret: r.credentials(ctx, at, remote.SecretRef)})
 		}
 	}
 	if r.use.ReadOutput && p.Git != nil {

@@ -109,13 +109,18 @@ spec:
                     items:
                       description: Remote permits fetches under a URL prefix.
                       properties:
+                        mirror:
+                          description: Mirror is a URL to fetch from in place of the
+                            prefix, which then gets no request.
+                          type: string
                         prefix:
                           description: Prefix is matched on whole host and path segments.
                           minLength: 1
                           type: string
                         secretRef:
                           description: SecretRef names credentials, which are sent
-                            only to URLs under the prefix.
+                            only to URLs under the prefix, or under the mirror if
+                            there is one.
                           properties:
                             name:
                               description: Name is the Secret's name.

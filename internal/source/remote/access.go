@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"net/url"
 	"sync"
 
@@ -20,6 +21,8 @@ type Access struct {
 // A Grant is an entry of build.remotes. Secret may be nil.
 type Grant struct {
 	Prefix string
+	// Mirror, if set, is fetched from in place of Prefix, and gets the Secret.
+	Mirror string
 	Secret map[string][]byte
 }
 
@@ -27,6 +30,8 @@ type Grant struct {
 type grant struct {
 	prefix location
 	secret map[string][]byte
+	// mirror is set for a prefix to which no request is sent.
+	mirror *url.URL
 
 	once      sync.Once
 	transport *egress.Transport
@@ -57,7 +62,18 @@ func newGrants(access Access) (grants, error) {
 	if access.Anywhere {
 		all.anywhere = &grant{}
 	}
-	return all, nil
+	err := all.addMirrors(access.Grants)
+	return all, err
+}
+
+// longest returns the listed grant with the longest prefix over l, or nil.
+func (all grants) longest(l location) (found *grant) {
+	for _, g := range all.listed {
+		if l.under(g.prefix) && (found == nil || len(g.prefix.segments) > len(found.prefix.segments)) {
+			found = g
+		}
+	}
+	return found
 }
 
 // find returns the grant with the longest prefix over u. If there is none, the error offers the entry that suggest makes.
@@ -66,14 +82,12 @@ func (all grants) find(u *url.URL, suggest func(location) string) (*grant, error
 	if err != nil && all.anywhere == nil {
 		return nil, fault.New(fault.RemoteNotAllowed, "%s cannot be matched with build.remotes: %w", shown(u), err)
 	}
-	found := all.anywhere
-	for _, g := range all.listed {
-		if l.under(g.prefix) && (found == all.anywhere || len(g.prefix.segments) > len(found.prefix.segments)) {
-			found = g
-		}
-	}
+	found := cmp.Or(all.longest(l), all.anywhere)
 	if found == nil {
 		return nil, fault.New(fault.RemoteNotAllowed, "%s is not under a permitted prefix: add {prefix: %q} to spec.build.remotes", shown(u), suggest(l))
+	}
+	if found.mirror != nil {
+		return nil, fault.New(fault.RemoteNotAllowed, "%s is fetched only from its mirror %s, which cannot serve this kind of request", shown(u), shown(found.mirror))
 	}
 	return found, nil
 }

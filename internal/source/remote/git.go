@@ -77,6 +77,10 @@ type redirectCheck struct {
 func (c *redirectCheck) follow(to *url.URL) error {
 	repository := url.URL{Scheme: to.Scheme, Host: to.Host, Path: strings.TrimSuffix(to.Path, "/info/refs")}
 	repository.RawPath = strings.TrimSuffix(to.RawPath, "/info/refs")
+	if moved := c.grants.mirrored(&repository); moved != &repository {
+		c.moved.Store(moved)
+		return errOtherGrant
+	}
 	g, err := c.grants.find(&repository, location.String)
 	if err != nil {
 		return fmt.Errorf("%s redirects: %w", shown(c.from), err)

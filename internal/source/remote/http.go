@@ -26,6 +26,10 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Response != nil {
 		suggest = hostOf
 	}
+	req = req.Clone(req.Context())
+	if moved := g.grants.mirrored(req.URL); moved != req.URL && strings.HasPrefix(moved.Scheme, "http") {
+		req.URL, req.Host = moved, ""
+	}
 	found, err := g.grants.find(req.URL, suggest)
 	if err != nil && req.Response != nil {
 		err = fmt.Errorf("%s redirects: %w", shown(req.Response.Request.URL), err)
@@ -33,7 +37,6 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	req = req.Clone(req.Context())
 	if found != g.grants.anywhere {
 		req.Header.Del("Authorization")
 	}

@@ -120,7 +120,7 @@ func (s *Session) indexedChart(ctx context.Context, r vfs.Request, repository *u
 	if err != nil {
 		return nil, err
 	}
-	src, err := s.release(ctx, chosen, u, recorded)
+	src, err := s.release(ctx, chosen, s.grants.mirrored(u), recorded)
 	if err != nil {
 		return nil, err
 	}

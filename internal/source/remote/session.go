@@ -99,7 +99,7 @@ func (s *Session) Open(ctx context.Context, pin Pin) (Content, error) {
 		return Content{}, fault.New(fault.InternalError, "%s was resolved by another run", describe(pin.Request))
 	}
 	content, err := s.contents.get(ctx, pin.Request, func() (Content, error) { return src.open(ctx) })
-	return content, failure(pin.Request, err)
+	return content, s.failure(pin.Request, err)
 }
 
 func (s *Session) source(ctx context.Context, r vfs.Request) (*source, error) {
@@ -109,6 +109,7 @@ func (s *Session) source(ctx context.Context, r vfs.Request) (*source, error) {
 			return nil, fault.Default(fault.BuildFailed, err)
 		}
 		recorded := s.recorded[requestKey(r)]
+		r, u := s.grants.mirroredRequest(r, u)
 		web := u.Scheme == "http" || u.Scheme == "https"
 		switch {
 		case r.Kind == vfs.GitRequest && u.Scheme != "oci":
@@ -123,11 +124,11 @@ func (s *Session) source(ctx context.Context, r vfs.Request) (*source, error) {
 			return nil, fault.New(fault.BuildFailed, "a %s cannot be fetched from a %s URL", r.Kind, u.Scheme)
 		}
 	})
-	return src, failure(r, err)
+	return src, s.failure(r, err)
 }
 
 // failure names the request, and leaves out the URL that net/http quotes, whose query may be a credential.
-func failure(r vfs.Request, err error) error {
+func (s *Session) failure(r vfs.Request, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -140,7 +141,13 @@ func failure(r vfs.Request, err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fault.Default(fault.Timeout, err)
 	}
-	return fmt.Errorf("fetching %s: %w", describe(r), fault.Default(fault.RemoteFetchFailed, err))
+	what := describe(r)
+	if u, invalid := parseURL(r.URL); invalid == nil {
+		if _, moved := s.grants.mirroredRequest(r, u); moved != u {
+			what += " at the mirror " + shown(moved)
+		}
+	}
+	return fmt.Errorf("fetching %s: %w", what, fault.Default(fault.RemoteFetchFailed, err))
 }
 
 // Close frees the session's commits and connections. Nothing may be using it.

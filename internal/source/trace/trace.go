@@ -7,6 +7,9 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/source"
@@ -85,12 +88,23 @@ func (o *Origin) Holds(ctx context.Context, t Trace) bool {
 
 // Unmoved reports whether the plan may still fetch each pin, and would get the same.
 func Unmoved(ctx context.Context, remotes *remote.Session, pins []remote.Pin) bool {
+	const concurrentRequests = 8
+	var moved atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(concurrentRequests)
 	for _, was := range pins {
-		if now, err := remotes.Resolve(ctx, was.Request); err != nil || now.Digest != was.Digest {
-			return false
-		}
+		group.Go(func() error {
+			if moved.Load() {
+				return nil
+			}
+			now, err := remotes.Resolve(ctx, was.Request)
+			if err != nil || now.Digest != was.Digest {
+				moved.Store(true)
+			}
+			return err
+		})
 	}
-	return true
+	return group.Wait() == nil && !moved.Load()
 }
 
 // Confidential reports whether a pin's URL may hold a token, which must stay off the disk.
