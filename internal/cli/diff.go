@@ -1,61 +1,120 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/plan"
 )
 
+type diffFlags struct {
+	planFlags
+	source, base, format, restrictor string
+	targets                          []string
+}
+
+var diffFormats = []string{"text", "summary", "markdown", "json"}
+
 func diffCommand() *cobra.Command {
-	var f planFlags
-	var source, format string
-	formats := []string{"text", "summary", "markdown", "json"}
+	var f diffFlags
 	cmd := &cobra.Command{
-		Use:   "diff -f PLAN",
-		Short: "Show what publish would change",
-		Long: `diff renders a plan and compares the result with what is published. It writes
-nothing, and never shows a Secret's values. It exits with 1 if anything differs.`,
-		Example: `  renderplan diff -f plan.yaml
-  renderplan diff -f plan.yaml --source . --format markdown > comment.md`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !slices.Contains(formats, format) {
-				return errors.New("--format is text, summary, markdown or json")
-			}
-			var preview engine.Preview
-			err := f.do(cmd, plan.Use{Render: true, FetchSource: source == "", ReadOutput: true}, func(j job) (_ engine.Report, err error) {
-				j.run.SourceDir = source
-				preview, err = j.engine.Diff(cmd.Context(), j.plan, j.run)
-				return preview.Report, err
-			})
-			if err != nil {
+		Use:   "diff (-f PLAN [--base REF] | --base REF DIR...)",
+		Short: "Show what publish, or a change to the source, would change",
+		Long: `diff renders a plan and compares the result with what is published.
+
+With --base, it compares the working tree with its merge base with REF instead.
+That needs no published output, and works on directories without a plan too.
+
+It writes nothing, and never shows a Secret's values. It exits with 1 if anything differs.`,
+		Example: `  renderplan diff --base main overlays/*
+  renderplan diff --base origin/main -f plan.yaml --format markdown > comment.md
+  renderplan diff -f plan.yaml --source . --target 'overlays/prod*'`,
+		RunE: func(cmd *cobra.Command, dirs []string) error {
+			if err := f.check(cmd, dirs); err != nil {
 				return err
 			}
-			switch w := cmd.OutOrStdout(); format {
-			case "markdown":
-				err = review.Markdown(w, preview.Delta, preview.Context)
-			case "json":
-				err = review.JSON(w, preview.Delta, preview.Context)
-			case "summary":
-				err = review.Listing(w, preview.Delta, preview.Context, isTerminal(w) && os.Getenv("NO_COLOR") == "")
-			default:
-				err = review.Text(w, preview.Delta, preview.Context, isTerminal(w) && os.Getenv("NO_COLOR") == "")
+			preview, err := f.compare(cmd, dirs)
+			// A render that a gate stops has both a diff and an error.
+			if preview.Delta == nil {
+				return err
 			}
-			if err == nil && len(preview.Delta.Files) > 0 {
+			if err = cmp.Or(f.print(cmd.OutOrStdout(), preview), err); err == nil && len(preview.Delta.Files) > 0 {
 				return errDifferent
 			}
 			return err
 		},
 	}
-	addSourceFlag(cmd, &source)
-	cmd.Flags().StringVar(&format, "format", "text", "text, summary, markdown or json")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringVar(&f.base, "base", "", "compare the working tree with its merge base with this branch, tag or commit")
+	addSourceFlag(cmd, &f.source)
+	cmd.Flags().StringArrayVar(&f.targets, "target", nil, "show only the targets whose source or output directory matches this glob, or lies below a match; repeats")
+	cmd.Flags().StringVar(&f.format, "format", "text", "text, summary, markdown or json")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(diffFormats, cobra.ShellCompDirectiveNoFileComp))
+	addRestrictorFlag(cmd, &f.restrictor)
 	f.add(cmd)
 	return cmd
+}
+
+func (f *diffFlags) check(cmd *cobra.Command, dirs []string) error {
+	switch {
+	case !slices.Contains(diffFormats, f.format):
+		return errors.New("--format is text, summary, markdown or json")
+	case cmd.Flags().Changed("base") && f.base == "":
+		return errors.New("--base is empty; name a branch, a tag or a commit")
+	case len(dirs) > 0 && len(f.files) > 0:
+		return errors.New("give directories or -f, not both; --target narrows a plan's diff")
+	case len(dirs) > 0 && f.base == "":
+		return errors.New("a directory has no published output to compare with: add --base REF")
+	case len(dirs) > 0:
+		return nil
+	case f.base != "" && len(f.files) == 0:
+		return errors.New("name a directory, or a plan's file with -f")
+	case cmd.Flags().Changed("load-restrictor"):
+		return errRestrictorWithPlan
+	default:
+		return nil
+	}
+}
+
+func (f *diffFlags) compare(cmd *cobra.Command, dirs []string) (preview engine.Preview, err error) {
+	patterns := make([]glob.Pattern, len(f.targets))
+	for i, text := range f.targets {
+		if patterns[i], err = glob.Parse(text); err != nil {
+			return preview, fmt.Errorf("--target %q %w", text, err)
+		}
+	}
+	switch {
+	case len(dirs) > 0:
+		return f.compareDirs(cmd, dirs, patterns)
+	case f.base != "":
+		return f.compareWithBase(cmd, patterns)
+	}
+	err = f.do(cmd, plan.Use{Render: true, FetchSource: f.source == "", ReadOutput: true}, func(j job) (_ engine.Report, err error) {
+		j.run.SourceDir, j.run.Targets = f.source, patterns
+		preview, err = j.engine.Diff(cmd.Context(), j.plan, j.run)
+		return preview.Report, err
+	})
+	return preview, err
+}
+
+func (f *diffFlags) print(w io.Writer, preview engine.Preview) error {
+	colour := isTerminal(w) && os.Getenv("NO_COLOR") == ""
+	switch f.format {
+	case "markdown":
+		return review.Markdown(w, preview.Delta, preview.Context)
+	case "json":
+		return review.JSON(w, preview.Delta, preview.Context)
+	case "summary":
+		return review.Listing(w, preview.Delta, preview.Context, colour)
+	default:
+		return review.Text(w, preview.Delta, preview.Context, colour)
+	}
 }

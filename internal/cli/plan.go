@@ -18,6 +18,9 @@ import (
 // planFlags are on every command that takes a plan.
 type planFlags struct {
 	engineFlags
+	// texts are the contents of files, once a plan is loaded.
+	texts [][]byte
+
 	files     []string
 	namespace string
 	name      string
@@ -81,7 +84,7 @@ func (f *planFlags) load(cmd *cobra.Command, use plan.Use) (*v1alpha1.RenderPlan
 		} else {
 			text, err = os.ReadFile(name)
 		}
-		if err == nil {
+		if f.texts = append(f.texts, text); err == nil {
 			err = bundle.Add(name, text)
 		}
 		if err != nil {

@@ -50,23 +50,38 @@ reads no published output, so it skips change filters.`,
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the plan's files into this directory, and remove those of its last render that are gone")
 	cmd.Flags().BoolVar(&f.explain, "explain", false, "list on standard error what each setter, replacement and filter matched")
 	cmd.Flags().BoolVar(&f.keepIntegerKeys, "keep-integer-keys", false, "leave keys such as 8080 bare, which Flux cannot read")
-	cmd.Flags().StringVar(&f.restrictor, "load-restrictor", "RootOnly", "with DIR: RootOnly, or None to let a kustomization load files outside its directory")
+	addRestrictorFlag(cmd, &f.restrictor)
 	f.add(cmd)
 	return cmd
 }
 
-func (f *renderFlags) renderDir(cmd *cobra.Command, dir string) error {
-	for _, name := range []string{"source", "output", "explain", "plan", "namespace"} {
+var errRestrictorWithPlan = errors.New("--load-restrictor is for DIR; a plan has spec.build.loadRestrictor")
+
+func addRestrictorFlag(cmd *cobra.Command, restrictor *string) {
+	cmd.Flags().StringVar(restrictor, "load-restrictor", "RootOnly", "with DIR: RootOnly, or None to let a kustomization load files outside its directory")
+}
+
+// dirOptions checks the flags of a command that was given a directory in the place of a plan.
+func dirOptions(cmd *cobra.Command, restrictor string, needPlan ...string) (unrestricted bool, err error) {
+	for _, name := range needPlan {
 		if cmd.Flags().Changed(name) {
-			return fmt.Errorf("--%s needs a plan: name its file with -f", name)
+			return false, fmt.Errorf("--%s needs a plan: name its file with -f", name)
 		}
 	}
 	// The longer spellings are kustomize's.
 	unrestricted, known := map[string]bool{
 		"RootOnly": false, "LoadRestrictionsRootOnly": false, "None": true, "LoadRestrictionsNone": true,
-	}[f.restrictor]
+	}[restrictor]
 	if !known {
-		return errors.New("--load-restrictor is RootOnly or None")
+		return false, errors.New("--load-restrictor is RootOnly or None")
+	}
+	return unrestricted, nil
+}
+
+func (f *renderFlags) renderDir(cmd *cobra.Command, dir string) error {
+	unrestricted, err := dirOptions(cmd, f.restrictor, "source", "output", "explain", "plan", "namespace")
+	if err != nil {
+		return err
 	}
 	e, err := f.start(true)
 	if err != nil {
@@ -85,7 +100,7 @@ func (f *renderFlags) renderDir(cmd *cobra.Command, dir string) error {
 
 func (f *renderFlags) renderPlan(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("load-restrictor") {
-		return errors.New("--load-restrictor is for DIR; a plan has spec.build.loadRestrictor")
+		return errRestrictorWithPlan
 	}
 	var rendering engine.Rendering
 	err := f.do(cmd, plan.Use{Render: true, FetchSource: f.source == ""}, func(j job) (_ engine.Report, err error) {

@@ -10,6 +10,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/egress"
+	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/source/remote"
@@ -84,6 +85,8 @@ type Run struct {
 	SourceDir string
 	// OutputDir is a directory on disk that Render writes the files to.
 	OutputDir string
+	// Targets narrow a diff to the targets that they match.
+	Targets []glob.Pattern
 	// Explain makes Render report what each setter, replacement and filter matched.
 	Explain bool
 	// Progress is called after each target, by one goroutine at a time.

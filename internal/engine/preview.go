@@ -8,6 +8,7 @@ import (
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/internal/publish"
 )
 
 // A Rendering is a plan's output, without change filters.
@@ -74,16 +75,27 @@ func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, 
 		if err := claim(out, state); err != nil {
 			return err
 		}
-		c, err := r.compare(out, state)
-		if err != nil {
-			return err
-		}
-		hold, err := r.deletionHold(ctx, state, c)
-		preview.Delta, preview.Context = c.Delta, r.reviewContext(c, hold)
+		preview, err = r.previewOver(ctx, out, state)
 		return err
 	})
 	preview.Report = report
 	return preview, err
+}
+
+// previewOver passes the gates with the whole render, and then narrows it to Run.Targets.
+func (r *run) previewOver(ctx context.Context, out *output, state *publish.State) (Preview, error) {
+	c, err := r.compare(out, state)
+	if err != nil {
+		return Preview{}, err
+	}
+	hold, err := r.deletionHold(ctx, state, c)
+	if err == nil {
+		err = c.Narrow(state.Files, state.Sources, r.Targets)
+	}
+	if err != nil {
+		return Preview{}, err
+	}
+	return Preview{Delta: c.Delta, Context: r.reviewContext(c, hold)}, nil
 }
 
 // preview renders the working tree, or else the plan's source.

@@ -11,8 +11,15 @@ import (
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
 
+// A Commit is one of a remote, or of the repository of a working tree.
+type Commit interface {
+	Root() gitrepo.Entry
+	ReadTree(dir gitrepo.Entry) ([]gitrepo.Entry, error)
+	ReadBlob(file gitrepo.Entry) ([]byte, error)
+}
+
 // FromCommit is the tree of a commit, which must stay open while the snapshot is used.
-func FromCommit(commit *gitrepo.Commit) *Snapshot {
+func FromCommit(commit Commit) *Snapshot {
 	return &Snapshot{store: &commitStore{commit: commit}}
 }
 
@@ -20,7 +27,7 @@ func FromCommit(commit *gitrepo.Commit) *Snapshot {
 func (s *Snapshot) IsCommit() bool { return s.store.root().hash != "" }
 
 type commitStore struct {
-	commit *gitrepo.Commit
+	commit Commit
 	dirs   memo[[]Entry]
 	loaded atomic.Int64 // entries
 }

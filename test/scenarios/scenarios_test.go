@@ -5,6 +5,7 @@
 // testscript's own commands it has:
 //
 //	rp [-1|-2] ARGS...       run renderplan, with an empty PATH, and expect that exit status, or 0
+//	rpgit [-1|-2] ARGS...    the same with the usual PATH, for `diff --base`, which runs git
 //	push [MESSAGE]           commit the directory src to the source's main
 //	checkout REPO BRANCH     clone a branch afresh into the directory out
 //	change FILE OLD NEW      replace text in a file; \n is a line break
@@ -37,7 +38,8 @@ func TestScenarios(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup:               setup,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"rp":       func(ts *testscript.TestScript, _ bool, args []string) { run(ts, binary, args) },
+			"rp":       func(ts *testscript.TestScript, _ bool, args []string) { run(ts, binary, "", args) },
+			"rpgit":    func(ts *testscript.TestScript, _ bool, args []string) { run(ts, binary, ts.Getenv("PATH"), args) },
 			"push":     push,
 			"checkout": checkout,
 			"change":   change,
@@ -81,13 +83,13 @@ func setup(env *testscript.Env) error {
 	return nil
 }
 
-func run(ts *testscript.TestScript, binary string, args []string) {
+func run(ts *testscript.TestScript, binary, path string, args []string) {
 	want, got := 0, 0
 	if status, err := strconv.Atoi(args[0]); err == nil {
 		want, args = -status, args[1:]
 	}
 	defer ts.Setenv("PATH", ts.Getenv("PATH"))
-	ts.Setenv("PATH", "")
+	ts.Setenv("PATH", path)
 	var exit *exec.ExitError
 	if err := ts.Exec(binary, args...); errors.As(err, &exit) {
 		got = exit.ExitCode()

@@ -55,7 +55,7 @@ func TestSourceTextStaysText(t *testing.T) {
 			tree{text + "/a": thing(q+": 2", "v: "+q, "block: |", " ```", " LOOSE")})
 		c := review.Context{
 			Plan: text, SourceURL: text, SourceRevision: text, Subject: text, Body: text, AuthorName: text, AuthorEmail: text,
-			Warnings: []string{text}, Hold: holdOf(d),
+			BaseRevision: text, Failure: text, Warnings: []string{text}, Hold: holdOf(d),
 		}
 		for _, c.Template = range []*review.Template{nil, custom} {
 			v := describe(t, d, c)

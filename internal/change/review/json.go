@@ -19,11 +19,13 @@ type report struct {
 	Plan           string         `json:"plan"`
 	SourceURL      string         `json:"sourceURL"`
 	SourceRevision string         `json:"sourceRevision"`
+	BaseRevision   string         `json:"baseRevision,omitempty"`
 	Changed        bool           `json:"changed"`
 	Counts         Counts         `json:"counts"`
 	Objects        []objectReport `json:"objects"`
 	Files          []fileReport   `json:"files"`
 	Hold           *holdReport    `json:"hold"`
+	Failure        string         `json:"failure,omitempty"`
 	HeldFields     int            `json:"heldFields"`
 	Warnings       []string       `json:"warnings"`
 }
@@ -62,7 +64,7 @@ type holdReport struct {
 // JSON writes the whole delta for programs. Texts are exact, but for Secrets' values.
 func JSON(w io.Writer, d *delta.Delta, c Context) error {
 	r := report{
-		Plan: c.Plan, SourceURL: c.SourceURL, SourceRevision: c.SourceRevision,
+		Plan: c.Plan, SourceURL: c.SourceURL, SourceRevision: c.SourceRevision, BaseRevision: c.BaseRevision, Failure: c.Failure,
 		Changed: len(d.Files) > 0, Counts: count(d), HeldFields: c.Held,
 		Objects: []objectReport{}, Files: []fileReport{}, Warnings: append([]string{}, c.Warnings...),
 	}

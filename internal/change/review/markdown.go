@@ -15,6 +15,7 @@ const (
 	// commentBytes leaves a CI job room for a few lines of its own under GitHub's 65,536 characters.
 	commentBytes = 64_000
 	listingBytes = 12_000
+	failureBytes = 4_000
 	// leastDiffBytes is what each file's diff may take however many there are.
 	leastDiffBytes = 4_000
 	diffLineWidth  = 400
@@ -30,15 +31,16 @@ func Markdown(w io.Writer, d *delta.Delta, c Context) error {
 		return err
 	}
 	var b strings.Builder
-	if c.Hold != nil {
-		writeHold(&b, c, "These removals need approval, with the digest "+code(c.Hold.Digest, nameWidth)+".")
-	}
-	fmt.Fprintf(&b, "### renderplan diff for %s\n\n", code(c.Plan, nameWidth))
+	writeHeading(&b, c)
 	writeOverview(&b, d, o.remarks(c))
 	if listing := o.listing(); listing != "" {
 		b.WriteString("\n" + fenced("text", firstLines(visibleLines(listing), listingBytes)))
 	}
-	writeWarnings(&b, c.Warnings)
+	fresh := slices.DeleteFunc(slices.Clone(c.Warnings), func(warning string) bool { return slices.Contains(c.BaseWarnings, warning) })
+	writeWarnings(&b, fresh)
+	if known := len(c.Warnings) - len(fresh); known > 0 {
+		fmt.Fprintf(&b, "\nLeft out: %s that the merge base has too.\n", plural(known, "warning"))
+	}
 
 	diffs, err := newDiffer(d, o, c.Ignore).distinctDiffs()
 	if err != nil {
@@ -59,6 +61,43 @@ func Markdown(w io.Writer, d *delta.Delta, c Context) error {
 	}
 	_, err = io.WriteString(w, b.String())
 	return err
+}
+
+// FailureMarkdown is the comment for a change that has no delta, because of c.Failure.
+func FailureMarkdown(c Context) string {
+	var b strings.Builder
+	writeHeading(&b, c)
+	return b.String()
+}
+
+func writeHeading(b *strings.Builder, c Context) {
+	if c.Hold != nil {
+		writeHold(b, c, "These removals need approval, with the digest "+code(c.Hold.Digest, nameWidth)+".")
+	}
+	b.WriteString("### renderplan diff")
+	if c.Plan != "" {
+		b.WriteString(" for " + code(c.Plan, nameWidth))
+	}
+	b.WriteString("\n\n")
+	if c.BaseRevision != "" {
+		head := "The working tree"
+		if c.SourceRevision != "" {
+			head = "The commit " + shortCommit(c.SourceRevision)
+		}
+		fmt.Fprintf(b, "%s against the merge base %s.\n\n", head, shortCommit(c.BaseRevision))
+	}
+	if c.Failure != "" {
+		lines := strings.Split(strings.TrimSpace(c.Failure), "\n")
+		for i, line := range lines {
+			lines[i] = inertLine(line, diffLineWidth)
+		}
+		b.WriteString("> [!CAUTION]\n> This cannot be published.\n\n" + fenced("text", noClosing(firstLines(lines, failureBytes))) + "\n")
+	}
+}
+
+// shortCommit takes the commit from a revision.
+func shortCommit(revision string) string {
+	return code(fmt.Sprintf("%.12s", revision[strings.LastIndex(revision, ":")+1:]), nameWidth)
 }
 
 // pullRequest has no diffs: the forge shows those, and may make this text a commit message.

@@ -16,6 +16,12 @@ import (
 type Context struct {
 	// Plan is namespace/name. SourceURL carries no credentials.
 	Plan, SourceURL, SourceRevision string
+	// BaseRevision is set if the delta is from the render of that commit, and not from
+	// what is published. BaseWarnings are that render's.
+	BaseRevision string
+	BaseWarnings []string
+	// Failure is the error with which the render, or a gate other than Hold, stops the change.
+	Failure string
 	// Subject, Body and the author are the source commit's, as they are.
 	Subject, Body, AuthorName, AuthorEmail string
 	// Template replaces the default commit message.

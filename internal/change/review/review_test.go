@@ -209,7 +209,7 @@ func TestLargeChangesAreBounded(t *testing.T) {
 	}
 	d := deltatest.Compare(t, old, next)
 	v := describe(t, d, review.Context{
-		Plan: wide, SourceURL: wide, SourceRevision: wide, Subject: wide, AuthorName: wide, AuthorEmail: wide,
+		Plan: wide, SourceURL: wide, SourceRevision: wide, Subject: wide, AuthorName: wide, AuthorEmail: wide, Failure: strings.Repeat(wide+"\n", 100),
 		Hold: holdOf(d), Warnings: strings.Fields(strings.Repeat(wide+" ", 100)),
 	})
 	lines := strings.Split(v.message, "\n")
