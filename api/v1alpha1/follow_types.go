@@ -42,6 +42,16 @@ type FluxSourceRef struct {
 // ArgoCDTarget makes a target the entry directory of an Argo CD installation.
 // Its Applications and ApplicationSets are rendered too, recursively.
 type ArgoCDTarget struct {
+	// Directory says which files of the entry directory are read, as in the root
+	// Application. By default subdirectories are not.
+	// +optional
+	Directory *ArgoCDDirectory `json:"directory,omitempty"`
+
+	// Namespace is the one that Argo CD is installed in. Set it if that is not argocd and
+	// the entry's objects name none, or if there are Applications in other namespaces too.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
 	// Clusters are what the `clusters` generator sees, beside in-cluster and the cluster Secrets in the tree.
 	// +listType=map
 	// +listMapKey=name
@@ -59,6 +69,21 @@ type ArgoCDTarget struct {
 	Repoint *ArgoCDRepoint `json:"repoint,omitempty"`
 }
 
+// ArgoCDDirectory has the fields of an Application's `directory`.
+type ArgoCDDirectory struct {
+	// Recurse reads subdirectories too.
+	// +optional
+	Recurse bool `json:"recurse,omitempty"`
+
+	// Include is a pattern for the files to read, such as `{apps/*,root.yaml}`. A `*` also matches slashes.
+	// +optional
+	Include string `json:"include,omitempty"`
+
+	// Exclude is a pattern for the files to leave out.
+	// +optional
+	Exclude string `json:"exclude,omitempty"`
+}
+
 // ArgoCDCluster is a cluster that is registered with Argo CD.
 type ArgoCDCluster struct {
 	// Name is the cluster's name in Argo CD.
@@ -68,6 +93,10 @@ type ArgoCDCluster struct {
 	// Server is the URL of its API server. renderplan never contacts it.
 	// +kubebuilder:validation:MinLength=1
 	Server string `json:"server"`
+
+	// Project is the project that its cluster Secret names, if any.
+	// +optional
+	Project string `json:"project,omitempty"`
 
 	// Labels are those of its cluster Secret.
 	// +optional
@@ -80,6 +109,10 @@ type ArgoCDCluster struct {
 	// KubeVersion is what charts for this cluster see. The default is build.helm.kubeVersion.
 	// +optional
 	KubeVersion string `json:"kubeVersion,omitempty"`
+
+	// APIVersions are the further APIs that charts for this cluster see. The default is build.helm.apiVersions.
+	// +optional
+	APIVersions []string `json:"apiVersions,omitempty"`
 }
 
 // ArgoCDRepoint says how Argo CD reaches the output.

@@ -188,7 +188,8 @@ func (t *Tree) stepFor(lead Lead, parent *Step) *Step {
 func (t *Tree) meetAgain(first, from *Step, lead Lead) {
 	switch chain := from.chain(first); {
 	case first == from:
-	case chain != nil && !from.Result.Entry:
+	// An ApplicationSet may generate the Application that syncs it.
+	case chain != nil && !from.Result.Entry && first.Lead.ID.Kind != ApplicationSet:
 		t.conflicts = append(t.conflicts, fault.New(fault.BuildFailed,
 			"these objects form a cycle: %s applies %s. Remove one of them from the other's path, or skip it", strings.Join(chain, " applies "), first))
 	case lead.Spec != first.Lead.Spec:
@@ -225,19 +226,31 @@ func (t *Tree) Steps() []*Step {
 func (t *Tree) Repointed(s *Step) map[int][]byte {
 	texts := map[int][]byte{}
 	for _, lead := range s.Result.Leads {
-		if followed := t.known[identify(lead.ID)]; lead.Index != Generated && followed != nil && followed.Result != nil && followed.Result.Repointed != nil {
+		if followed := t.known[identify(lead.ID)]; lead.Index != Generated && t.repoints(followed) {
 			texts[lead.Index] = followed.Result.Repointed
 		}
 	}
 	return texts
 }
 
+// repoints reports whether a step's object can sync the output. An ApplicationSet needs a directory for each of its Applications.
+func (t *Tree) repoints(s *Step) bool {
+	if s == nil || s.Result == nil || s.Result.Repointed == nil {
+		return false
+	}
+	return s.Lead.ID.Kind != ApplicationSet || len(s.Result.Unfollowed) == 0 &&
+		!slices.ContainsFunc(s.Result.Leads, func(app Lead) bool { return !t.repoints(t.known[identify(app.ID)]) })
+}
+
 // Unfollowed lists the objects whose effects are not shown, each once.
 func (t *Tree) Unfollowed() []Unfollowed {
 	var all []Unfollowed
 	for _, step := range t.Steps() {
-		if step.Result.Reason != "" {
-			all = append(all, Unfollowed{ID: step.Lead.ID, Reason: step.Result.Reason})
+		if reason := step.Result.Reason; reason != "" {
+			if step.Lead.Index == Generated && step.parent.Result.Repointed != nil {
+				reason += ", so " + step.parent.String() + " keeps its source"
+			}
+			all = append(all, Unfollowed{ID: step.Lead.ID, Reason: reason})
 		}
 		for _, u := range step.Result.Unfollowed {
 			if !slices.Contains(all, u) {

@@ -8,10 +8,11 @@ import (
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/argocd"
 	"renderplan.dev/renderplan/internal/render/followed"
 )
 
-var builders = map[follow.Tool]followed.Builder{}
+var builders = map[follow.Tool]followed.Builder{follow.ArgoCD: argocd.Build}
 
 // buildFollowed builds an entry directory, or what one of Flux's or Argo CD's objects applies.
 func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {

@@ -984,6 +984,12 @@ spec:
                                 description: Annotations are those of its cluster
                                   Secret.
                                 type: object
+                              apiVersions:
+                                description: APIVersions are the further APIs that
+                                  charts for this cluster see. The default is build.helm.apiVersions.
+                                items:
+                                  type: string
+                                type: array
                               kubeVersion:
                                 description: KubeVersion is what charts for this cluster
                                   see. The default is build.helm.kubeVersion.
@@ -996,6 +1002,10 @@ spec:
                               name:
                                 description: Name is the cluster's name in Argo CD.
                                 minLength: 1
+                                type: string
+                              project:
+                                description: Project is the project that its cluster
+                                  Secret names, if any.
                                 type: string
                               server:
                                 description: Server is the URL of its API server.
@@ -1010,6 +1020,28 @@ spec:
                           x-kubernetes-list-map-keys:
                           - name
                           x-kubernetes-list-type: map
+                        directory:
+                          description: |-
+                            Directory says which files of the entry directory are read, as in the root
+                            Application. By default subdirectories are not.
+                          properties:
+                            exclude:
+                              description: Exclude is a pattern for the files to leave
+                                out.
+                              type: string
+                            include:
+                              description: Include is a pattern for the files to read,
+                                such as `{apps/*,root.yaml}`. A `*` also matches slashes.
+                              type: string
+                            recurse:
+                              description: Recurse reads subdirectories too.
+                              type: boolean
+                          type: object
+                        namespace:
+                          description: |-
+                            Namespace is the one that Argo CD is installed in. Set it if that is not argocd and
+                            the entry's objects name none, or if there are Applications in other namespaces too.
+                          type: string
                         repoint:
                           description: |-
                             Repoint rewrites each followed Application and ApplicationSet to sync the

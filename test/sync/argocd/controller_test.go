@@ -32,7 +32,7 @@ spec:
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
 `
 
-const installation = `
+const settings = `
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: argocd}}
 ---
@@ -52,7 +52,7 @@ func startSetController(t testing.TB, repos *repoServer, secrets string) *cluste
 	for _, kind := range []string{"Application", "ApplicationSet", "AppProject"} {
 		definitions += fmt.Sprintf(definition, kind, strings.ToLower(kind))
 	}
-	must(t, c.Apply(t.Context(), []byte(definitions+installation+"---\n"+secrets)))
+	must(t, c.Apply(t.Context(), []byte(definitions+settings+"---\n"+secrets)))
 
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	must(t, clientcmd.WriteToFile(clientcmdapi.Config{

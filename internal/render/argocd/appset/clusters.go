@@ -19,10 +19,11 @@ type Cluster struct {
 // The cluster that Argo CD runs in needs no Secret.
 const (
 	localName   = "in-cluster"
-	localServer = "https://kubernetes.default.svc"
+	LocalServer = "https://kubernetes.default.svc"
 )
 
-const secretTypeLabel = "argocd.argoproj.io/secret-type"
+// SecretTypeLabel has the value "cluster" on a Secret that registers one.
+const SecretTypeLabel = "argocd.argoproj.io/secret-type"
 
 func (e expansion) clusters(g generator) ([]object, error) {
 	selector, err := metav1.LabelSelectorAsSelector(&g.Selector)
@@ -33,14 +34,14 @@ func (e expansion) clusters(g generator) ([]object, error) {
 	addLocal := selector.Empty()
 	for _, c := range slices.SortedFunc(slices.Values(e.Clusters), func(a, b Cluster) int { return cmp.Compare(a.Name, b.Name) }) {
 		// The maps are copied, since a merge writes into them.
-		c.Labels, c.Annotations = labels.Merge(c.Labels, labels.Set{secretTypeLabel: "cluster"}), maps.Clone(c.Annotations)
+		c.Labels, c.Annotations = labels.Merge(c.Labels, labels.Set{SecretTypeLabel: "cluster"}), maps.Clone(c.Annotations)
 		if selector.Matches(labels.Set(c.Labels)) {
 			all = append(all, e.clusterParams(c))
-			addLocal = addLocal && c.Server != localServer
+			addLocal = addLocal && c.Server != LocalServer
 		}
 	}
 	if addLocal {
-		all = append(all, object{"name": localName, "nameNormalized": localName, "server": localServer, "project": ""})
+		all = append(all, object{"name": localName, "nameNormalized": localName, "server": LocalServer, "project": ""})
 	}
 	for _, params := range all {
 		if err := e.addValues(params, g.Values); err != nil {

@@ -1,0 +1,235 @@
+package argocd
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"sigs.k8s.io/yaml"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+)
+
+type application struct {
+	*step
+	name string
+	// qualifier comes before the name in the build environment, outside Argo CD's own namespace.
+	qualifier string
+	spec      spec
+	sources   []source
+}
+
+// A sourceBuild is the work on one of an Application's sources.
+type sourceBuild struct {
+	*application
+	source
+	// root is the repository and dir the source's path in it. Both are empty for a remote chart.
+	root, dir string
+	// unknown is a variable of the build environment that was used, and whose value is not known.
+	unknown string
+}
+
+// build gives the step the objects of every source.
+func (a *application) build() error {
+	for _, src := range a.sources {
+		if err := src.check(); err != nil {
+			return err
+		}
+	}
+	var objects []*manifest.Object
+	for i, src := range a.sources {
+		if len(a.spec.Sources) > 0 && src.Path == "" && src.Chart == "" {
+			continue
+		}
+		b := &sourceBuild{application: a, source: src}
+		built, err := b.objects()
+		if b.unknown != "" {
+			return unfollowed("it uses $%s, which changes with every commit of its source", b.unknown)
+		}
+		if err != nil && len(a.spec.Sources) > 0 {
+			err = fmt.Errorf("sources[%d]: %w", i, err)
+		}
+		if err != nil {
+			return err
+		}
+		objects = append(objects, built...)
+	}
+	if len(objects) > a.Limits.Objects {
+		return fault.New(fault.LimitExceeded, "it has more than %d objects (--max-objects)", a.Limits.Objects)
+	}
+	a.out.Objects, a.out.Namespace = a.lastCopies(objects), a.spec.Destination.Namespace
+	if a.isLocal() {
+		a.noteClusters()
+	}
+	return nil
+}
+
+// lastCopies keeps the last of the objects that have one identity, as Argo CD does.
+func (a *application) lastCopies(objects []*manifest.Object) []*manifest.Object {
+	var kept []*manifest.Object
+	positions := map[manifest.ID]int{}
+	for _, o := range objects {
+		id := o.ID()
+		id.Version, id.Namespace = "", cmp.Or(id.Namespace, a.spec.Destination.Namespace)
+		if at, repeated := positions[id]; repeated && !id.Generated {
+			if !yamltext.Equal(kept[at].Root, o.Root) {
+				a.warn("%s is defined more than once; the last definition is used, as by Argo CD", o.ID())
+			}
+			kept[at] = o
+			continue
+		}
+		positions[id], kept = len(kept), append(kept, o)
+	}
+	return kept
+}
+
+func (b *sourceBuild) objects() ([]*manifest.Object, error) {
+	if b.Chart != "" || b.isOCI() {
+		if b.Kustomize != nil || b.Directory != nil || b.Chart == "" && (b.Helm == nil || path.Clean(b.Path) != ".") {
+			return nil, unfollowed("its source is an OCI artifact or a chart's archive that is not rendered with Helm")
+		}
+		return b.chart()
+	}
+	if err := b.locate(); err != nil {
+		return nil, err
+	}
+	if err := b.readOverrides(); err != nil {
+		return nil, err
+	}
+	if err := b.check(); err != nil {
+		return nil, err
+	}
+	if b.tools == (tools{}) {
+		if err := b.detect(); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case b.Helm != nil:
+		return b.chart()
+	case b.Kustomize != nil:
+		return b.kustomization()
+	default:
+		return b.directory()
+	}
+}
+
+// locate finds the source's directory.
+func (b *sourceBuild) locate() (err error) {
+	if b.root = vfs.Source; b.Object != nil {
+		if b.root, err = b.open(b.RepoURL, b.TargetRevision); err != nil {
+			return err
+		}
+	}
+	dir := path.Join(b.root, b.Path)
+	if _, inside := vfs.Below(dir, b.root); !inside || path.IsAbs(b.Path) {
+		return fault.New(fault.InvalidTarget, "the path %s must be relative, and lie in the repository", b.Path)
+	}
+	info, err := b.Files.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Dir {
+		return fault.New(fault.InvalidTarget, "the repository has no directory %s", b.Path)
+	}
+	b.dir = info.Path
+	return err
+}
+
+// readOverrides merges the files that Image Updater writes into the tools' options.
+func (b *sourceBuild) readOverrides() error {
+	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + b.qualifier + b.name + ".yaml"} {
+		name = path.Join(b.dir, name)
+		text, err := b.Files.ReadFile(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			err = b.override(text)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (b *sourceBuild) override(text []byte) error {
+	if _, err := yamltext.Parse(text, b.Limits); fault.ReasonOf(err) == fault.LimitExceeded {
+		return err
+	}
+	patch, err := yaml.YAMLToJSON(text)
+	if err != nil || string(patch) == "null" {
+		return err
+	}
+	merged, err := json.Marshal(b.tools)
+	if err == nil {
+		merged, err = jsonpatch.MergePatch(merged, patch)
+	}
+	if err != nil {
+		return err
+	}
+	// As in Argo CD, the result is read over the options, so a null removes nothing.
+	return explainType("", json.Unmarshal(merged, &b.tools))
+}
+
+// detect chooses the tool by the directory's files. Of two that point to one, the later name decides.
+func (b *sourceBuild) detect() error {
+	names, err := b.Files.ReadDir(b.dir)
+	for _, name := range slices.Backward(names) {
+		switch {
+		case strings.HasSuffix(name, "Chart.yaml"):
+			b.Helm = &helmOptions{}
+		case vfs.IsKustomization(name):
+			b.Kustomize = &kustomizeOptions{}
+		default:
+			continue
+		}
+		return nil
+	}
+	return err
+}
+
+// substitute fills in Argo CD's build environment. Any other variable is empty, and $$ is a dollar sign.
+func (b *sourceBuild) substitute(text string) string {
+	return os.Expand(text, func(name string) string {
+		switch name {
+		case "$":
+			return name
+		case "ARGOCD_APP_NAME":
+			return b.qualifier + b.name
+		case "ARGOCD_APP_NAMESPACE":
+			return b.spec.Destination.Namespace
+		case "ARGOCD_APP_PROJECT_NAME":
+			return cmp.Or(b.spec.Project, "default")
+		case "ARGOCD_APP_SOURCE_REPO_URL":
+			return b.RepoURL
+		case "ARGOCD_APP_SOURCE_PATH":
+			return b.Path
+		case "ARGOCD_APP_SOURCE_TARGET_REVISION":
+			return b.TargetRevision
+		case "ARGOCD_APP_REVISION", "ARGOCD_APP_REVISION_SHORT", "ARGOCD_APP_REVISION_SHORT_8":
+			b.unknown = name
+		}
+		return ""
+	})
+}
+
+// resolve finds a file that the source names: from its directory, or with a leading slash from the repository's root.
+func resolve(root, dir, name string) (string, error) {
+	if path.IsAbs(name) {
+		dir = root
+	}
+	resolved := path.Join(dir, name)
+	if _, inside := vfs.Below(resolved, root); !inside {
+		return "", fmt.Errorf("%s lies outside the repository", name)
+	}
+	return resolved, nil
+}

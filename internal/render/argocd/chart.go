@@ -1,0 +1,222 @@
+package argocd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"helm.sh/helm/v4/pkg/strvals"
+
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/render/expand"
+	"renderplan.dev/renderplan/internal/render/helm"
+)
+
+// chart renders a source as `helm template --include-crds` does.
+func (b *sourceBuild) chart() ([]*manifest.Object, error) {
+	options := cmp.Or(b.Helm, &helmOptions{})
+	ref, err := b.chartRef()
+	if err != nil {
+		return nil, err
+	}
+	files := b.Expand(b.Files, false)
+	cluster := b.capabilities(options.capabilities)
+	release := helm.Release{
+		NameTemplate: cmp.Or(options.ReleaseName, b.name), Namespace: cmp.Or(options.Namespace, b.spec.Destination.Namespace),
+		KubeVersion: cluster.KubeVersion, APIVersions: cluster.APIVersions, LastCopyWins: true,
+		IncludeCRDs: !options.SkipCRDs, SkipTests: options.SkipTests, SkipSchemaValidation: options.SkipSchemaValidation,
+	}
+	if release.Values, err = b.valueFiles(files, options); err != nil {
+		return nil, fmt.Errorf("helm.valueFiles: %w", err)
+	}
+	inline := helm.Values{Name: "helm.values", Text: []byte(options.Values)}
+	if len(options.ValuesObject) > 0 && string(options.ValuesObject) != "null" {
+		if inline = (helm.Values{Name: "helm.valuesObject", Text: options.ValuesObject}); options.Values != "" {
+			b.warn("helm.values has no effect, because Argo CD reads only helm.valuesObject when both are set")
+		}
+	}
+	release.Values = append(release.Values, inline)
+	release.Set = func(values map[string]any) error { return b.setParameters(files, ref, options, values) }
+	result, err := files.Release(ref, release)
+	return result.Objects, err
+}
+
+func (b *sourceBuild) chartRef() (helm.Ref, error) {
+	ref := helm.Ref{Repository: b.RepoURL, Name: b.Chart, Version: b.TargetRevision}
+	switch {
+	case b.dir != "":
+		return helm.Ref{Dir: b.dir}, nil
+	case isTemplated(b.RepoURL + b.Chart + b.TargetRevision):
+		return ref, errUnfilled
+	case b.isOCI():
+		// With the scheme, the URL is the chart's own.
+		repository, name := path.Split(strings.TrimSuffix(b.RepoURL, "/"))
+		ref.Repository, ref.Name = strings.TrimSuffix(repository, "/"), name
+	case !strings.Contains(b.RepoURL, "://"):
+		ref.Repository = "oci://" + b.RepoURL
+	}
+	return ref, nil
+}
+
+// A chartInput is a file that a chart's options name.
+type chartInput struct {
+	// name is a URL, a path of the build's file system, or a path inside a remote chart.
+	name           string
+	isURL, inChart bool
+}
+
+// locateInput resolves a name, which can start with the `$ref` of another source.
+func (b *sourceBuild) locateInput(written string) (chartInput, error) {
+	root, dir := b.root, b.dir
+	first, rest, _ := strings.Cut(written, "/")
+	at := slices.IndexFunc(b.sources, func(other source) bool { return other.Ref != "" && first == "$"+other.Ref })
+	if at >= 0 && len(b.sources) > 1 {
+		other := b.sources[at]
+		if other.Chart != "" || other.isOCI() {
+			return chartInput{}, fmt.Errorf("%s must name a source that is a Git repository", first)
+		}
+		var err error
+		if root, err = b.open(other.RepoURL, other.TargetRevision); err != nil {
+			return chartInput{}, fmt.Errorf("%s: %w", first, err)
+		}
+		written = "/" + rest
+	} else if strings.HasPrefix(first, "$") && b.substitute(first) == "" {
+		b.warn("%s is read from the repository's root or the chart's, as by Argo CD, because no other source has `ref: %s`", written, first[1:])
+	}
+	name := b.substitute(written)
+	switch {
+	case strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://"):
+		return chartInput{name: name, isURL: true}, nil
+	case strings.Contains(name, "://"):
+		scheme, _, _ := strings.Cut(name, "://")
+		return chartInput{}, unfollowed("it reads values through a Helm plugin, with %s://", scheme)
+	case root == "":
+		name, err := resolve("/chart", "/chart", name)
+		return chartInput{name: strings.TrimPrefix(name, "/chart/"), inChart: true}, err
+	default:
+		name, err := resolve(root, dir, name)
+		return chartInput{name: name}, err
+	}
+}
+
+func (in chartInput) isPattern() bool { return !in.isURL && strings.ContainsAny(in.name, "*?[") }
+
+// valueFiles reads the files in order, each once. A pattern leaves out those that are also listed by name.
+func (b *sourceBuild) valueFiles(files *expand.FS, options *helmOptions) ([]helm.Values, error) {
+	listed := make([]chartInput, len(options.ValueFiles))
+	for i, written := range options.ValueFiles {
+		var err error
+		if listed[i], err = b.locateInput(written); err != nil {
+			return nil, err
+		}
+	}
+	var inputs []chartInput
+	for i, input := range listed {
+		if !input.isPattern() {
+			inputs = append(inputs, input)
+			continue
+		}
+		if input.inChart {
+			return nil, unfollowed("it has a pattern in valueFiles that is matched inside a remote chart")
+		}
+		matches, err := doublestar.Glob(vfs.Standard(b.Files), input.name[1:], doublestar.WithFailOnIOErrors())
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", options.ValueFiles[i], err)
+		}
+		if len(matches) == 0 && !options.IgnoreMissingValueFiles {
+			return nil, fmt.Errorf("%s matches no file", options.ValueFiles[i])
+		}
+		for _, match := range matches {
+			if found := (chartInput{name: "/" + match}); !slices.Contains(listed, found) {
+				inputs = append(inputs, found)
+			}
+		}
+	}
+	var all []helm.Values
+	for i, input := range inputs {
+		if slices.Contains(inputs[:i], input) {
+			continue
+		}
+		if input.inChart {
+			all = append(all, helm.Values{Name: input.name, InChart: true, Optional: options.IgnoreMissingValueFiles})
+			continue
+		}
+		values, err := files.ReadValues(input.name)
+		if errors.Is(err, fs.ErrNotExist) && !input.isURL {
+			if options.IgnoreMissingValueFiles {
+				continue
+			}
+			return nil, fmt.Errorf("%s does not exist: add it, or set ignoreMissingValueFiles", input.name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, values)
+	}
+	return all, nil
+}
+
+// setParameters applies --set, --set-string and --set-file, in Helm's order.
+func (b *sourceBuild) setParameters(files *expand.FS, ref helm.Ref, options *helmOptions, values map[string]any) error {
+	for _, asString := range []bool{false, true} {
+		parse := strvals.ParseInto
+		if asString {
+			parse = strvals.ParseIntoString
+		}
+		for _, p := range options.Parameters {
+			// Helm's message would quote the value, which may be a password.
+			if p.ForceString == asString && parse(p.Name+"="+escapeCommas(b.substitute(p.Value)), values) != nil {
+				return fmt.Errorf("helm.parameters: Helm cannot set %s: check its name, and the type of the values above it", p.Name)
+			}
+		}
+	}
+	for _, p := range options.FileParameters {
+		err := strvals.ParseIntoFile(p.Name+"=file", values, func([]rune) (any, error) {
+			text, err := b.readInput(files, ref, p.Path)
+			return string(text), err
+		})
+		if err != nil {
+			return fmt.Errorf("helm.fileParameters: %s: %w", p.Name, err)
+		}
+	}
+	return nil
+}
+
+func (b *sourceBuild) readInput(files *expand.FS, ref helm.Ref, written string) ([]byte, error) {
+	input, err := b.locateInput(written)
+	switch {
+	case err != nil:
+		return nil, err
+	case input.isURL:
+		dir, err := b.Mount(vfs.Request{Kind: vfs.FileRequest, URL: input.name})
+		if err != nil {
+			return nil, err
+		}
+		return b.Files.ReadFile(path.Join(dir, vfs.FetchedName))
+	case input.inChart:
+		chart, err := files.Loader(ref).Load(ref)
+		if err != nil {
+			return nil, err
+		}
+		if text, found := chart.File(input.name); found {
+			return text, nil
+		}
+		return nil, fmt.Errorf("the chart has no file %s", input.name)
+	default:
+		return b.Files.ReadFile(input.name)
+	}
+}
+
+// escapeCommas keeps a value in one piece, unless it is a list in braces.
+func escapeCommas(value string) string {
+	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
+		return value
+	}
+	return strings.NewReplacer(`\,`, `\,`, `,`, `\,`).Replace(value)
+}
