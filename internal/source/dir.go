@@ -12,10 +12,12 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/git/eol"
 )
 
 // FromDir is the working tree under root, without `.git`. Each file is read
-// once, so an edit during a run cannot mix two versions of it.
+// once, so an edit during a run cannot mix two versions of it, and has the line
+// endings that a commit would give it.
 func FromDir(root string, limits limit.Limits) (*Snapshot, error) {
 	root, err := filepath.Abs(root)
 	if err != nil {
@@ -24,11 +26,18 @@ func FromDir(root string, limits limit.Limits) (*Snapshot, error) {
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return nil, fault.New(fault.InvalidTarget, "%s is not a directory", root)
 	}
-	return &Snapshot{store: &dirStore{dir: root, maxBytes: limits.FileBytes}, whole: filepath.Dir(root) == root}, nil
+	if root, err = filepath.EvalSymlinks(root); err != nil {
+		return nil, err
+	}
+	return onDisk(root, eol.Enclosing(root), limits), nil
+}
+
+func onDisk(root string, checkout *eol.WorkTree, limits limit.Limits) *Snapshot {
+	return &Snapshot{store: &dirStore{dir: root, checkout: checkout, maxBytes: limits.FileBytes}, whole: filepath.Dir(root) == root}
 }
 
 // Enclosing is the Git work tree that holds dir, or else the whole file system.
-// It also returns dir's path in that snapshot.
+// It also returns dir's path in that snapshot. Files are read as they are, as kustomize reads them.
 func Enclosing(dir string, limits limit.Limits) (*Snapshot, string, error) {
 	abs, err := filepath.Abs(dir)
 	if err == nil {
@@ -37,19 +46,12 @@ func Enclosing(dir string, limits limit.Limits) (*Snapshot, string, error) {
 	if err != nil {
 		return nil, "", fault.New(fault.InvalidTarget, "cannot read the directory %s: %w", dir, err)
 	}
-	root := abs
-	for filepath.Dir(root) != root {
-		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
-			break
-		}
-		root = filepath.Dir(root)
+	root := filepath.VolumeName(abs) + string(filepath.Separator)
+	if checkout := eol.Enclosing(abs); checkout != nil {
+		root = checkout.Top()
 	}
 	rel, err := filepath.Rel(root, abs)
-	if err != nil {
-		return nil, "", err
-	}
-	snapshot, err := FromDir(root, limits)
-	return snapshot, filepath.ToSlash(rel), err
+	return onDisk(root, nil, limits), filepath.ToSlash(rel), err
 }
 
 // Whole reports whether the snapshot is the whole file system, in which absolute paths have a meaning.
@@ -57,6 +59,7 @@ func (s *Snapshot) Whole() bool { return s.whole }
 
 type dirStore struct {
 	dir      string
+	checkout *eol.WorkTree // nil leaves line endings alone
 	maxBytes int64
 	files    memo[[]byte]
 }
@@ -117,7 +120,8 @@ func (d *dirStore) read(e Entry) ([]byte, error) {
 		if info, err := os.Stat(name); err == nil && info.Size() > d.maxBytes {
 			return nil, fault.New(fault.LimitExceeded, "%s is larger than %d bytes (--max-file-size)", e.Path, d.maxBytes)
 		}
-		return os.ReadFile(name)
+		data, err := os.ReadFile(name)
+		return d.checkout.Committed(name, data), err
 	})
 	return data, fault.Default(fault.UnsupportedSource, err)
 }
