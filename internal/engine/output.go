@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -43,9 +45,9 @@ func (r *run) render(ctx context.Context) (*output, error) {
 	r.report.Warnings = append(r.report.Warnings, gather(out.targets, func(b built) []string { return b.Warnings })...)
 	out.pins = r.pinsOf(out.targets)
 	r.warnIdle(out.targets)
-	errOverlap := r.checkOverlap(out.targets)
+	errOverlap, errSkipped := r.checkOverlap(out.targets), r.warnSkipped(targets, out.targets)
 	out.targets = slices.DeleteFunc(out.targets, func(b built) bool { return b.Into == "" })
-	if err := errors.Join(errOverlap, r.checkUsed(out.targets), r.arrange(out)); err != nil {
+	if err := errors.Join(errOverlap, errSkipped, r.checkUsed(out.targets), r.arrange(out)); err != nil {
 		return nil, err
 	}
 	out.sources = r.sourcesOf(out.targets)
@@ -123,6 +125,31 @@ func (r *run) warnIdle(targets []built) {
 			}
 		}
 	}
+}
+
+// warnSkipped tells of the directories that a glob matches, and from which no build read anything.
+func (r *run) warnSkipped(targets []target.Target, results []built) error {
+	used := sync.OnceValue(func() map[string]bool {
+		dirs := map[string]bool{}
+		for _, b := range results {
+			for _, read := range b.Trace.Reads {
+				for _, name := range []string{read.Path, read.Real} {
+					for dir := path.Dir(name); read.Content != "" && !dirs[dir]; dir = path.Dir(dir) {
+						dirs[dir] = true
+					}
+				}
+			}
+		}
+		return dirs
+	})
+	for _, entry := range r.plan.Targets {
+		warnings, err := target.Skipped(r.tree, entry, r.ownDirectories(), targets, func(dir string) bool { return used()[dir] })
+		if err != nil {
+			return err
+		}
+		r.warn(warnings...)
+	}
+	return nil
 }
 
 // checkUsed refuses a setter or a replacement that did nothing: it is most likely misspelt.

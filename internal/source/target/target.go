@@ -68,13 +68,9 @@ func expand(tree *source.Snapshot, entry plan.Target, output []string) ([]Target
 		into, err := intoOf(entry, chart, nil)
 		return []Target{{Chart: chart, Kind: vfs.ChartDir, Into: into, Root: into}}, err
 	}
-	excluded := func(dir string) bool {
-		return slices.ContainsFunc(entry.Exclude, func(p glob.Pattern) bool { _, ok := p.Match(dir); return ok }) ||
-			!entry.Path.IsLiteral() && slices.Contains(output, dir)
-	}
 	var targets []Target
 	var refusal error
-	err := walk(tree, entry.Path, excluded, func(dir string, taken []string) error {
+	err := walk(tree, entry.Path, exclusions(entry, output), func(dir string, taken []string) error {
 		kind, why, err := classify(tree, entry, dir)
 		if err != nil || why != nil {
 			refusal = why
@@ -95,6 +91,13 @@ func expand(tree *source.Snapshot, entry plan.Target, output []string) ([]Target
 		return nil, refusal
 	default:
 		return nil, fmt.Errorf("%s matches nothing to build: %w", entry.Path, refusal)
+	}
+}
+
+func exclusions(entry plan.Target, output []string) func(dir string) bool {
+	return func(dir string) bool {
+		return slices.ContainsFunc(entry.Exclude, func(p glob.Pattern) bool { _, ok := p.Match(dir); return ok }) ||
+			!entry.Path.IsLiteral() && slices.Contains(output, dir)
 	}
 }
 
