@@ -120,26 +120,7 @@ func (r *run) repeatable(out *output, err error) bool {
 		return !r.options.User || !r.report.Changed || len(r.notices) == 0
 	default:
 		// A failed render has no list of the remotes that it depends on.
-		return settled(err) && !r.headUnknown && (out != nil || len(r.plan.Remotes) == 0)
-	}
-}
-
-// settled reports whether every part of err follows from the plan and the repositories alone.
-func settled(err error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
-			if !settled(part) {
-				return false
-			}
-		}
-		return true
-	}
-	switch fault.ReasonOf(err) {
-	case fault.BuildFailed, fault.InvalidTarget, fault.UnsupportedSource, fault.SecretRefused,
-		fault.SchemaViolation, fault.DeletionsHeld, fault.ChangeFilterConflict, fault.OwnershipConflict:
-		return true
-	default:
-		return false
+		return fault.Deterministic(err) && !r.headUnknown && (out != nil || len(r.plan.Remotes) == 0)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Error is an error with a reason. Its message is written for the user: it
@@ -42,5 +43,23 @@ func ReasonOf(err error) Reason {
 		return Timeout
 	default:
 		return InternalError
+	}
+}
+
+// Deterministic reports whether every part of err follows from the plan and the
+// repositories alone, so that a run with the same inputs could only repeat it.
+func Deterministic(err error) bool { return deterministic(err, false) }
+
+// deterministic takes the verdict for an error without a reason from the errors that wrap it.
+func deterministic(err error, wrapped bool) bool {
+	switch e := err.(type) { //nolint:errorlint // It visits each link of the chain.
+	case *Error:
+		return e.Reason.deterministic() && deterministic(e.Err, true)
+	case interface{ Unwrap() []error }:
+		return !slices.ContainsFunc(e.Unwrap(), func(part error) bool { return !deterministic(part, wrapped) })
+	case interface{ Unwrap() error }:
+		return deterministic(e.Unwrap(), wrapped)
+	default:
+		return wrapped && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded)
 	}
 }

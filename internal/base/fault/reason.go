@@ -55,3 +55,12 @@ func (r Reason) Recovery() Recovery {
 		return NewInput
 	}
 }
+
+func (r Reason) deterministic() bool {
+	switch r {
+	case BuildFailed, InvalidTarget, UnsupportedSource, SecretRefused, SchemaViolation, DeletionsHeld, ChangeFilterConflict, OwnershipConflict:
+		return true
+	default:
+		return false
+	}
+}

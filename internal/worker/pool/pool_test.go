@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -115,6 +116,23 @@ func TestAWorkerKilledWhileIdleIsReplaced(t *testing.T) {
 		t.Fatal(err)
 	}
 	buildsRight(t, p)
+}
+
+func TestASignalFromOutsideIsNotTheInputsFault(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGSEGV} {
+		proc, err := start()
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = proc.run(t.Context(), newJob(), source("", func() {
+			_ = proc.cmd.Process.Signal(signal)
+			time.Sleep(50 * time.Millisecond)
+		}))
+		if !errors.Is(err, errKilled) || fault.Deterministic(err) {
+			proc.stop()
+			t.Errorf("%s gave %s: %v", signal, fault.ReasonOf(err), err)
+		}
+	}
 }
 
 func TestARunGoesOnWhileAnotherHoldsEveryWorker(t *testing.T) {

@@ -120,6 +120,10 @@ var errKilled = fault.New(fault.InternalError, "the worker was killed, perhaps b
 
 var runtimeFailure = regexp.MustCompile(`(?m)^(?:fatal error|panic): (runtime error: .*|stack overflow|(?:runtime: )?out of memory)`)
 
+// outsideCause matches the Go runtime's report of a signal such as SIGQUIT or SIGABRT, and of a machine
+// that has no thread left. A fault in Go code is reported as a panic instead.
+var outsideCause = regexp.MustCompile(`(?m)^(?:SIG[A-Z]+: |runtime: failed to create new OS thread)`)
+
 // causeOfDeath repeats only the Go runtime's own words: the rest of a worker's output may quote a Secret.
 func (p *process) causeOfDeath(job worker.Job) error {
 	status := p.cmd.ProcessState.ExitCode()
@@ -130,7 +134,7 @@ func (p *process) causeOfDeath(job worker.Job) error {
 	switch {
 	case status == worker.ExitMemory || strings.HasSuffix(what, "out of memory"):
 		return fault.New(fault.LimitExceeded, "the build needs more than %d bytes of memory (--max-worker-memory)", job.Limits.WorkerMemory)
-	case status <= 0:
+	case status <= 0 || outsideCause.MatchString(p.stderr.String()):
 		return errKilled
 	default:
 		return fault.New(fault.BuildFailed, "the build crashed (%s); `kustomize build` on this directory may say more", what)
