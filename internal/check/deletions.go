@@ -13,6 +13,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/layout"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/change/sourcemap"
 )
@@ -29,20 +30,24 @@ type Previous struct {
 	OtherRepository string
 	// UnknownRepository is set if nothing records its source repository.
 	UnknownRepository bool
+	// Lost is its revision, if its content is lost and may have differed from the render's.
+	Lost string
+	// Filtered is set if the plan has change filters.
+	Filtered bool
 }
 
 // Deletions returns nil if the removals in a comparison need no approval.
 func Deletions(c *change.Comparison, previous Previous, checks v1alpha1.Checks) *Hold {
 	removed := c.Delta.Removed()
-	if len(removed) == 0 {
-		return nil
-	}
 	var reasons []string
-	if previous.OtherRepository != "" {
+	if previous.Lost != "" {
+		reasons = doubts(c, previous, checks)
+	}
+	if len(removed) > 0 && previous.OtherRepository != "" {
 		reasons = append(reasons, "removes objects that were rendered from another repository, "+printable(previous.OtherRepository)+
 			": another plan of the same name may have this output too")
 	}
-	if checks.Deletions != v1alpha1.DeletionsAllow {
+	if len(removed) > 0 && checks.Deletions != v1alpha1.DeletionsAllow {
 		if previous.UnknownRepository {
 			reasons = append(reasons, "removes objects whose source repository is not recorded")
 		}
@@ -51,7 +56,22 @@ func Deletions(c *change.Comparison, previous Previous, checks v1alpha1.Checks) 
 	if len(reasons) == 0 {
 		return nil
 	}
-	return &Hold{Digest: digest(removed), Reasons: reasons, Removed: removed}
+	return &Hold{Digest: digest(removed, previous.Lost), Reasons: reasons, Removed: removed}
+}
+
+// doubts names what cannot be checked without the published content. Where each file holds one
+// object and their paths are recorded, the paths tell what is removed.
+func doubts(c *change.Comparison, previous Previous, checks v1alpha1.Checks) (reasons []string) {
+	lost := "replaces " + previous.Lost + ", whose files the registry has lost, so "
+	recorded := slices.ContainsFunc(c.Delta.Files, func(f delta.FileChange) bool { return f.Old != nil })
+	joined := slices.ContainsFunc(c.Delta.Files, func(f delta.FileChange) bool { return f.Old != nil && path.Base(f.Path) == layout.SingleFile })
+	if checks.Deletions != v1alpha1.DeletionsAllow && (!recorded || joined) {
+		reasons = append(reasons, lost+"what it removes is not known")
+	}
+	if previous.Filtered {
+		reasons = append(reasons, lost+"held fields would take the source's values")
+	}
+	return reasons
 }
 
 func risks(c *change.Comparison, removed []*delta.Object, maxPercent int) (reasons []string) {
@@ -78,9 +98,13 @@ func (h *Hold) Approved(approval string) bool {
 
 // Err says why the render is held and how to let it through.
 func (h *Hold) Err() error {
+	var approved string
+	if len(h.Removed) > 0 {
+		approved = ". That approves removing " + some(allLocated(h.Removed))
+	}
 	return fault.New(fault.DeletionsHeld, "the render is held because it %s. To let it through, "+
-		"set the annotation renderplan.dev/approve=%[2]s or run publish --approve %[2]s. That approves removing %s",
-		strings.Join(h.Reasons, "; it "), h.Digest, some(allLocated(h.Removed)))
+		"set the annotation renderplan.dev/approve=%[2]s or run publish --approve %[2]s%s",
+		strings.Join(h.Reasons, "; it "), h.Digest, approved)
 }
 
 func located(o *delta.Object) string {
@@ -157,12 +181,12 @@ func highRisk(removed []*delta.Object) (names []string) {
 }
 
 // digest starts with a letter so that YAML never reads it as a number.
-func digest(removed []*delta.Object) string {
+func digest(removed []*delta.Object, lost string) string {
 	lines := make([]string, len(removed))
 	for i, o := range removed {
 		lines[i] = fmt.Sprintf("%q %q %q", o.Dir(), o.ID.Group, o.String())
 	}
 	slices.Sort(lines)
-	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
+	sum := sha256.Sum256([]byte(strings.Join(lines, "\n") + lost))
 	return fmt.Sprintf("d%x", sum)[:16]
 }

@@ -69,6 +69,10 @@ func (r *run) compareRender(render change.Render, state *publish.State) (*change
 	return c, err
 }
 
+func (r *rules) hasChangeFilters() bool {
+	return slices.ContainsFunc(r.entries, func(e entryRules) bool { return len(e.changeFilters) > 0 })
+}
+
 // isSource reports whether a recorded repository is the plan's source, or one of its aliases.
 func (r *run) isSource(repository string) bool {
 	return slices.ContainsFunc(r.plan.SourceURLs(), func(url string) bool { return giturl.Identity(url) == repository })
@@ -86,6 +90,14 @@ func (r *run) hasDirectory(dir string) (bool, error) {
 // deletionHold returns nil if the comparison's removals need no approval, or have it.
 func (r *run) deletionHold(ctx context.Context, state *publish.State, c *change.Comparison) (*check.Hold, error) {
 	previous := check.Previous{OtherRepository: c.OtherRepository}
+	if state.Lost != nil {
+		// What went to Git has passed the gate there, and a layer that is uploaded again changes nothing.
+		if r.plan.Git != nil || state.Lost(c.Files) {
+			return nil, nil
+		}
+		// The registry may find the layer again while every tag stays.
+		previous.Lost, previous.Filtered, r.headUnknown = state.Revision, r.rules.hasChangeFilters(), true
+	}
 	// A version 1 lock file does not record the repository, but the last render's trailers do.
 	if state.Sources != nil && state.Sources.Repository == "" && len(c.Delta.Removed()) > 0 {
 		last, err := state.Provenance(ctx)

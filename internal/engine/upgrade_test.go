@@ -28,7 +28,8 @@ type released struct {
 	server   *gittest.Server
 	repo     *gittest.Repo
 	registry *httptest.Server
-	output   string
+	// output and filters are parts of the plan.
+	output, filters string
 }
 
 const releasedTargets = "{path: apps/*, into: $1}"
@@ -62,7 +63,7 @@ func (r *released) request(method, path string, body []byte) {
 func digestOf(blob []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(blob)) }
 
 func newReleased(t *testing.T, output string) *released {
-	r := &released{T: t, engine: newEngine(t, t.TempDir()), server: gittest.NewServer(t)}
+	r := &released{T: t, engine: newEngine(t, t.TempDir()), server: gittest.NewServer(t), filters: "{select: {kind: Deployment}, exclude: [spec.replicas]}"}
 	r.repo, r.registry = r.importAs("shop"), httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	t.Cleanup(r.registry.Close)
 	for _, blob := range [][]byte{r.fixture("config.json"), r.fixture("layer.tar.gz")} {
@@ -77,7 +78,7 @@ func newReleased(t *testing.T, output string) *released {
 
 func (r *released) plan(targets string) *plan.Plan {
 	return loadPlan(r.T, fmt.Sprintf("metadata: {name: shop}\nspec:\n  source: {url: %q}\n  targets: [%s]\n"+
-		"  changeFilters: [{select: {kind: Deployment}, exclude: [spec.replicas]}]\n  output: {%s}\n", r.repo.URL, targets, r.output))
+		"  changeFilters: [%s]\n  output: {%s}\n", r.repo.URL, targets, r.filters, r.output))
 }
 
 func (r *released) fails(targets string, reason fault.Reason, text string) error {

@@ -75,6 +75,9 @@ func (r *run) recorded(ctx context.Context, revision string) (*publish.State, *p
 	if state.Revision == "" {
 		return nil, nil, fault.New(fault.RefNotFound, "plan %s has published nothing yet", r.plan.ID())
 	}
+	if state.Lost != nil {
+		return nil, nil, fault.New(fault.RegistryFailed, "the registry has lost the files of %s; `renderplan publish --no-cache` uploads the current ones", state.Revision)
+	}
 	record, err := state.Provenance(ctx)
 	if err == nil && record == nil && len(state.Files) == 0 {
 		err = fault.New(fault.RefNotFound, "plan %s owns no file at %s: it has published nothing there, or its lock file was deleted", r.plan.ID(), state.Revision)

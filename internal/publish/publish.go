@@ -34,6 +34,9 @@ type State struct {
 	Files map[string]delta.PublishedFile
 	// Sources is what the lock file records of them. It is nil if there is no lock file.
 	Sources *sourcemap.Map
+	// Lost is nil unless the destination has lost the content of the files. Files then has
+	// their paths, if those are recorded, and Lost tells whether they were the given ones.
+	Lost func(files []manifest.File) bool
 	// Claim returns the existing files that publishing files would adopt, or the
 	// ownership conflict that it would meet. It is nil where nothing can be adopted.
 	Claim func(files []manifest.File) (map[string]delta.PublishedFile, error)

@@ -97,11 +97,11 @@ func lockText(proposal publish.Proposal) []byte {
 	return lock.For(proposal.Files, proposal.Sources).Format()
 }
 
-func lockDigest(text []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(text)) }
+func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
 
 // records reports whether the artifact's lock file is that of the proposal.
 func (a *artifact) records(proposal publish.Proposal) bool {
-	return a.manifest.Annotations[lockAnnotation] == lockDigest(lockText(proposal))
+	return a.manifest.Annotations[lockAnnotation] == digestOf(lockText(proposal))
 }
 
 // assemble makes an artifact and its blobs from its arguments alone. The config
@@ -130,7 +130,7 @@ func assemble(proposal publish.Proposal, created time.Time) (*artifact, []v1.Lay
 		descriptors = append(descriptors, *descriptor)
 	}
 	annotations := annotate(proposal.Provenance, created)
-	annotations[lockAnnotation] = lockDigest(text)
+	annotations[lockAnnotation] = digestOf(text)
 	raw, err := json.Marshal(v1.Manifest{
 		SchemaVersion: 2, MediaType: types.OCIManifestSchema1,
 		Config: descriptors[0], Layers: descriptors[1:],

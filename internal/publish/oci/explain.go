@@ -18,12 +18,28 @@ import (
 	"renderplan.dev/renderplan/internal/manifest"
 )
 
-// isNotFound is true only where the registry denies having a manifest. A 404
-// from its token service must not pass for an output that is not yet published.
-func isNotFound(err error) bool {
+// notFound returns the answer in err if it is a 404 for a path that holds part.
+func notFound(err error, part string) *transport.Error {
 	var answer *transport.Error
-	return errors.As(err, &answer) && answer.StatusCode == http.StatusNotFound &&
-		answer.Request != nil && strings.Contains(answer.Request.URL.Path, "/manifests/")
+	if errors.As(err, &answer) && answer.StatusCode == http.StatusNotFound && answer.Request != nil && strings.Contains(answer.Request.URL.Path, part) {
+		return answer
+	}
+	return nil
+}
+
+// hasCode tells a registry's own error from the page of a proxy in front of it.
+func hasCode(answer *transport.Error) bool {
+	return answer != nil && len(answer.Errors) > 0 && answer.Errors[0].Code != ""
+}
+
+// isNoManifest is true only where the registry itself denies having a manifest. A 404 from
+// its token service or from a proxy must not pass for an output that is not yet published.
+func isNoManifest(err error) bool { return hasCode(notFound(err, "/manifests/")) }
+
+// isNoBlob is true where the registry denies having a blob, or the storage that it redirects to does.
+func isNoBlob(err error) bool {
+	answer := notFound(err, "")
+	return hasCode(notFound(err, "/blobs/")) || answer != nil && answer.Request.Response != nil
 }
 
 // explain words the failure of an action for the user. It returns nil for nil.
@@ -72,6 +88,11 @@ func (r *registry) diagnoseAnswer(answer *transport.Error) (fault.Reason, string
 			return fault.AuthenticationFailed, "the registry wants credentials (" + said + "); name a Docker config Secret in output.oci.secretRef"
 		}
 		return fault.AuthenticationFailed, "the registry refused the credentials (" + said + "); check that they are current and may pull and push this repository"
+	case http.StatusNotFound:
+		if !hasCode(answer) {
+			said += ", without a registry's error code; check that a proxy does not answer in its place"
+		}
+		return fault.RegistryFailed, "the registry answered " + said
 	case http.StatusTooManyRequests:
 		return fault.RegistryFailed, "the registry's rate limit is reached (" + said + ")"
 	default:

@@ -152,6 +152,33 @@ func TestALostRaceIsPreparedAgain(t *testing.T) {
 	}
 }
 
+// page answers as a proxy would.
+func page(status int, contentType string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", contentType)
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, "<html><body>Sorry</body></html>")
+	}
+}
+
+func TestAProxysPageIsNoFirstPublication(t *testing.T) {
+	f, config := startRegistry(t, (*httptest.Server).Start)
+	must(push(t.Context(), config, commitA, render("one")))(t)
+	for status, want := range map[int]string{http.StatusNotFound: "without a registry's error code", http.StatusOK: "a web page"} {
+		f.set(func(w http.ResponseWriter, r *http.Request) bool {
+			if r.Method == http.MethodPut || !strings.Contains(r.URL.Path, "/manifests/") {
+				return false
+			}
+			page(status, "text/html; charset=utf-8")(w, r)
+			return true
+		})
+		_, err := push(t.Context(), config, commitB, render("two"))
+		f.set(nil)
+		wantFault(t, err, fault.RegistryFailed, want)
+		wantFiles(t, config, "", render("one"))
+	}
+}
+
 func TestFailuresNameTheirCauseAndChangeNothing(t *testing.T) {
 	f, config := startRegistry(t, (*httptest.Server).Start)
 	const password = "hunter2-hunter2"
@@ -174,16 +201,19 @@ func TestFailuresNameTheirCauseAndChangeNothing(t *testing.T) {
 		reason       fault.Reason
 		text         string
 	}{
-		"cut download":       {"GET", "/blobs/", cut, fault.RegistryFailed, "downloading the published files"},
-		"cut upload":         {"PATCH", "/blobs/", cut, fault.RegistryFailed, "uploading the files"},
-		"truncated layer":    {"GET", "/blobs/", f.halve(true), fault.RegistryFailed, "before the answer was whole"},
-		"shortened layer":    {"GET", "/blobs/", f.halve(false), fault.RegistryFailed, "checksum"},
-		"truncated manifest": {"GET", "/manifests/", f.halve(true), fault.RegistryFailed, "before the answer was whole"},
-		"shortened manifest": {"GET", "/manifests/", f.halve(false), fault.RegistryFailed, "does not match"},
-		"lost layer":         {"GET", "/blobs/", refuse(404, "BLOB_UNKNOWN"), fault.RegistryFailed, "BLOB_UNKNOWN"},
-		"rate limit":         {"GET", "/manifests/", refuse(429, "TOOMANYREQUESTS"), fault.RegistryFailed, "rate limit"},
-		"read-only":          {"PUT", "/manifests/", refuse(403, "DENIED"), fault.AuthenticationFailed, "DENIED: not with (hidden)"},
-		"no token service":   {"GET", "/v2/", noTokenService, fault.RegistryFailed, "reading latest: the registry answered 404"},
+		"cut download":          {"GET", "/blobs/", cut, fault.RegistryFailed, "downloading the published files"},
+		"cut upload":            {"PATCH", "/blobs/", cut, fault.RegistryFailed, "uploading the files"},
+		"truncated layer":       {"GET", "/blobs/", f.halve(true), fault.RegistryFailed, "before the answer was whole"},
+		"shortened layer":       {"GET", "/blobs/", f.halve(false), fault.RegistryFailed, "checksum"},
+		"truncated manifest":    {"GET", "/manifests/", f.halve(true), fault.RegistryFailed, "before the answer was whole"},
+		"shortened manifest":    {"GET", "/manifests/", f.halve(false), fault.RegistryFailed, "does not match"},
+		"a page for a blob":     {"GET", "/blobs/", page(404, "text/html"), fault.RegistryFailed, "without a registry's error code"},
+		"a page for a push":     {"PUT", "/manifests/", page(200, "text/html"), fault.RegistryFailed, "a web page"},
+		"a page for a look":     {"HEAD", "/blobs/", page(200, "text/html"), fault.RegistryFailed, "a web page"},
+		"a push without effect": {"PUT", "/manifests/", page(200, "text/plain"), fault.RegistryFailed, "has not moved"},
+		"rate limit":            {"GET", "/manifests/", refuse(429, "TOOMANYREQUESTS"), fault.RegistryFailed, "rate limit"},
+		"read-only":             {"PUT", "/manifests/", refuse(403, "DENIED"), fault.AuthenticationFailed, "DENIED: not with (hidden)"},
+		"no token service":      {"GET", "/v2/", noTokenService, fault.RegistryFailed, "reading latest: the registry answered 404"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f.on(c.method, c.part, c.answer)

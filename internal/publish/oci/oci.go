@@ -4,7 +4,6 @@ package oci
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +15,6 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/publish"
-	"renderplan.dev/renderplan/internal/publish/lock"
 )
 
 // Config says where one plan's artifact goes.
@@ -92,7 +90,8 @@ func (d *destination) Read(ctx context.Context, revision string) (*publish.State
 		if err != nil {
 			return nil, err
 		}
-		return d.state(ctx, now.current())
+		state, _, err := d.state(ctx, now.current())
+		return state, err
 	}
 	if _, err := v1.NewHash(revision); err != nil && !tagPattern.MatchString(revision) {
 		return nil, fault.New(fault.RefNotFound, "%q is neither a digest nor a tag", revision)
@@ -107,7 +106,8 @@ func (d *destination) Read(ctx context.Context, revision string) (*publish.State
 	if owner := found.owner(); owner != d.plan() {
 		return nil, fault.New(fault.OwnershipConflict, "%s in %s is %s, not the output of %s", revision, d.registry, describeOwner(owner), d.plan())
 	}
-	return d.state(ctx, found)
+	state, _, err := d.state(ctx, found)
+	return state, err
 }
 
 // A survey is what the configured tags named at one time.
@@ -155,56 +155,4 @@ func describeOwner(plan string) string {
 		return "an artifact that renderplan did not publish"
 	}
 	return fmt.Sprintf("the output of the plan %q", plan)
-}
-
-// state downloads an artifact's files. A nil artifact is the state before the first push.
-func (d *destination) state(ctx context.Context, a *artifact) (*publish.State, error) {
-	if a == nil {
-		return &publish.State{Provenance: func(context.Context) (*publish.Provenance, error) { return nil, nil }}, nil
-	}
-	recorded, err := d.readLock(ctx, a)
-	if err != nil {
-		return nil, err
-	}
-	archive, err := d.download(ctx, a, a.manifest.Layers[0])
-	if err != nil {
-		return nil, err
-	}
-	files, err := unpack(archive, d.config.Limits.OutputBytes)
-	if err != nil {
-		return nil, fault.Default(fault.RegistryFailed, fmt.Errorf("%s@%s: %w", d.registry, a.digest, err))
-	}
-	return &publish.State{
-		Revision:   a.digest.String(),
-		Files:      files,
-		Sources:    &recorded.Sources,
-		Provenance: func(context.Context) (*publish.Provenance, error) { return a.provenance(), nil },
-	}, nil
-}
-
-func (d *destination) download(ctx context.Context, a *artifact, blob v1.Descriptor) ([]byte, error) {
-	if most := d.config.Limits.FetchBytes; blob.Size > most {
-		return nil, fault.New(fault.LimitExceeded, "%s@%s is larger than %d bytes (--max-fetch-size)", d.registry, a.digest, most)
-	}
-	return d.registry.download(ctx, blob)
-}
-
-// readLock returns an empty lock for an artifact from before they had one.
-func (d *destination) readLock(ctx context.Context, a *artifact) (lock.Lock, error) {
-	if a.manifest.Annotations[lockAnnotation] == "" {
-		return lock.Lock{}, nil
-	}
-	data, err := d.download(ctx, a, a.manifest.Config)
-	if err != nil {
-		return lock.Lock{}, err
-	}
-	var config v1.ConfigFile
-	if err := json.Unmarshal(data, &config); err != nil {
-		return lock.Lock{}, fault.New(fault.RegistryFailed, "%s@%s: %w", d.registry, a.digest, damaged(err))
-	}
-	recorded, err := lock.Parse([]byte(config.Config.Labels[lockLabel]))
-	if err != nil {
-		return lock.Lock{}, fault.New(fault.OwnershipConflict, "the lock file in %s@%s %w", d.registry, a.digest, err)
-	}
-	return recorded, nil
 }

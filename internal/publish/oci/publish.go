@@ -35,7 +35,7 @@ func (d *destination) attempt(ctx context.Context, prepare publish.Prepare) (pub
 	if err != nil {
 		return publish.Outcome{}, err
 	}
-	state, err := d.state(ctx, before.current())
+	state, whole, err := d.state(ctx, before.current())
 	if err != nil {
 		return publish.Outcome{}, err
 	}
@@ -45,6 +45,11 @@ func (d *destination) attempt(ctx context.Context, prepare publish.Prepare) (pub
 	}
 
 	want := before.current()
+	var warnings []string
+	if !whole {
+		warnings = []string{fmt.Sprintf("%s had lost part of %s, so the files were uploaded again", d.registry, want.digest)}
+		want, before.artifacts = nil, nil
+	}
 	if want == nil || !want.records(proposal) || !holdsExactly(state.Files, proposal.Files) {
 		if want, err = d.stage(ctx, before, proposal); err != nil {
 			return publish.Outcome{}, err
@@ -53,13 +58,15 @@ func (d *destination) attempt(ctx context.Context, prepare publish.Prepare) (pub
 	outcome := publish.Outcome{
 		Revision: want.digest.String(),
 		Head:     d.token(slices.Repeat([]v1.Hash{want.digest}, len(d.config.Tags))),
+		Changed:  !whole, Warnings: warnings,
 	}
-	if outcome.Changed = outcome.Head != d.token(before.digests); !outcome.Changed {
+	if outcome.Head == d.token(before.digests) {
 		return outcome, nil
 	}
-	if outcome.Warnings, err = d.moveTags(ctx, before, want); err != nil {
+	if warnings, err = d.moveTags(ctx, before, want); err != nil {
 		return publish.Outcome{}, err
 	}
+	outcome.Changed, outcome.Warnings = true, append(outcome.Warnings, warnings...)
 	return outcome, nil
 }
 
@@ -107,7 +114,7 @@ func (d *destination) moveTags(ctx context.Context, before survey, want *artifac
 	}
 	for i, tag := range d.config.Tags {
 		if now[i] != want.digest {
-			if err := d.registry.tag(ctx, tag, want); err != nil {
+			if err := d.registry.tag(ctx, tag, want, now[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -131,7 +138,9 @@ func (d *destination) tagSourceCommit(ctx context.Context, a *artifact) (warning
 	case holder != nil && holder.owner() != d.plan():
 		return []string{fmt.Sprintf("%s:%s is %s, so this artifact has no tag for its source commit; give each plan its own output.oci.url",
 			d.registry, commit, describeOwner(holder.owner()))}, nil
+	case holder != nil:
+		return nil, d.registry.tag(ctx, commit, a, holder.digest)
 	default:
-		return nil, d.registry.tag(ctx, commit, a)
+		return nil, d.registry.tag(ctx, commit, a, v1.Hash{})
 	}
 }

@@ -78,6 +78,23 @@ func (t eitherScheme) RoundTrip(req *http.Request) (*http.Response, error) {
 	return t.RoundTripper.RoundTrip(req)
 }
 
+var errWebPage = errors.New("the answer is a web page; check that a proxy or a sign-in page does not answer in the registry's place")
+
+// noWebPages keeps a proxy's page from passing for a blob that is there already, or a tag that was written.
+type noWebPages struct{ http.RoundTripper }
+
+func (t noWebPages) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.RoundTripper.RoundTrip(req)
+	content := strings.Contains(req.URL.Path, "/manifests/") || strings.Contains(req.URL.Path, "/blobs/")
+	// A redirect leads to storage, which may give a blob any type. Its digest is checked.
+	if err == nil && content && req.Response == nil && resp.StatusCode == http.StatusOK &&
+		strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") && resp.Header.Get("Docker-Content-Digest") == "" {
+		_ = resp.Body.Close()
+		return nil, errWebPage
+	}
+	return resp, err
+}
+
 func (r *registry) connect(ctx context.Context) (err error) {
 	if r.pusher != nil {
 		return nil
@@ -90,7 +107,7 @@ func (r *registry) connect(ctx context.Context) (err error) {
 		authenticator = authn.FromConfig(r.credentials)
 	}
 	options := []remote.Option{
-		remote.WithAuth(authenticator), remote.WithTransport(r.transport), remote.WithUserAgent("renderplan"),
+		remote.WithAuth(authenticator), remote.WithTransport(noWebPages{r.transport}), remote.WithUserAgent("renderplan"),
 		// Waiting out an outage is for the caller, which does not hold a worker meanwhile.
 		remote.WithRetryBackoff(remote.Backoff{Duration: 100 * time.Millisecond, Factor: 3, Jitter: 0.5, Steps: 2}),
 	}
@@ -110,10 +127,7 @@ func (r *registry) resolve(ctx context.Context, tag string) (v1.Hash, error) {
 	if err == nil {
 		return descriptor.Digest, nil
 	}
-	if isNotFound(err) {
-		return v1.Hash{}, nil
-	}
-	// The answer to HEAD has no body to say what is wrong, and need not have the digest.
+	// The answer to HEAD has no body to say what is wrong or who answers, and need not have the digest.
 	found, err := r.artifact(ctx, tag)
 	if found == nil {
 		return v1.Hash{}, err
@@ -131,7 +145,7 @@ func (r *registry) artifact(ctx context.Context, tagOrDigest string) (*artifact,
 		ref = r.repo.Digest(tagOrDigest)
 	}
 	descriptor, err := r.puller.Get(ctx, ref)
-	if isNotFound(err) {
+	if isNoManifest(err) {
 		return nil, nil
 	}
 	if err != nil {
@@ -144,9 +158,17 @@ func (r *registry) artifact(ctx context.Context, tagOrDigest string) (*artifact,
 	return found, nil
 }
 
-// download returns a blob that matches its descriptor's size and digest.
+var errBlobLost = errors.New("the registry has lost a blob")
+
+// download returns a blob that matches its descriptor's size and digest, or errBlobLost.
 func (r *registry) download(ctx context.Context, descriptor v1.Descriptor) (data []byte, err error) {
-	defer func() { err = r.explain(ctx, "downloading the published files", err) }()
+	defer func() {
+		if isNoBlob(err) {
+			err = errBlobLost
+		} else {
+			err = r.explain(ctx, "downloading the published files", err)
+		}
+	}()
 	layer, err := r.puller.Layer(ctx, r.repo.Digest(descriptor.Digest.String()))
 	if err != nil {
 		return nil, err
@@ -170,7 +192,15 @@ func (r *registry) upload(ctx context.Context, blob v1.Layer) error {
 	return r.explain(ctx, "uploading the files", r.pusher.Upload(ctx, r.repo, blob))
 }
 
-// tag points a tag at an artifact whose blobs the registry has.
-func (r *registry) tag(ctx context.Context, tag string, a *artifact) error {
-	return r.explain(ctx, "pushing the tag "+tag, r.pusher.Put(ctx, r.repo.Tag(tag), a))
+// tag points a tag at an artifact whose blobs the registry has, and looks whether that took effect.
+func (r *registry) tag(ctx context.Context, tag string, a *artifact, before v1.Hash) error {
+	if err := r.pusher.Put(ctx, r.repo.Tag(tag), a); err != nil {
+		return r.explain(ctx, "pushing the tag "+tag, err)
+	}
+	// Any other digest than before may be a later publisher's.
+	now, err := r.resolve(ctx, tag)
+	if err == nil && now == before {
+		return fault.New(fault.RegistryFailed, "%s: the push of the tag %s was accepted, but the tag has not moved; check that a proxy does not answer in the registry's place", r, tag)
+	}
+	return err
 }
