@@ -24,6 +24,8 @@ type planFlags struct {
 	files     []string
 	namespace string
 	name      string
+	// bundle has the files, once a plan is loaded.
+	bundle *plan.Bundle
 }
 
 func (f *planFlags) add(cmd *cobra.Command) {
@@ -91,6 +93,7 @@ func (f *planFlags) load(cmd *cobra.Command, use plan.Use) (*v1alpha1.RenderPlan
 			return nil, nil, err
 		}
 	}
+	f.bundle = bundle
 	object, inputs, err := bundle.Plan(f.name)
 	if err != nil {
 		return nil, nil, err

@@ -30,6 +30,7 @@ type cachedBuild struct {
 type built struct {
 	target.Target
 	*cachedBuild
+	task *task
 }
 
 // A task is one build, or the reuse of one.
@@ -111,12 +112,16 @@ func (b *builder) count(t *task) error {
 	return nil
 }
 
-func (b *builder) buildOne(ctx context.Context, t *task) {
-	r := b.r
-	job := worker.Job{
+func (r *run) jobOf(t *task) worker.Job {
+	return worker.Job{
 		Dir: t.Dir, Kind: t.Kind, Matches: r.plan.Targets[t.Entry].ChartMatches(t.Dir), Settings: r.rules.entries[t.Entry].settings, Follow: t.follow,
 		Setters: r.plan.Targets[t.Entry].Setters, Limits: r.options.Limits, Explain: r.Explain,
 	}
+}
+
+func (b *builder) buildOne(ctx context.Context, t *task) {
+	r := b.r
+	job := r.jobOf(t)
 	// Plans share no entries: neither does one learn of another's files, nor push out its results.
 	key := cache.KeyOf("build", version.Build(), r.plan.ID(), job.Dir, string(job.Kind), string(job.Settings), fmt.Sprint(job.Limits), fmt.Sprintf("%q", job.Matches), job.Follow.Key())
 	reuse := func(known *cachedBuild) bool {
@@ -169,9 +174,9 @@ func (r *run) collect(tasks []*task) ([]built, error) {
 		case t.err != nil:
 			errs = append(errs, fmt.Errorf("target %s: %w", t.Source(), t.err))
 		case t.published != nil:
-			results = append(results, built{Target: t.Target, cachedBuild: t.published})
+			results = append(results, built{Target: t.Target, cachedBuild: t.published, task: t})
 		default:
-			results = append(results, built{Target: t.Target, cachedBuild: t.result})
+			results = append(results, built{Target: t.Target, cachedBuild: t.result, task: t})
 		}
 	}
 	return results, errors.Join(errs...)

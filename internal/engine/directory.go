@@ -18,26 +18,32 @@ import (
 
 // RenderDir builds a directory as `kustomize build` does: with no plan and no checks.
 func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unrestricted bool) ([]manifest.Rendered, []string, error) {
+	result, _, err := e.buildDir(ctx, dir, keepIntegerKeys, unrestricted, nil)
+	return result.Objects, result.Warnings, err
+}
+
+// buildDir also reports whether dir lies in no repository, so that paths start at the machine's root.
+func (e *Engine) buildDir(ctx context.Context, dir string, keepIntegerKeys, unrestricted bool, blame []manifest.ID) (_ worker.Result, whole bool, _ error) {
 	tree, relative, err := source.Enclosing(dir, e.options.Limits)
 	if err != nil {
-		return nil, nil, err
+		return worker.Result{}, false, err
 	}
 	kind, err := target.KindOf(tree, relative, dir)
 	if err != nil {
-		return nil, nil, err
+		return worker.Result{}, false, err
 	}
 	settings, err := json.Marshal(worker.Settings{
 		Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted, Cluster: v1alpha1.HelmBuild{KeepHooks: true},
 	})
 	if err != nil {
-		return nil, nil, err
+		return worker.Result{}, false, err
 	}
 	remotes, err := e.fetcher.Session(remote.Access{Anywhere: true})
 	if err != nil {
-		return nil, nil, err
+		return worker.Result{}, false, err
 	}
 	defer remotes.Close()
-	job := worker.Job{Dir: relative, Kind: kind, Settings: settings, Limits: e.options.Limits}
+	job := worker.Job{Dir: relative, Kind: kind, Settings: settings, Limits: e.options.Limits, Blame: blame}
 	result, err := build(ctx, (&trace.Origin{Source: tree, Remotes: remotes}).View(ctx, nil), e.pool.Lane(), job)
 	for _, pin := range result.Trace.Pins {
 		if pin.Warning != "" {
@@ -55,5 +61,5 @@ func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unr
 			err = fault.New(fault.ReasonOf(err), "%s", rooted.ReplaceAllString(err.Error(), "$1/$2"))
 		}
 	}
-	return result.Objects, result.Warnings, err
+	return result.Result, tree.Whole(), err
 }

@@ -18,7 +18,7 @@ var builders = map[follow.Tool]followed.Builder{follow.ArgoCD: argocd.Build}
 func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
 	in := followed.Input{
 		Job: *b.job.Follow, Entry: b.job.Dir, Settings: r.settings, Rules: r.rules.Follow, Limits: b.job.Limits,
-		Files: b.source, Mounter: b.files, Finder: b.files, Expand: b.expansions.over,
+		Files: b.source, Mounter: b.files, Finder: b.files, Expand: b.expansions.over, Tracer: b.tracer,
 	}
 	if in.Lead != nil {
 		roots, err := yamltext.Parse(in.Lead.Text, in.Limits)

@@ -14,6 +14,7 @@ import (
 	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/blame"
 	"renderplan.dev/renderplan/internal/render/expand"
 	"renderplan.dev/renderplan/internal/render/followed"
 	"renderplan.dev/renderplan/internal/render/kustomize"
@@ -36,6 +37,8 @@ type build struct {
 	files      worker.Files
 	source     *markedFS
 	expansions expansions
+	// tracer is nil unless the job asks for origins.
+	tracer *blame.Tracer
 }
 
 // Render builds a job.
@@ -45,16 +48,22 @@ func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, er
 	}
 	marks := setters.New(job.Setters, job.Limits)
 	b := &build{job: job, files: files, source: &markedFS{FS: files, marks: marks}}
+	var mounted map[string]string
+	if len(job.Blame) > 0 {
+		mounted = map[string]string{}
+		b.tracer, b.files = blame.New(files, marks, job.Limits), mountLog{Files: files, urls: mounted}
+	}
 	b.expansions.create = func(under vfs.FS, unrestricted bool) *expand.FS {
-		return expand.New(under, files, expand.Options{
+		return expand.New(under, b.files, expand.Options{
 			KubeVersion: r.settings.Cluster.KubeVersion, APIVersions: r.settings.Cluster.APIVersions,
 			KeepHooks: r.settings.Cluster.KeepHooks, SetNamespace: r.settings.Cluster.SetNamespace,
 			Unrestricted: unrestricted, Limits: job.Limits, Edit: b.source.edit,
+			Templated: b.tracer.Templates(), Repositories: mounted,
 		})
 	}
 
 	result, err := r.pass(b)
-	if err == nil && r.settings.Stable && b.expansions.rewind() {
+	if err == nil && r.settings.Stable && b.tracer == nil && b.expansions.rewind() {
 		err = r.secondPass(b, &result)
 	}
 	if err != nil {
@@ -102,7 +111,7 @@ func (r *Renderer) pass(b *build) (worker.Result, error) {
 	if err != nil {
 		return worker.Result{}, err
 	}
-	replaced, err := r.rules.Replacements.Apply(built.Objects)
+	replaced, err := r.rules.Replacements.Observe(built.Objects, b.tracer.Replacements())
 	if err != nil {
 		return worker.Result{}, err
 	}
@@ -122,6 +131,7 @@ func (r *Renderer) pass(b *build) (worker.Result, error) {
 		result.Findings = check.BuiltinSchemas(objects)
 	}
 	result.Objects, err = r.write(objects, b.job.Limits.OutputBytes)
+	result.Origins = b.tracer.Origins(objects, b.job.Blame)
 	result.Warnings = append(result.Warnings, skipmarker.Warnings(result.Objects)...)
 	if err == nil && b.job.Follow != nil {
 		result.Follow, err = r.outcome(b, built, objects, result.Objects)
@@ -141,13 +151,13 @@ func (r *Renderer) build(b *build) (followed.Output, error) {
 	if b.job.Follow != nil {
 		return r.buildFollowed(b)
 	}
-	built, err := r.buildDirectory(b.expansions.over(b.source, r.settings.Unrestricted), b.job)
+	built, err := r.buildDirectory(b.expansions.over(b.source, r.settings.Unrestricted), b.job, b.tracer)
 	return followed.Output{Objects: built.Objects, Warnings: built.Warnings}, err
 }
 
-func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job) (kustomize.Result, error) {
+func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job, tracer *blame.Tracer) (kustomize.Result, error) {
 	dir := path.Join(vfs.Source, job.Dir)
-	options := kustomize.Options{Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: files.Edit}
+	options := kustomize.Options{Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: files.Edit, Observer: tracer.Observer(files)}
 	if job.Kind == vfs.PlainDir {
 		built, err := kustomize.BuildPlain(files, dir, options, r.settings.Exclude...)
 		files.RestoreOrigins(dir, built.Objects)

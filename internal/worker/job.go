@@ -12,6 +12,7 @@ import (
 	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/origin"
 	"renderplan.dev/renderplan/internal/manifest/selector"
 	"renderplan.dev/renderplan/internal/transform/filter"
 	"renderplan.dev/renderplan/internal/transform/replace"
@@ -36,6 +37,8 @@ type Job struct {
 	Setters map[string]string
 	Limits  limit.Limits
 	Explain bool
+	// Blame names the objects whose fields are to be traced to their origins.
+	Blame []manifest.ID
 	// Follow is set for an entry directory and for each object that it leads to.
 	Follow *follow.Job
 }
@@ -103,14 +106,15 @@ func (s Settings) Compile() (Rules, error) {
 type Result struct {
 	Objects []manifest.Rendered
 	// Unstable is set if a chart renders differently each time, and Second is then the objects of another build.
-	Unstable bool                `json:",omitempty"`
-	Second   []manifest.Rendered `json:",omitempty"`
-	Warnings []string            `json:",omitempty"`
-	Findings []string            `json:",omitempty"` // against the schemas of built-in kinds
-	Markers  []string            `json:",omitempty"` // the setter names that the files refer to
-	Matched  []string            `json:",omitempty"` // the replacement selectors that matched
-	Edits    []manifest.Edit     `json:"-"`          // only with Job.Explain
-	Follow   follow.Outcome      `json:",omitzero"`
+	Unstable bool                           `json:",omitempty"`
+	Second   []manifest.Rendered            `json:",omitempty"`
+	Warnings []string                       `json:",omitempty"`
+	Findings []string                       `json:",omitempty"` // against the schemas of built-in kinds
+	Markers  []string                       `json:",omitempty"` // the setter names that the files refer to
+	Matched  []string                       `json:",omitempty"` // the replacement selectors that matched
+	Edits    []manifest.Edit                `json:"-"`          // only with Job.Explain
+	Origins  map[manifest.ID][]origin.Field `json:"-"`          // only with Job.Blame
+	Follow   follow.Outcome                 `json:",omitzero"`
 	// Plaintext is set if an object holds unencrypted Secret data.
 	Plaintext bool `json:"-"`
 }

@@ -40,9 +40,14 @@ func conceal(o *delta.Object, before *concealed) (*concealed, error) {
 	if err != nil {
 		return nil, err
 	}
+	return concealRoot(root, o.Text, before), nil
+}
+
+// concealRoot is conceal for a text that is parsed already.
+func concealRoot(root *yamltext.Node, text []byte, before *concealed) *concealed {
 	c := &concealed{root: root, before: before}
-	if len(secretsIn(root)) == 0 && !commentedSecret.Match(o.Text) {
-		return c, nil
+	if len(secretsIn(root)) == 0 && !commentedSecret.Match(text) {
+		return c
 	}
 	c.root, c.altered = root.Clone(), true
 	c.values, c.secrets = map[string]*yamltext.Node{}, map[string]int{}
@@ -50,7 +55,7 @@ func conceal(o *delta.Object, before *concealed) (*concealed, error) {
 	for _, secret := range secretsIn(c.root) {
 		c.hideSecret(secret)
 	}
-	return c, nil
+	return c
 }
 
 // shownText returns a document as a diff may show it. published is its predecessor, or nil.

@@ -115,7 +115,7 @@ func raw(n *yamltext.Node) json.RawMessage {
 }
 
 // encode also escapes the characters that JSON allows bare and a terminal would act on.
-func encode(w io.Writer, r report) error {
+func encode[T any](w io.Writer, r T) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

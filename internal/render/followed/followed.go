@@ -7,6 +7,7 @@ import (
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/blame"
 	"renderplan.dev/renderplan/internal/render/expand"
 	"renderplan.dev/renderplan/internal/render/kustomize"
 	"renderplan.dev/renderplan/internal/worker"
@@ -30,6 +31,8 @@ type Input struct {
 	// Expand makes a file system that kustomize can build from: Files itself, or a view over it.
 	// Messages are worded, and charts rendered a second time, through the ones that it returned.
 	Expand func(files vfs.FS, unrestricted bool) *expand.FS
+	// Tracer is nil unless the job asks for origins. Its methods accept that.
+	Tracer *blame.Tracer
 }
 
 // Output is a step's objects, before replacements, filters and gates.
@@ -55,7 +58,7 @@ type Builder func(Input) (Output, error)
 
 // Kustomize builds the kustomization in dir of a file system from Expand.
 func (in Input) Kustomize(files *expand.FS, dir string, unrestricted bool) (kustomize.Result, error) {
-	built, err := kustomize.Build(files, dir, kustomize.Options{Unrestricted: unrestricted, Limits: in.Limits, Edit: files.Edit})
+	built, err := kustomize.Build(files, dir, kustomize.Options{Unrestricted: unrestricted, Limits: in.Limits, Edit: files.Edit, Observer: in.Tracer.Observer(files)})
 	files.RestoreOrigins(dir, built.Objects)
 	return built, err
 }

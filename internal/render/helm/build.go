@@ -23,6 +23,8 @@ type Result struct {
 	OmittedHooks []string
 	// OmittedCRDs are the files in crds directories, unless Release.IncludeCRDs is set.
 	OmittedCRDs []string
+	// Templates has the template of each of Objects.
+	Templates map[*manifest.Object]Template
 }
 
 // Build loads a chart and renders a release of it.
@@ -47,6 +49,10 @@ func (c *Chart) Build(r Release, limits limit.Limits) (Result, error) {
 	result := Result{
 		Objects: first.objects, Warnings: slices.Concat(out.Warnings, first.warnings),
 		OmittedHooks: slices.Compact(first.omitted), OmittedCRDs: out.OmittedCRDs,
+	}
+	result.Templates = make(map[*manifest.Object]Template, len(first.objects))
+	for _, o := range first.objects {
+		result.Templates[o] = Template{Chart: c.ref, Name: first.templates[o]}
 	}
 	if out.Second != nil {
 		second := collector{release: r, limits: limits}
@@ -73,12 +79,13 @@ type collector struct {
 	limits  limit.Limits
 
 	objects   []*manifest.Object
-	templates []string // of each object
+	templates map[*manifest.Object]string
 	omitted   []string
 	warnings  []string
 }
 
 func (c *collector) collect(documents []document) error {
+	c.templates = map[*manifest.Object]string{}
 	for _, d := range documents {
 		if c.release.InstallHooksOnly && d.hook != "" && !RunsAtInstall(d.hook) {
 			c.omitted = append(c.omitted, d.template)
@@ -90,7 +97,8 @@ func (c *collector) collect(documents []document) error {
 		}
 		c.warnings = append(c.warnings, warnings...)
 		for _, root := range roots {
-			c.objects, c.templates = append(c.objects, &manifest.Object{Root: root}), append(c.templates, d.template)
+			o := &manifest.Object{Root: root}
+			c.objects, c.templates[o] = append(c.objects, o), d.template
 		}
 		if len(c.objects) > c.limits.Objects {
 			return fault.New(fault.LimitExceeded, "the chart has more than %d objects (--max-objects)", c.limits.Objects)
@@ -110,21 +118,21 @@ func (c *collector) dropCopies() error {
 		template string
 	}
 	seen := make(map[manifest.ID]copyOf, len(c.objects))
-	for i, o := range c.objects {
+	for _, o := range c.objects {
 		id := o.ID()
 		id.Version = ""
 		earlier, repeated := seen[id]
 		switch {
 		case !repeated || id.Generated:
-			seen[id] = copyOf{len(kept), c.templates[i]}
+			seen[id] = copyOf{len(kept), c.templates[o]}
 			kept = append(kept, o)
 		case yamltext.Equal(kept[earlier.index].Root, o.Root):
 		case c.release.LastCopyWins:
 			kept[earlier.index] = o
-			c.warnings = append(c.warnings, fmt.Sprintf("%s and %s both write %s, with different content; the later one is used", earlier.template, c.templates[i], id))
+			c.warnings = append(c.warnings, fmt.Sprintf("%s and %s both write %s, with different content; the later one is used", earlier.template, c.templates[o], id))
 		default:
 			return fault.New(fault.BuildFailed, "%s and %s both write %s, with different content, and a directory can have only one: "+
-				"rename one, switch one off through the chart's values, or set skipHooks if they are hooks", earlier.template, c.templates[i], id)
+				"rename one, switch one off through the chart's values, or set skipHooks if they are hooks", earlier.template, c.templates[o], id)
 		}
 	}
 	c.objects = kept

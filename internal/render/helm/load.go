@@ -31,6 +31,8 @@ const (
 // A Chart is a chart's files, with every dependency unpacked under charts/.
 type Chart struct {
 	files []*archive.BufferedFile
+	// ref says where the chart was loaded from.
+	ref Ref
 }
 
 // File returns the file with this path inside the chart.
@@ -111,6 +113,7 @@ func (l *Loader) dir(dir string, within []string) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.ref = Ref{Dir: info.Path}
 	return c, l.addMissing(c, info.Path, append(slices.Clip(within), info.Path))
 }
 
@@ -124,7 +127,11 @@ func (l *Loader) Fetch(repository, name, version string) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.unpack(data, 0)
+	c, err := l.unpack(data, 0)
+	if err == nil {
+		c.ref = Ref{Repository: repository, Name: name, Version: version}
+	}
+	return c, err
 }
 
 func (l *Loader) stat(name string) (vfs.Info, error) {

@@ -64,6 +64,7 @@ type Output struct {
 	// OmittedCRDs are the files in crds directories, unless Release.IncludeCRDs is set.
 	OmittedCRDs []string
 
+	chart            Ref
 	documents, again []document
 }
 
@@ -106,7 +107,7 @@ func (c *Chart) Render(r Release, limits limit.Limits) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	out := Output{Text: join(documents), Warnings: first.warnings, OmittedCRDs: first.omittedCRDs, documents: documents}
+	out := Output{chart: c.ref, Text: join(documents), Warnings: first.warnings, OmittedCRDs: first.omittedCRDs, documents: documents}
 	if !first.varies && !address.Match(out.Text) {
 		return out, nil
 	}

@@ -24,6 +24,8 @@ type Options struct {
 	// Edit, if set, is called once for each file read as a resource, patch or
 	// configuration, and never for a generator's input or a kustomization.
 	Edit func(name string, text []byte) ([]byte, error)
+	// Observer is nil unless origins are asked for.
+	Observer Observer
 }
 
 // Result is what a build produced.
@@ -56,6 +58,9 @@ func Build(fsys vfs.FS, dir string, opts Options) (Result, error) {
 	built, err := objects.trace(resources, &s.warnings)
 	if err != nil {
 		return Result{}, failure(err)
+	}
+	if opts.Observer != nil {
+		opts.Observer.Built(resources, built)
 	}
 	s.warnings.ifLarge(dir, len(built))
 	return Result{Objects: built, Warnings: s.warnings.list}, nil

@@ -113,6 +113,9 @@ func (p *plain) readManifests(file string) error {
 			return err
 		}
 	}
+	if p.opts.Observer != nil {
+		p.opts.Observer.Parsed(file, text.served, p.objects[len(p.objects)-len(docs):])
+	}
 	return nil
 }
 

@@ -36,6 +36,9 @@ func run(s *survey, dir string) ([]*resource.Resource, []string, error) {
 func runOnce(s *survey, dir string) ([]*resource.Resource, []string, error) {
 	defer keepHistory()()
 	defer keepValuesThroughJSON()()
+	if s.opts.Observer != nil {
+		defer s.opts.Observer.Begin()()
+	}
 	stop, err := capturePrinting()
 	if err != nil {
 		return nil, nil, err

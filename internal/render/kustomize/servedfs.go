@@ -59,6 +59,9 @@ func (f *servedFS) ReadFile(name string) ([]byte, error) {
 		return nil, f.remember(unsurveyed(info))
 	}
 	f.reads[info.Path]++
+	if observer := f.survey.opts.Observer; observer != nil {
+		observer.Read(path.Clean(filepath.ToSlash(name)), texts[next])
+	}
 	return texts[next], nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/selector"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // A Report says what the rules did to one build.
@@ -27,8 +28,9 @@ type Report struct {
 // A run is one application of the rules.
 type run struct {
 	Report
-	objects []*manifest.Object
-	noted   map[string]bool
+	objects  []*manifest.Object
+	noted    map[string]bool
+	observer Observer
 	// renamed gives the target that last changed an object's identity.
 	renamed map[*manifest.Object]string
 }
@@ -36,9 +38,19 @@ type run struct {
 // Apply edits the objects in place. Its error is a fault.BuildFailed, after
 // which the objects are partly edited.
 func (rules Rules) Apply(objects []*manifest.Object) (Report, error) {
+	return rules.Observe(objects, nil)
+}
+
+// An Observer is called after each write, even of the value that the field had. planField is the
+// replacement's path in the plan, and source is the field that it read, or nil.
+type Observer func(planField string, target, source *yamltext.Node)
+
+// Observe is Apply with an observer, which may be nil.
+func (rules Rules) Observe(objects []*manifest.Object, observer Observer) (Report, error) {
 	r := &run{
-		Report:  Report{Copies: sensitive.Copies{}},
-		objects: objects, noted: map[string]bool{}, renamed: map[*manifest.Object]string{},
+		observer: observer,
+		Report:   Report{Copies: sensitive.Copies{}},
+		objects:  objects, noted: map[string]bool{}, renamed: map[*manifest.Object]string{},
 	}
 	for _, rule := range rules {
 		if err := r.applyRule(rule); err != nil {

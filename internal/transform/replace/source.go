@@ -24,6 +24,8 @@ const (
 type value struct {
 	node   *yamltext.Node
 	origin origin
+	// read is the field of an object that node was taken from, or nil.
+	read   *yamltext.Node
 	secret bool
 	base64 bool
 	// err says why the source could not be read. It counts only once a field is
@@ -78,7 +80,7 @@ func (s *source) field(o *manifest.Object, copies sensitive.Copies) (*value, err
 		}
 		secret := sensitive.IsSecret(o.ID(), m.At) || copies.In(m.Node)
 		return readInside(m, secret, func(n *yamltext.Node) {
-			values = append(values, &value{node: n.Clone(), origin: fromObject, secret: secret, base64: sensitive.IsBase64(o.ID(), m.At)})
+			values = append(values, &value{node: n.Clone(), read: m.Node, origin: fromObject, secret: secret, base64: sensitive.IsBase64(o.ID(), m.At)})
 		})
 	})
 	switch {

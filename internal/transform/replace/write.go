@@ -51,6 +51,9 @@ func (w *writer) writeField(m fieldpath.Match) error {
 	if len(w.Edits) == edits {
 		return err
 	}
+	if w.observer != nil {
+		w.observer(w.target.at[:strings.LastIndex(w.target.at, ".targets[")], m.Node, w.value.read)
+	}
 	if s.secret && (w.value.secret || !sensitive.IsSecret(w.id, m.At)) {
 		w.Copies.Add(m.Node)
 	}

@@ -27,6 +27,7 @@ type Applier struct {
 type match struct {
 	manifest.Edit
 	changed bool
+	names   []string
 }
 
 // New returns an Applier of values, which are keyed by setter name.
@@ -74,7 +75,7 @@ func (a *Applier) fill(f field) (*yamltext.Node, error) {
 	}
 	switch {
 	case len(supplied) > 0:
-		return a.set(f, "setter "+strings.Join(supplied, ", "))
+		return a.set(f, supplied)
 	case f.embeds:
 		text, err := a.apply(f.embedded(), []byte(f.node.Value))
 		return yamltext.NewString(string(text)), err
@@ -83,7 +84,8 @@ func (a *Applier) fill(f field) (*yamltext.Node, error) {
 	}
 }
 
-func (a *Applier) set(f field, rule string) (*yamltext.Node, error) {
+func (a *Applier) set(f field, names []string) (*yamltext.Node, error) {
+	rule := "setter " + strings.Join(names, ", ")
 	location := fmt.Sprintf("%s:%d", f.from.file, f.line())
 	if f.node.Kind == yamltext.Map {
 		return nil, fault.New(fault.BuildFailed,
@@ -99,7 +101,7 @@ func (a *Applier) set(f field, rule string) (*yamltext.Node, error) {
 	}
 	a.matches = append(a.matches, match{
 		Edit:    manifest.Edit{Rule: rule, Location: location, Old: f.show(f.node), New: f.show(value)},
-		changed: !yamltext.Equal(f.node, value),
+		changed: !yamltext.Equal(f.node, value), names: names,
 	})
 	return value, nil
 }
@@ -129,6 +131,16 @@ func (a *Applier) Matches() []manifest.Edit {
 		edits = append(edits, m.Edit)
 	}
 	return edits
+}
+
+// Filled returns the names of the setters that filled the marker at a location, which is file:line.
+func (a *Applier) Filled(location string) []string {
+	for _, m := range a.matches {
+		if m.Location == location {
+			return m.names
+		}
+	}
+	return nil
 }
 
 // A Marker is a marked field, for display.

@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/cobra"
+
+	"renderplan.dev/renderplan/internal/base/glob"
+	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
+	"renderplan.dev/renderplan/internal/manifest/origin"
+	"renderplan.dev/renderplan/internal/plan"
+)
+
+type blameFlags struct {
+	planFlags
+	source, format, restrictor, target string
+}
+
+func blameCommand() *cobra.Command {
+	var f blameFlags
+	formats := []string{"text", "json"}
+	cmd := &cobra.Command{
+		Use:   "blame (DIR | -f PLAN) KIND/NAME [FIELD]",
+		Short: "Show which line of the source set each field of an object",
+		Long: `blame prints a rendered object with, before each field, the path and line that
+last set it. With FIELD, it prints every step that set that field, newest first.
+
+KIND/NAME may be KIND/NAMESPACE/NAME, and each part may be a glob. A name from
+before a prefix, suffix or hash is found too. blame never shows a Secret's values.`,
+		Example: `  renderplan blame overlays/prod deployment/cart
+  renderplan blame overlays/prod deployment/cart 'spec.template.spec.containers.*.image'
+  renderplan blame -f plan.yaml --source . --target overlays/prod configmap/settings --format json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !slices.Contains(formats, f.format) {
+				return errors.New("--format is text or json")
+			}
+			return f.blame(cmd, args)
+		},
+	}
+	addSourceFlag(cmd, &f.source)
+	cmd.Flags().StringVar(&f.target, "target", "", "look only in the targets whose source or output directory matches this glob")
+	cmd.Flags().StringVar(&f.format, "format", "text", "text or json")
+	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	addRestrictorFlag(cmd, &f.restrictor)
+	f.add(cmd)
+	return cmd
+}
+
+func (f *blameFlags) blame(cmd *cobra.Command, args []string) error {
+	var dir string
+	if len(f.files) == 0 && len(args) > 0 {
+		dir, args = args[0], args[1:]
+	}
+	if len(args) < 1 || len(args) > 2 {
+		return errors.New("give a directory or -f PLAN, then KIND/NAME, and optionally a field")
+	}
+	q, err := parseQuery(args[0], f.target)
+	if err != nil {
+		return err
+	}
+	var field fieldpath.Path
+	if len(args) == 2 {
+		if field, err = fieldpath.Parse(args[1]); err != nil {
+			return fmt.Errorf("the field %s: %w", args[1], err)
+		}
+	}
+	var objects []origin.Object
+	if len(f.files) == 0 {
+		objects, err = f.blameDir(cmd, dir, q.choose)
+	} else {
+		objects, err = f.blamePlan(cmd, q.choose)
+	}
+	if err != nil {
+		return err
+	}
+	var blames []*review.Blame
+	for _, o := range objects {
+		b, err := review.NewBlame(o, f.options.Limits)
+		if err != nil {
+			return err
+		}
+		if len(field) == 0 || len(b.Fields(field)) > 0 {
+			blames = append(blames, b)
+		}
+	}
+	switch w := cmd.OutOrStdout(); {
+	case len(blames) == 0:
+		return fmt.Errorf("%s has no field %s; leave the field out to see the whole object", args[0], field)
+	case f.format == "json":
+		return review.BlameJSON(w, blames, field)
+	case len(field) > 0:
+		return review.BlameHistory(w, blames, field)
+	default:
+		return review.BlameText(w, blames)
+	}
+}
+
+func (f *blameFlags) blameDir(cmd *cobra.Command, dir string, choose engine.Chooser) ([]origin.Object, error) {
+	unrestricted, err := dirOptions(cmd, f.restrictor, "source", "target", "plan", "namespace")
+	if err != nil {
+		return nil, err
+	}
+	e, err := f.start(true)
+	if err != nil {
+		return nil, err
+	}
+	defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
+	_, stop := showProgress(cmd.ErrOrStderr())
+	objects, warnings, err := e.BlameDir(cmd.Context(), dir, unrestricted, choose)
+	stop()
+	warn(cmd.ErrOrStderr(), warnings)
+	return objects, err
+}
+
+func (f *blameFlags) blamePlan(cmd *cobra.Command, choose engine.Chooser) (objects []origin.Object, err error) {
+	if cmd.Flags().Changed("load-restrictor") {
+		return nil, errRestrictorWithPlan
+	}
+	err = f.do(cmd, plan.Use{Render: true, FetchSource: f.source == ""}, func(j job) (report engine.Report, err error) {
+		j.run.SourceDir = f.source
+		objects, report, err = j.engine.Blame(cmd.Context(), j.plan, j.run, choose)
+		for _, o := range objects {
+			o.EachOrigin(func(step *origin.Origin) {
+				if step.PlanField != "" {
+					step.Location = f.bundle.Locate(j.plan, step.PlanField)
+				}
+			})
+		}
+		return report, err
+	})
+	return objects, err
+}
+
+// A query names objects. Each part is a glob.
+type query struct {
+	text                  string
+	kind, namespace, name string
+	target                *glob.Pattern
+}
+
+func parseQuery(text, target string) (query, error) {
+	q := query{text: text, namespace: "*"}
+	parts := strings.Split(text, "/")
+	if len(parts) == 3 {
+		q.namespace = parts[1]
+	}
+	q.kind, q.name = strings.ToLower(parts[0]), parts[len(parts)-1]
+	if _, err := path.Match(text, ""); err != nil || len(parts) < 2 || len(parts) > 3 || q.kind == "" || q.name == "" {
+		return q, fmt.Errorf("%q is not KIND/NAME or KIND/NAMESPACE/NAME, such as deployment/cart", text)
+	}
+	if target != "" {
+		pattern, err := glob.Parse(target)
+		if err != nil {
+			return q, fmt.Errorf("--target: %w", err)
+		}
+		q.target = &pattern
+	}
+	return q, nil
+}
+
+// choose returns the objects that have the name, or else had it earlier in their build.
+func (q query) choose(all []origin.Object) ([]origin.Object, error) {
+	if all = slices.DeleteFunc(all, func(o origin.Object) bool { return !q.inTarget(o) }); len(all) == 0 && q.target != nil {
+		return nil, fmt.Errorf("--target %s matches no target that has an object", q.target)
+	}
+	named := map[string]bool{}
+	for _, o := range all {
+		named[path.Dir(o.Path)] = named[path.Dir(o.Path)] || q.matches(o.ID, o.ID.Name)
+	}
+	var chosen []origin.Object
+	for _, o := range all {
+		renamed := slices.ContainsFunc(o.Previous, func(earlier manifest.Name) bool { return q.matches(o.ID, earlier.Name) })
+		if q.matches(o.ID, o.ID.Name) || renamed && !named[path.Dir(o.Path)] {
+			chosen = append(chosen, o)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("no rendered object is %s%s", q.text, q.nearest(all))
+	}
+	return chosen, nil
+}
+
+func (q query) inTarget(o origin.Object) bool {
+	return q.target == nil || slices.ContainsFunc([]string{o.Target, path.Dir(o.Path)}, func(dir string) bool {
+		_, matches := q.target.Match(dir)
+		return matches
+	})
+}
+
+func (q query) matches(id manifest.ID, name string) bool {
+	// parseQuery has checked the patterns. A name may hold a slash only in theory.
+	like := func(pattern, text string) bool {
+		matches, _ := path.Match(pattern, text)
+		return matches || pattern == "*"
+	}
+	kind := strings.ToLower(id.Kind)
+	return (like(q.kind, kind) || like(q.kind, kind+"."+id.Group)) && like(q.namespace, id.Namespace) && like(q.name, name)
+}
+
+// nearest suggests the objects whose kinds and names are closest to the query's.
+func (q query) nearest(all []origin.Object) string {
+	distances := map[string]int{}
+	var names []string
+	for _, o := range all {
+		name := path.Join(o.ID.Kind, o.ID.Namespace, o.ID.Name)
+		distances[name] = levenshtein.ComputeDistance(q.kind+"/"+q.name, strings.ToLower(o.ID.Kind)+"/"+o.ID.WithoutHash().Name)
+		names = append(names, name)
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(distances[a]-distances[b], cmp.Compare(a, b)) })
+	names = slices.Compact(names)
+	return "; the nearest are " + strings.Join(names[:min(3, len(names))], ", ")
+}

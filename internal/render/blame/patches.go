@@ -1,0 +1,235 @@
+package blame
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"renderplan.dev/renderplan/internal/manifest/origin"
+)
+
+// patchDocuments returns the documents of the plugin's patches, in the order in which it applies them.
+func (p *transformer) patchDocuments() []*node {
+	var docs []*node
+	files := p.loaded
+	for _, entry := range p.config.setting("paths").items() {
+		if inline := p.embedded(entry); len(inline) > 0 {
+			docs = append(docs, inline...)
+		} else if len(files) > 0 {
+			docs, files = append(docs, p.parse(files[0])...), files[1:]
+		}
+	}
+	for _, f := range files {
+		docs = append(docs, p.parse(f)...)
+	}
+	return append(docs, p.embedded(cmp.Or(p.config.setting("patch"), p.config.setting("patches"), p.config.setting("jsonOp")))...)
+}
+
+// mergePatches observes the strategic merge patches in a field of the plugin. kustomize moves
+// a patch's nodes into the object, so marks on them show where each one lands.
+func (p *transformer) mergePatches(m resmap.ResMap, field string) (bool, error) {
+	var docs []*node
+	return oneByOne(p.inner, field, func(i int, patch *resource.Resource) error {
+		if i == 0 {
+			docs = flatten(p.patchDocuments())
+		}
+		first := slices.IndexFunc(docs, func(doc *node) bool { return doc.id() == patch.CurId() })
+		doc := at(docs, first)
+		if doc != nil {
+			docs = slices.Delete(docs, first, first+1)
+		}
+		merge := mergePatch{earlier: len(p.marks.nodes)}
+		merge.tree = p.marks.follow(doc, patch.YNode(), nil)
+		p.marks.commit()
+		return p.transform(m, merge.explain)
+	})
+}
+
+type mergePatch struct {
+	tree *node
+	// earlier is the last mark before the patch's.
+	earlier int
+}
+
+func (p mergePatch) explain(w write) []origin.Origin {
+	switch {
+	case w.same && (w.is("apiVersion") || w.is("kind") || w.is("metadata", "name") || w.is("metadata", "namespace") || p.isMergeKey(w)):
+		// These say where the patch applies, and set nothing.
+		return nil
+	case w.copied != nil && w.copied.mark > p.earlier:
+		return w.copied.as(origin.Patch)
+	case w.copied == nil && w.path[0] == "metadata":
+		// kustomize copies a patch's labels and annotations by their values.
+		if written := p.tree.get(w.path...); written != nil && origin.SameValue(written.text, w.value) {
+			return written.as(origin.Patch)
+		}
+	}
+	return nil
+}
+
+// isMergeKey reports whether the field is one by which kustomize found an element that was there before.
+func (p mergePatch) isMergeKey(w write) bool {
+	last := len(w.path) - 1
+	if last < 2 || w.path[last-1] != openapi.Elements || markOf(w.parents[last]) > p.earlier {
+		return false
+	}
+	root := w.parents[0]
+	schema := openapi.SchemaForResourceType(kyaml.TypeMeta{APIVersion: textOf(root, "apiVersion"), Kind: textOf(root, "kind")})
+	if schema != nil {
+		schema = schema.Lookup(w.path[:last-1]...)
+	}
+	if schema == nil {
+		return false
+	}
+	_, keys := schema.PatchStrategyAndKeyList()
+	return slices.Contains(keys, w.key())
+}
+
+// jsonPatch observes a JSON patch. kustomize makes a new tree of each object that it patches, so no mark
+// survives. The operations are repeated on the observer's tree, which is then compared with kustomize's.
+func (p *transformer) jsonPatch(m resmap.ResMap) error {
+	operations := at(p.patchDocuments(), 0).items()
+	return p.observe(m, func() error {
+		if err := p.inner.Transform(m); err != nil {
+			return err
+		}
+		for _, r := range m.Resources() {
+			if o := p.bound[r]; o != nil && !r.IsNilOrEmpty() && markOf(r.YNode()) != o.tree.mark {
+				o.tree = patched(o.tree, operations)
+			}
+		}
+		return nil
+	}, nil)
+}
+
+// patched returns an unmarked copy of tree after the operations, or nil if one of them cannot be repeated.
+func patched(tree *node, operations []*node) *node {
+	tree = tree.copy(func(n *node) []origin.Origin { return n.history })
+	// kustomize's own notes give the object annotations before the patch sees it.
+	if metadata := tree.get("metadata"); metadata != nil && metadata.get("annotations") == nil {
+		metadata.put("annotations", &node{kind: yaml.MappingNode}, true)
+	}
+	// In a holder, the whole object has a path like any field.
+	holder := under("", tree)
+	for _, operation := range operations {
+		if !holder.apply(operation) {
+			return nil
+		}
+	}
+	if len(operations) == 0 {
+		return nil
+	}
+	return holder.get("")
+}
+
+func (n *node) apply(operation *node) bool {
+	op := operation.get("op").value()
+	var value *node
+	switch op {
+	case "test":
+		return true
+	case "remove":
+		parent, key := n.resolve(operation.get("path").value())
+		return parent.remove(key)
+	case "add", "replace":
+		if value = operation.get("value"); value != nil {
+			value = value.copy(func(n *node) []origin.Origin { return n.as(origin.Patch) })
+		}
+	case "copy", "move":
+		from := operation.get("from")
+		parent, key := n.resolve(from.value())
+		if value = parent.member(key); value != nil {
+			value = value.copy(func(n *node) []origin.Origin { return withValue(copiedBy(from.as(origin.Patch), n), n.text) })
+		}
+		if op == "move" {
+			parent.remove(key)
+		}
+	}
+	parent, key := n.resolve(operation.get("path").value())
+	return value != nil && parent.put(key, value, op != "replace")
+}
+
+// copiedBy adds to a step's history the origin of the value that it copied.
+func copiedBy(history []origin.Origin, source *node) []origin.Origin {
+	if len(history) > 0 && len(source.past()) > 0 {
+		history[0].From = &source.history[0]
+	}
+	return history
+}
+
+var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
+
+// resolve returns the node that holds what a JSON pointer names, and the last key.
+func (n *node) resolve(pointer string) (parent *node, key string) {
+	keys := strings.Split(pointer, "/")
+	keys[0] = ""
+	for _, key := range keys[:len(keys)-1] {
+		n = n.member(pointerEscapes.Replace(key))
+	}
+	return n, pointerEscapes.Replace(keys[len(keys)-1])
+}
+
+// index returns the position of a member, or -1. kustomize counts a negative index from the end.
+func (n *node) index(key string) int {
+	if n == nil {
+		return -1
+	}
+	if n.kind == yaml.MappingNode {
+		return slices.IndexFunc(n.children, func(c *node) bool { return c.key == key })
+	}
+	i, err := strconv.Atoi(key)
+	if i < 0 {
+		i += len(n.children)
+	}
+	if err != nil || i < 0 || i >= len(n.children) {
+		return -1
+	}
+	return i
+}
+
+func (n *node) member(key string) *node {
+	if i := n.index(key); i >= 0 {
+		return n.children[i]
+	}
+	return nil
+}
+
+func (n *node) remove(key string) bool {
+	i := n.index(key)
+	if i >= 0 {
+		n.children = slices.Delete(n.children, i, i+1)
+	}
+	return i >= 0
+}
+
+// put sets a member. With insert, it makes room in a list.
+func (n *node) put(key string, value *node, insert bool) bool {
+	if n == nil {
+		return false
+	}
+	i := n.index(key)
+	if value.key = ""; n.kind == yaml.MappingNode {
+		value.key, insert = key, false
+	}
+	switch {
+	case i >= 0 && !insert:
+		value.succeed(n.children[i])
+		n.children[i] = value
+	case n.kind == yaml.MappingNode, insert && (key == "-" || key == "-1" || key == strconv.Itoa(len(n.children))):
+		n.children = append(n.children, value)
+	case i >= 0 && key[0] == '-':
+		n.children = slices.Insert(n.children, i+1, value)
+	case i >= 0:
+		n.children = slices.Insert(n.children, i, value)
+	default:
+		return false
+	}
+	return true
+}

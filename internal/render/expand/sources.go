@@ -1,0 +1,69 @@
+package expand
+
+import (
+	"path"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest/origin"
+	"renderplan.dev/renderplan/internal/render/helm"
+)
+
+// Source returns what stands behind a file of this FS. written has the repository's files before setters.
+// A file that nobody wrote has no text, and its lines have no known origin.
+func (f *FS) Source(written vfs.FS, name string) origin.Source {
+	if l, floats := f.links[path.Base(name)]; floats {
+		if !isWebURL(l.written) {
+			return f.Source(written, path.Join(path.Dir(name), l.written))
+		}
+		return origin.File(origin.Location{Remote: redact(l.written)}, f.floating[path.Base(name)])
+	}
+	if l := f.links[path.Dir(name)]; l.chart != nil && path.Base(name) == renderedName {
+		templates, locations := l.chart.TemplateOfEachLine(), map[helm.Template]origin.Location{}
+		return origin.Source{Text: l.chart.Text, At: func(line int) origin.Origin {
+			template := templates[max(min(line, len(templates)), 1)-1]
+			if _, known := locations[template]; !known {
+				locations[template] = f.locateTemplate(template)
+			}
+			return origin.Origin{Step: origin.Template, Location: locations[template]}
+		}}
+	}
+	_, actual := f.locate(name)
+	if text, err := written.ReadFile(actual); err == nil {
+		if location, found := f.locateFile(name); found {
+			return origin.File(location, text)
+		}
+	}
+	return origin.Source{At: func(int) origin.Origin { return origin.Origin{Step: origin.Unknown} }}
+}
+
+// locateFile returns a file's path in its repository, with links resolved.
+func (f *FS) locateFile(name string) (_ origin.Location, found bool) {
+	_, actual := f.locate(name)
+	info, err := f.under.Stat(actual)
+	if err != nil || info.Dir {
+		return origin.Location{}, false
+	}
+	if file, own := below(info.Path, vfs.Source); own {
+		return origin.Location{File: file}, true
+	}
+	for dir, repository := range f.opts.Repositories {
+		if file, inside := below(info.Path, dir); inside {
+			return origin.Location{Remote: redact(repository), File: file}, true
+		}
+	}
+	return origin.Location{}, false
+}
+
+// locateTemplate returns a template's file or, for one in an archive, its path in the chart.
+func (f *FS) locateTemplate(t helm.Template) origin.Location {
+	_, inChart, _ := strings.Cut(t.Name, "/")
+	if t.Chart.Dir == "" {
+		return origin.Location{Remote: redact(strings.TrimSuffix(t.Chart.Repository, "/")) + "/" + t.Chart.Name, File: inChart}
+	}
+	if location, found := f.locateFile(path.Join(t.Chart.Dir, inChart)); found {
+		return location
+	}
+	chart, _ := f.locateFile(path.Join(t.Chart.Dir, "Chart.yaml"))
+	return origin.Location{Remote: "chart " + path.Dir(chart.String()), File: inChart}
+}
