@@ -128,12 +128,13 @@ func BlameText(w io.Writer, blames []*Blame) error {
 }
 
 func (b *Blame) annotate(text *strings.Builder) {
-	type label struct{ location, step string }
+	type label struct{ location, step, field string }
 	labels := map[int][]label{}
 	var locationWidth, stepWidth int
-	origin.Leaves(b.root, nil, func(_ fieldpath.Path, leaf *yamltext.Node) {
+	origin.Leaves(b.root, nil, func(at fieldpath.Path, leaf *yamltext.Node) {
 		last := b.histories[leaf][0]
-		if l := (label{locationOf(last), stepOf(last)}); !slices.Contains(labels[leaf.Style.Line], l) {
+		l := label{locationOf(last), stepOf(last), at[len(at)-1:].String()}
+		if !slices.ContainsFunc(labels[leaf.Style.Line], func(other label) bool { return other.location == l.location && other.step == l.step }) {
 			labels[leaf.Style.Line] = append(labels[leaf.Style.Line], l)
 			locationWidth, stepWidth = max(locationWidth, len([]rune(l.location))), max(stepWidth, len([]rune(l.step)))
 		}
@@ -145,11 +146,13 @@ func (b *Blame) annotate(text *strings.Builder) {
 		if len(own) == 0 {
 			own = []label{{}}
 		}
-		// Values in brackets share a line. Each further origin gets a row of its own.
-		for _, l := range own {
+		// Values in brackets share a line. Each further origin gets a row of its own, which names the field.
+		for i, l := range own {
+			if i > 0 {
+				line = line[:len(line)-len(strings.TrimLeft(line, " "))] + "^ " + l.field
+			}
 			row := fmt.Sprintf("%-*s  %-*s | %s", locationWidth, l.location, stepWidth, l.step, visible(strings.TrimSuffix(line, "\n")))
 			text.WriteString(strings.TrimRight(row, " ") + "\n")
-			line = ""
 		}
 	}
 }
