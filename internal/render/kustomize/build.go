@@ -4,7 +4,7 @@
 // A build has three steps. A survey reads the tree of kustomizations, refuses what
 // kustomize must not meet and notes where each object and patch is written.
 // kustomize then runs over the surveyed files. Last, each object is traced to its
-// sources and styled after them.
+// sources, styled after them and checked against them.
 package kustomize
 
 import (
@@ -55,7 +55,7 @@ func Build(fsys vfs.FS, dir string, opts Options) (Result, error) {
 	for _, line := range printed {
 		s.warnings.add("%s", s.secrets.redact(line))
 	}
-	built, err := objects.trace(resources, &s.warnings)
+	built, err := objects.trace(resources, s.declared, &s.warnings)
 	if err != nil {
 		return Result{}, failure(err)
 	}

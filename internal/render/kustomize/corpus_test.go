@@ -31,6 +31,11 @@ func TestCorpus(t *testing.T) {
 		t.Run(target, func(t *testing.T) {
 			wantSameValues(t, "against kustomize", oracleOnDisk(t, filepath.Join(dir, target)), rendered)
 			wantSameValues(t, "after a second pass", rendered, secondPass(t, rendered))
+			for _, warning := range result.Warnings {
+				if !strings.Contains(warning, "is deprecated") {
+					t.Errorf("warning: %s", warning)
+				}
+			}
 		})
 		for _, name := range read {
 			total.addFile(t, name, files[name], result.Objects)

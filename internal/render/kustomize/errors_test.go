@@ -59,6 +59,7 @@ func TestErrorsNameTheirPlace(t *testing.T) {
 		"inline syntax":      {withInput + "patches:\n- patch: |\n    a: b\n     c: d\n" + input + configMap, "kustomization.yaml:5:", "mapping values"},
 		"not a manifest":     {withInput + input + configMap + "---\nreplicas: 3\n", "in.yaml:6:", "missing kind"},
 		"no name":            {withInput + input + "kind: Pod\n", "in.yaml:1:", "metadata.name"},
+		"only generateName":  {withInput + input + "kind: Job\nmetadata: {generateName: a-}\n", "in.yaml:1:", "kustomize needs a name"},
 		"duplicate key":      {withInput + input + configMap + "kind: Pod\n", "in.yaml:5:", "kind"},
 		"duplicate object":   {withInput + input + configMap + "---\n" + configMap, "kustomization.yaml:", "in.yaml:1, in.yaml:6"},
 		"unknown field":      {"-- kustomization.yaml --\nresources: [b]\n-- b/kustomization.yaml --\nresources: []\nnamePrefx: a\n", "b/kustomization.yaml:2:", `unknown field "namePrefx"`},

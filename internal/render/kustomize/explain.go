@@ -37,8 +37,28 @@ func (s *survey) explain(err error) error {
 		return fmt.Errorf("%s: kustomize crashed on this input: %s", s.kustomizations[s.top], s.secrets.redact(err.Error()))
 	}
 	dir, message := innermost(s.top, err.Error())
+	if strings.Contains(message, "missing metadata.name") {
+		if cause := s.nameRemoval(); cause != nil {
+			return cause
+		}
+	}
 	message = strings.Join(strings.Fields(s.secrets.redact(message)), " ")
 	return fmt.Errorf("%s: %s%s", s.locationOf(dir, message), strings.TrimSuffix(message, ":"), s.whereWritten(message))
+}
+
+// needsName is the advice for an object that is to have only a generateName.
+const needsName = "kustomize needs a name for every object, and generateName will not do: give it a name, or move it to a plain target"
+
+// nameRemoval finds the operation of a JSON patch that leaves an object without a name.
+func (s *survey) nameRemoval() error {
+	for _, p := range s.patches {
+		for _, operation := range p.Root.Items {
+			if op := operation.Text("op"); op == "move" && operation.Text("from") == "/metadata/name" || op == "remove" && operation.Text("path") == "/metadata/name" {
+				return errorAt(p.Source, operation, "this patch removes metadata.name, but %s", needsName)
+			}
+		}
+	}
+	return nil
 }
 
 // whereWritten lists the manifests that have the kind and name of the object that a message is about.
@@ -124,7 +144,7 @@ func (p *patch) lineBlamedBy(message string) int {
 	unmatched := strings.Contains(message, "matches for") && strings.Contains(message, "/"+id.Name+".")
 	unmerged := strings.Contains(message, "cannot merge or replace") && strings.Contains(message, " "+id.Name+" does not exist")
 	if id.Name != "" && p.target == nil && strings.Contains(message, id.Kind) && (unmatched || unmerged) {
-		return p.line
+		return p.Line
 	}
 	return 0
 }

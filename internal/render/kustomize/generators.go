@@ -17,6 +17,7 @@ import (
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
+	"renderplan.dev/renderplan/internal/render/sideeffect"
 )
 
 func (s *survey) generators(sc scope) error {
@@ -63,9 +64,9 @@ func (s *survey) generator(sc scope, kind string, args *yamltext.Node) error {
 	}
 	source := restyle.Source{File: sc.File, Root: g.sketch(kind, args)}
 	if behavior := settingText(args, "behavior"); behavior == "merge" || behavior == "replace" {
-		s.addPatch(sc, &patch{Source: source, line: sc.Offset + args.Style.Line})
+		s.addPatch(sc, &patch{Patch: sideeffect.Patch{Source: source, Line: sc.Offset + args.Style.Line, Behavior: behavior}})
 	} else {
-		sc.objects.add(source)
+		sc.objects.add(source).generated = true
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
+	"renderplan.dev/renderplan/internal/render/sideeffect"
 )
 
 // A lineage holds the objects that enter a build, in order. A built object finds its
@@ -29,8 +30,10 @@ type origin struct {
 	// expected is the name after every prefix, suffix and namespace. It tells apart origins with one id.
 	expected manifest.Name
 	// patches are those of the kustomizations that the object passes through.
-	patches []*patch
-	claimed bool
+	patches []use
+	// generated is set if Source is the sketch of a generator.
+	generated bool
+	claimed   bool
 }
 
 type objectKey struct{ kind, namespace, name string }
@@ -39,9 +42,11 @@ func keyOf(id manifest.ID) objectKey {
 	return objectKey{kind: id.Kind, namespace: cmp.Or(id.Namespace, resid.DefaultNamespace), name: id.Name}
 }
 
-func (l *lineage) add(source restyle.Source) {
+func (l *lineage) add(source restyle.Source) *origin {
 	id := manifest.IDOf(source.Root)
-	l.origins = append(l.origins, &origin{Source: source, id: id, expected: manifest.Name{Namespace: id.Namespace, Name: id.Name}})
+	o := &origin{Source: source, id: id, expected: manifest.Name{Namespace: id.Namespace, Name: id.Name}}
+	l.origins = append(l.origins, o)
+	return o
 }
 
 // rename notes a kustomization's effect on the origins from first on.
@@ -54,21 +59,22 @@ func (l *lineage) rename(first int, prefix, suffix, namespace string) {
 // A product is a built object on its way back to its origin.
 type product struct {
 	*manifest.Object
-	resource *resource.Resource
 	// identities are all that the object has had, the current one last.
 	identities []manifest.ID
 	origin     *origin
+	// guessed is set if another origin fitted the object's identity as well.
+	guessed bool
 }
 
-// trace turns kustomize's resources into objects, each styled after its sources.
-func (l *lineage) trace(resources []*resource.Resource, warn *warnings) ([]*manifest.Object, error) {
+// trace turns kustomize's resources into objects, each styled after its sources and checked against them.
+func (l *lineage) trace(resources []*resource.Resource, declared sideeffect.Build, warn *warnings) ([]*manifest.Object, error) {
 	products := make([]product, len(resources))
 	for i, r := range resources {
 		root, err := valueOf(r.YNode(), false)
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %s", r.GetKind(), r.GetName(), strings.Replace(err.Error(), ".:", ":", 1))
 		}
-		products[i] = product{Object: &manifest.Object{Root: root}, resource: r}
+		products[i] = product{Object: &manifest.Object{Root: root}}
 		products[i].History, products[i].identities = takeHistory(root)
 		nameRelease(root)
 	}
@@ -81,6 +87,9 @@ func (l *lineage) trace(resources []*resource.Resource, warn *warnings) ([]*mani
 		}
 		warn.ambiguous(p.ID(), ambiguities)
 		warn.unsafeBreaks(p.ID(), p.Root, "")
+		for _, effect := range p.sideEffects(declared) {
+			warn.add("%s", effect)
+		}
 		objects[i] = p.Object
 	}
 	return objects, nil
@@ -99,6 +108,7 @@ func (l *lineage) claim(products []product) {
 	for i := range products {
 		if p := &products[i]; p.origin == nil {
 			p.choose(byKind[p.identities[0].Kind])
+			p.guessed = true
 		}
 	}
 }
@@ -135,7 +145,7 @@ func (p *product) choose(candidates []*origin) {
 	p.origin = slices.MaxFunc(best, func(a, b *origin) int {
 		return cmp.Compare(restyle.Resemblance(p.Root, a.Root), restyle.Resemblance(p.Root, b.Root))
 	})
-	p.origin.claimed = true
+	p.origin.claimed, p.guessed = true, len(best) > 1
 }
 
 func (p *product) style() ([]restyle.Ambiguity, error) {
@@ -145,11 +155,35 @@ func (p *product) style() ([]restyle.Ambiguity, error) {
 	identities := append(p.identities, p.origin.id)
 	var patches []restyle.Source
 	for _, patch := range p.origin.patches {
-		if patch.mayHaveChanged(p.resource, identities) {
+		if patch.mayName(identities) && patch.selects(p.Root) {
 			patches = append(patches, patch.Source)
 		}
 	}
 	return restyle.ApplyChecked(p.Root, p.origin.Source, patches)
+}
+
+// sideEffects looks for what kustomize did to the object without being asked.
+func (p *product) sideEffects(declared sideeffect.Build) []string {
+	if p.origin == nil || p.guessed {
+		return nil
+	}
+	var patches []sideeffect.Patch
+	for _, u := range p.origin.patches {
+		if !u.mayName(p.identities) {
+			continue
+		}
+		// Transformers and patches change labels, and only the first and last ones are known.
+		if first, last := u.selects(p.origin.Root), u.selects(p.Root); first || last {
+			patch := u.Patch
+			patch.Doubtful = first != last || !u.surelyNames(p.origin.id, p.ID())
+			patches = append(patches, patch)
+		}
+	}
+	written := p.origin.Source
+	if p.origin.generated {
+		written.Root = nil
+	}
+	return declared.Find(p.Root, written, patches)
 }
 
 // release is the kustomize program whose library is built in.

@@ -63,7 +63,7 @@ func checkManifest(doc restyle.Source) error {
 		return errorAt(doc, root, "this document is not a Kubernetes manifest: it is not a map")
 	case kind == "":
 		return errorAt(doc, root, "this document is not a Kubernetes manifest: missing kind")
-	case root.Text("metadata", "name") == "" && !manifest.IsListKind(kind):
+	case manifest.IDOf(root).Name == "" && !manifest.IsListKind(kind):
 		return errorAt(doc, root, "this %s is not a complete manifest: missing metadata.name", kind)
 	default:
 		return nil

@@ -11,8 +11,10 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
+	"renderplan.dev/renderplan/internal/render/sideeffect"
 )
 
 // A survey reads a tree of kustomizations in the order that kustomize will.
@@ -29,7 +31,9 @@ type survey struct {
 	// documents holds every manifest, patch and configuration, in which an error's cause is sought.
 	documents []restyle.Source
 	patches   []*patch
-	secrets   secrets
+	// declared gathers the vars and replacements of every kustomization.
+	declared sideeffect.Build
+	secrets  secrets
 }
 
 func newSurvey(fsys vfs.FS, opts Options) *survey {
@@ -175,6 +179,9 @@ func (s *survey) addObjects(docs []restyle.Source, objects *lineage) error {
 		return err
 	}
 	for _, m := range manifests {
+		if id := manifest.IDOf(m.Root); id.Generated {
+			return errorAt(m, m.Root, "this %s has no metadata.name, but %s", id.Kind, needsName)
+		}
 		s.secrets.addManifest(m.Root)
 		objects.add(m)
 	}

@@ -3,9 +3,11 @@ package kustomize
 import (
 	"slices"
 
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
+	"renderplan.dev/renderplan/internal/render/sideeffect"
 )
 
 // builtinVersion is the apiVersion of the configurations of kustomize's own plugins.
@@ -15,12 +17,16 @@ func (s *survey) transformers(sc scope) error {
 	if err := s.mergePatches(sc, items(sc.Root, "patchesStrategicMerge")); err != nil {
 		return err
 	}
-	for _, entry := range slices.Concat(items(sc.Root, "patches"), items(sc.Root, "patchesJson6902")) {
-		if err := s.patchEntry(sc, entry, "patch"); err != nil {
-			return err
-		}
+	if err := s.patchEntries(sc, "patches"); err != nil {
+		return err
 	}
 	sc.objects.rename(sc.first, settingText(sc.Root, "namePrefix"), settingText(sc.Root, "nameSuffix"), settingText(sc.Root, "namespace"))
+	if err := s.patchEntries(sc, "patchesJson6902"); err != nil {
+		return err
+	}
+	for _, entry := range items(sc.Root, "vars") {
+		s.declared.Vars = append(s.declared.Vars, settingText(entry, "name"))
+	}
 	if err := s.replacements(sc); err != nil {
 		return err
 	}
@@ -53,7 +59,8 @@ func (s *survey) transformer(sc scope) error {
 	case "ReplacementTransformer":
 		return s.replacements(sc)
 	case "ValueAddTransformer":
-		return s.loadIfNamed(sc, setting(sc.Root, "targetFilePath"))
+		_, err := s.loadIfNamed(sc, setting(sc.Root, "targetFilePath"))
+		return err
 	case "PrefixTransformer", "SuffixTransformer", "PrefixSuffixTransformer":
 		sc.objects.rename(sc.first, settingText(sc.Root, "prefix"), settingText(sc.Root, "suffix"), "")
 	case "NamespaceTransformer":
@@ -98,19 +105,45 @@ func (s *survey) pluginConfigs(sc scope, key string) ([]scope, error) {
 
 func (s *survey) replacements(sc scope) error {
 	for _, entry := range items(sc.Root, "replacements") {
-		if err := s.loadIfNamed(sc, setting(entry, "path")); err != nil {
+		docs, err := s.loadIfNamed(sc, setting(entry, "path"))
+		if err != nil {
 			return err
+		}
+		s.noteReplaced(entry)
+		for _, doc := range docs {
+			s.noteReplaced(doc.Root)
 		}
 	}
 	return nil
 }
 
-func (s *survey) loadIfNamed(sc scope, name *yamltext.Node) error {
-	if name.Text() == "" {
-		return nil
+// noteReplaced records the fields that a replacement, or a list of them, writes to. A path that cannot be read stands for all.
+func (s *survey) noteReplaced(replacement *yamltext.Node) {
+	for _, item := range replacement.Items {
+		s.noteReplaced(item)
 	}
-	_, err := s.load(sc, name)
-	return err
+	for _, target := range items(replacement, "targets") {
+		for _, text := range items(target, "fieldPaths") {
+			path, _ := fieldpath.Parse(text.Value)
+			s.declared.Replaced = append(s.declared.Replaced, path)
+		}
+	}
+}
+
+func (s *survey) loadIfNamed(sc scope, name *yamltext.Node) ([]restyle.Source, error) {
+	if name.Text() == "" {
+		return nil, nil
+	}
+	return s.load(sc, name)
+}
+
+func (s *survey) patchEntries(sc scope, key string) error {
+	for _, entry := range items(sc.Root, key) {
+		if err := s.patchEntry(sc, entry, "patch"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // mergePatches surveys a list whose entries are each a path or a patch.
@@ -156,7 +189,7 @@ func (s *survey) addPatches(sc scope, entry *yamltext.Node, read func(scope, *ya
 			}
 		}
 		for _, body := range bodies {
-			p := &patch{Source: body, target: selectorOf(target), line: body.Offset + body.Root.Style.Line}
+			p := &patch{Patch: sideeffect.Patch{Source: body, Line: body.Offset + body.Root.Style.Line}, target: selectorOf(target)}
 			s.secrets.addPatch(p)
 			s.addPatch(sc, p)
 		}
@@ -168,6 +201,6 @@ func (s *survey) addPatch(sc scope, p *patch) {
 	p.dir = sc.dir
 	s.patches = append(s.patches, p)
 	for _, o := range sc.objects.origins[sc.first:] {
-		o.patches = append(o.patches, p)
+		o.patches = append(o.patches, use{patch: p, name: o.expected})
 	}
 }

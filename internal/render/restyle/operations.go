@@ -23,7 +23,7 @@ func (s *styler) placeOperations(patch *Source, rank int, earlier []model) {
 		if position == 0 {
 			op = withOpeningComment(op, patch.Root)
 		}
-		path := pointer(op.Text("path"))
+		path := Pointer(op.Text("path"))
 		if len(path) == 0 {
 			continue
 		}
@@ -31,7 +31,7 @@ func (s *styler) placeOperations(patch *Source, rank int, earlier []model) {
 		switch op.Text("op") {
 		case "add", "replace":
 		case "copy", "move":
-			m = moved(pointer(op.Text("from")), m.key, earlier)
+			m = moved(Pointer(op.Text("from")), m.key, earlier)
 		default:
 			continue
 		}
@@ -163,8 +163,8 @@ func editedElement(list, guess, value *yamltext.Node, indexed bool) *yamltext.No
 	return best
 }
 
-// pointer splits a JSON pointer into its segments.
-func pointer(text string) []string {
+// Pointer splits a JSON pointer into its segments.
+func Pointer(text string) []string {
 	segments := strings.Split(text, "/")[1:]
 	for i, segment := range segments {
 		segments[i] = strings.ReplaceAll(strings.ReplaceAll(segment, "~1", "/"), "~0", "~")

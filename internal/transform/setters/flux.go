@@ -41,8 +41,8 @@ func (p imagePolicy) value(f field, supplied map[string]string, _ limit.Limits) 
 		return nil, err
 	}
 	// As a number, the tag 1.10 would name the image 1.1.
-	if typed := yamltext.Typed(f.node, text); typed.Value == text || text == f.node.Spelling() {
-		return typed, nil
+	if value := typed(f.node, text); value.Value == text || text == f.node.Spelling() {
+		return value, nil
 	}
 	return yamltext.NewString(text), nil
 }

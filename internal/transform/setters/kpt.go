@@ -52,11 +52,11 @@ func (p pattern) value(f field, supplied map[string]string, limits limit.Limits)
 	})
 	r := recovery{names: names, literals: literals, supplied: supplied, current: f.node.Spelling()}
 	if len(missing) == 0 {
-		return yamltext.Typed(f.node, r.fill(make([]string, len(names)))), nil
+		return typed(f.node, r.fill(make([]string, len(names)))), nil
 	}
 	results := r.results()
 	if len(results) == 1 {
-		return yamltext.Typed(f.node, results[0]), nil
+		return typed(f.node, results[0]), nil
 	}
 	problem := "does not fit"
 	if len(results) > 1 {
@@ -64,6 +64,14 @@ func (p pattern) value(f field, supplied map[string]string, limits limit.Limits)
 	}
 	return nil, fmt.Errorf("the current value %q %s the pattern %s; supply %s too",
 		f.show(f.node), problem, p, strings.Join(missing, " and "))
+}
+
+// typed gives text the field's type. A null has none, so it becomes a string even if text is "" or "null".
+func typed(field *yamltext.Node, text string) *yamltext.Node {
+	if field.Kind == yamltext.Null {
+		return yamltext.NewString(text)
+	}
+	return yamltext.Typed(field, text)
 }
 
 // parseList reads a list marker's value. Its errors leave out the cause, which could quote a Secret's value.

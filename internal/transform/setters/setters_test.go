@@ -58,6 +58,8 @@ func TestOneValue(t *testing.T) {
 		{"true", "false", "false"},
 		{"true", "no", `"no"`},
 		{"null", "1", `"1"`},
+		{"null", "null", `"null"`},
+		{"~", "~", `"~"`},
 		{"&a !!str 1", "2", `&a !!str "2"`},
 	} {
 		line := func(value string) string { return "é: é\nkey:   " + value + "  # kpt-set: ${v}\nlast: 1" }
