@@ -23,6 +23,9 @@ const (
 	reasonWarnings  = "NewWarnings"
 	reasonRemoved   = "Removed"
 	reasonOrphaned  = "Orphaned"
+
+	reasonPreviewFailed    = "PreviewFailed"
+	reasonPreviewRecovered = "PreviewRecovered"
 )
 
 // A notice is one event.

@@ -17,6 +17,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -66,7 +67,9 @@ func Run(ctx context.Context, opts Options, eng *engine.Engine) error {
 		metrics: newMetrics(ctrlmetrics.Registry, eng.WorkerRestarts),
 		backoff: fluxcontroller.GetRateLimiter(opts.retry),
 	}
-	if err := r.watch(ctx, mgr, opts); err != nil {
+	previews := &previewer{runs: r, engine: eng.NewPreviewer(), plans: map[types.NamespacedName]*previewState{}}
+	defer previews.engine.Close()
+	if err := r.watch(ctx, mgr, previews, opts); err != nil {
 		return err
 	}
 	if err := r.receiveWebhooks(ctx, mgr, opts.webhookAddress, watched); err != nil {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/publish/preview"
 )
 
 // metrics has a series for each plan only where an alert needs one.
@@ -16,6 +17,8 @@ type metrics struct {
 	stages           *prometheus.HistogramVec
 	pushRetries      prometheus.Counter
 	ready, suspended *prometheus.GaugeVec
+	previews         *prometheus.CounterVec
+	previewsReady    *prometheus.GaugeVec
 }
 
 func newMetrics(registry prometheus.Registerer, workerRestarts func() int) *metrics {
@@ -39,6 +42,12 @@ func newMetrics(registry prometheus.Registerer, workerRestarts func() int) *metr
 		}),
 		ready: factory.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "renderplan_plan_ready", Help: "1 if the plan's last run succeeded, else 0.",
+		}, []string{"namespace", "name"}),
+		previews: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "renderplan_previews_total", Help: "Renders of pull requests, by result: passed, failed or untouched.",
+		}, []string{"result"}),
+		previewsReady: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "renderplan_plan_previews_ready", Help: "1 if the plan could report on all of its source's pull requests, else 0.",
 		}, []string{"namespace", "name"}),
 		suspended: factory.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "renderplan_plan_suspended", Help: "1 if the plan is suspended, else 0.",
@@ -76,6 +85,13 @@ func (m *metrics) observePlan(rp *v1alpha1.RenderPlan) {
 	value := map[bool]float64{true: 1}
 	m.ready.WithLabelValues(rp.Namespace, rp.Name).Set(value[conditions.IsTrue(rp, meta.ReadyCondition)])
 	m.suspended.WithLabelValues(rp.Namespace, rp.Name).Set(value[rp.Spec.Suspend])
+}
+
+func (m *metrics) observePreviews(rp *v1alpha1.RenderPlan, outcome preview.Outcome, err error) {
+	m.previews.WithLabelValues("passed").Add(float64(outcome.Passed))
+	m.previews.WithLabelValues("failed").Add(float64(outcome.Failed))
+	m.previews.WithLabelValues("untouched").Add(float64(outcome.Untouched))
+	m.previewsReady.WithLabelValues(rp.Namespace, rp.Name).Set(map[bool]float64{true: 1}[err == nil])
 }
 
 func (m *metrics) forget(plan types.NamespacedName) {

@@ -20,19 +20,20 @@ const off = "0"
 
 // Options are the controller's flags. AddFlags gives them their defaults.
 type Options struct {
-	kubeconfig     string
-	namespace      string
-	allNamespaces  bool
-	labelSelector  string
-	concurrent     int
-	metricsAddress string
-	probeAddress   string
-	webhookAddress string
-	eventsAddress  string
-	election       leaderelection.Options
-	retry          fluxcontroller.RateLimiterOptions
-	jitter         jitter.IntervalOptions
-	log            logger.Options
+	kubeconfig         string
+	namespace          string
+	allNamespaces      bool
+	labelSelector      string
+	concurrent         int
+	concurrentPreviews int
+	metricsAddress     string
+	probeAddress       string
+	webhookAddress     string
+	eventsAddress      string
+	election           leaderelection.Options
+	retry              fluxcontroller.RateLimiterOptions
+	jitter             jitter.IntervalOptions
+	log                logger.Options
 }
 
 // AddFlags binds the options to flags.
@@ -46,6 +47,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.labelSelector, "watch-label-selector", "",
 		"Run only the plans whose labels match, such as sharding.fluxcd.io/key=shard1")
 	flags.IntVar(&o.concurrent, "concurrent", 8, "Number of plans that run at once")
+	flags.IntVar(&o.concurrentPreviews, "concurrent-previews", 2, "Number of plans that preview pull requests at once")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Address of /metrics; 0 turns it off")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz; 0 turns them off")
 	flags.StringVar(&o.webhookAddress, "webhook-bind-address", off, "Address for push webhooks; 0 turns them off")
@@ -60,6 +62,9 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 }
 
 func (o *Options) validate() error {
+	if o.concurrentPreviews < 1 {
+		return errors.New("--concurrent-previews must be at least 1")
+	}
 	if o.concurrent < 1 {
 		return errors.New("--concurrent must be at least 1")
 	}

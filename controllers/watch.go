@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"errors"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	fluxcontroller "github.com/fluxcd/pkg/runtime/controller"
@@ -22,21 +23,20 @@ import (
 // referenceIndex finds plans by what they name, as "Secret/NAME" or "ConfigMap/NAME".
 const referenceIndex = "references"
 
-// watch has a plan run when it, or a Secret or ConfigMap that it names, changes.
-func (r *reconciler) watch(ctx context.Context, mgr ctrl.Manager, opts Options) error {
+// watch has a plan run, and its previews updated, when it, or a Secret or ConfigMap that it names, changes.
+func (r *reconciler) watch(ctx context.Context, mgr ctrl.Manager, previews *previewer, opts Options) error {
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.RenderPlan{}, referenceIndex, references); err != nil {
 		return err
 	}
 	changed := builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})
-	return ctrl.NewControllerManagedBy(mgr).
-		For(&v1alpha1.RenderPlan{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: asksForRun})).
-		WatchesMetadata(&corev1.Secret{}, r.plansThatName("Secret"), changed).
-		WatchesMetadata(&corev1.ConfigMap{}, r.plansThatName("ConfigMap"), changed).
-		WithOptions(controller.Options{
-			MaxConcurrentReconciles: opts.concurrent,
-			RateLimiter:             fluxcontroller.GetRateLimiter(opts.retry),
-		}).
-		Complete(r)
+	queue := func(name string, concurrent int) *builder.Builder {
+		return ctrl.NewControllerManagedBy(mgr).Named(name).
+			For(&v1alpha1.RenderPlan{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: asksForRun})).
+			WatchesMetadata(&corev1.Secret{}, r.plansThatName("Secret"), changed).
+			WatchesMetadata(&corev1.ConfigMap{}, r.plansThatName("ConfigMap"), changed).
+			WithOptions(controller.Options{MaxConcurrentReconciles: concurrent, RateLimiter: fluxcontroller.GetRateLimiter(opts.retry)})
+	}
+	return errors.Join(queue("renderplan", opts.concurrent).Complete(r), queue("preview", opts.concurrentPreviews).Complete(previews))
 }
 
 // asksForRun is false for our own writes. Deleting a plan that has a finalizer

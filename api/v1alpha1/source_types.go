@@ -9,6 +9,7 @@ type SecretRef struct {
 }
 
 // Source is a Git repository and a ref in it.
+// +kubebuilder:validation:XValidation:rule="!has(self.pullRequests) || !has(self.ref) || !(has(self.ref.tag) || has(self.ref.semver) || has(self.ref.commit))",message="pullRequests needs a source that follows a branch"
 type Source struct {
 	// URL is an `https://`, `http://`, `ssh://` or `git@host:org/repo` address.
 	// +kubebuilder:validation:MinLength=1
@@ -35,6 +36,10 @@ type Source struct {
 	// Webhook lets a push webhook start a run at once.
 	// +optional
 	Webhook *Webhook `json:"webhook,omitempty"`
+
+	// PullRequests has the operator put a rendered diff and a commit status on each open pull request into the source's branch.
+	// +optional
+	PullRequests *SourcePullRequests `json:"pullRequests,omitempty"`
 }
 
 // GitRef chooses a commit in one of four ways.

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -15,21 +16,31 @@ import (
 	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
-// A delivery is one announced push. Nothing in it is trusted until a token has proved it.
+// A delivery is one announced push, or an event of a pull request. Nothing in it is trusted until a token has proved it.
 type delivery struct {
 	repositories  []string // as repositoryKey gives them
-	ref           string
+	ref           string   // for a pull request, its base branch
+	pullRequest   bool
 	defaultBranch string // "" if the forge did not say
 	provedBy      func(token []byte) bool
 }
 
 var errNotPush = errors.New("not a push")
 
-// payload holds the fields that GitHub, Gitea and GitLab send with a push.
+// payload holds the fields that GitHub, Gitea and GitLab send with a push or a pull request.
 type payload struct {
 	Ref        string     `json:"ref"`
 	Repository repository `json:"repository"`
 	Project    repository `json:"project"`
+
+	PullRequest struct {
+		Base struct {
+			Ref string `json:"ref"`
+		} `json:"base"`
+	} `json:"pull_request"`
+	MergeRequest struct {
+		TargetBranch string `json:"target_branch"`
+	} `json:"object_attributes"`
 }
 
 type repository struct {
@@ -60,6 +71,9 @@ func parseDelivery(header http.Header, body []byte) (delivery, error) {
 		return delivery{}, errors.New("the body is not the JSON of a push")
 	}
 	d := delivery{ref: push.Ref, provedBy: provedBy}
+	if base := cmp.Or(push.PullRequest.Base.Ref, push.MergeRequest.TargetBranch); base != "" {
+		d.ref, d.pullRequest = "refs/heads/"+base, true
+	}
 	for _, r := range []repository{push.Repository, push.Project} {
 		if r.DefaultBranch != "" {
 			d.defaultBranch = r.DefaultBranch
@@ -81,11 +95,11 @@ func parseDelivery(header http.Header, body []byte) (delivery, error) {
 func proof(header http.Header, body, text []byte) (func(token []byte) bool, error) {
 	gitea, github, gitlab := header.Get("X-Gitea-Event"), header.Get("X-GitHub-Event"), header.Get("X-Gitlab-Event")
 	switch {
-	case gitea == "push":
+	case gitea == "push", gitea == "pull_request":
 		return signed(text, header.Get("X-Gitea-Signature")), nil
-	case github == "push":
+	case github == "push", github == "pull_request" && gitea == "":
 		return signed(body, strings.TrimPrefix(header.Get("X-Hub-Signature-256"), "sha256=")), nil
-	case gitlab == "Push Hook", gitlab == "Tag Push Hook":
+	case gitlab == "Push Hook", gitlab == "Tag Push Hook", gitlab == "Merge Request Hook":
 		return carried(header.Get("X-Gitlab-Token")), nil
 	case gitea+github+gitlab == "":
 		return nil, errors.New("this is not a webhook of GitHub, GitLab or Gitea: it has no event header")

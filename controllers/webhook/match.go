@@ -17,6 +17,11 @@ func Subscription(rp *v1alpha1.RenderPlan) string {
 	return giturl.Identity(rp.Spec.Source.URL)
 }
 
+// concerns reports whether the plan has something to do after the delivery.
+func (d delivery) concerns(source v1alpha1.Source) bool {
+	return (!d.pullRequest || source.PullRequests != nil) && d.moves(source.Ref)
+}
+
 // moves reports whether the push can have changed the commit that ref names.
 func (d delivery) moves(ref *v1alpha1.GitRef) bool {
 	branch, isBranch := strings.CutPrefix(d.ref, "refs/heads/")

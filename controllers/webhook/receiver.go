@@ -1,4 +1,4 @@
-// Package webhook turns the push webhooks of GitHub, GitLab and Gitea into
+// Package webhook turns the push and pull request webhooks of GitHub, GitLab and Gitea into
 // requests for a run. A webhook only says when to look: what is rendered is
 // always read from the repository.
 package webhook
@@ -147,7 +147,7 @@ func (r *Receiver) deliver(ctx context.Context, d delivery) (proved bool) {
 				verdicts[secret] = r.proves(ctx, secret, d)
 			}
 			proved = proved || verdicts[secret]
-			if verdicts[secret] && !rp.Spec.Suspend && d.moves(rp.Spec.Source.Ref) {
+			if verdicts[secret] && !rp.Spec.Suspend && d.concerns(rp.Spec.Source) {
 				r.burst.add(types.NamespacedName{Namespace: rp.Namespace, Name: rp.Name})
 			}
 		}

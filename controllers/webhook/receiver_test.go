@@ -175,6 +175,24 @@ func TestPushRunsThePlansOnItsRef(t *testing.T) {
 	}
 }
 
+func TestAPullRequestRunsThePlansThatPreviewItsBase(t *testing.T) {
+	plans := []v1alpha1.RenderPlan{
+		planOn("main", httpURL, "hook", nil), planOn("dev", httpURL, "hook", &v1alpha1.GitRef{Branch: "dev"}), planOn("no-previews", httpURL, "hook", nil),
+	}
+	plans[0].Spec.Source.PullRequests, plans[1].Spec.Source.PullRequests = &v1alpha1.SourcePullRequests{}, &v1alpha1.SourcePullRequests{}
+	pull := fmt.Sprintf(`{"action":"opened","pull_request":{"base":{"ref":"main"},"head":{"ref":"dev"}},"repository":{"clone_url":%q,"default_branch":"main"}}`, httpURL)
+	merge := fmt.Sprintf(`{"object_attributes":{"target_branch":"main","source_branch":"dev"},"project":{"git_http_url":%q,"default_branch":"main"}}`, httpURL)
+	for name, r := range map[string]request{
+		"GitHub": {map[string]string{"X-GitHub-Event": "pull_request", "X-Hub-Signature-256": "sha256=" + sign(token, pull)}, pull},
+		"Gitea":  {map[string]string{"X-Gitea-Event": "pull_request", "X-Gitea-Signature": sign(token, pull)}, pull},
+		"GitLab": {map[string]string{"X-Gitlab-Event": "Merge Request Hook", "X-Gitlab-Token": token}, merge},
+	} {
+		if answer, runs := send(t, plans, r); answer != "202 accepted" || !slices.Equal(runs, []string{"main"}) {
+			t.Errorf("%s: answer %q, runs %v", name, answer, runs)
+		}
+	}
+}
+
 func TestRefusalsAreAllAlike(t *testing.T) {
 	const want = "401 the token is wrong, or no plan takes webhooks from this repository"
 	for name, c := range map[string]struct{ address, secret, key string }{

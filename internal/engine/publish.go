@@ -132,7 +132,7 @@ func (r *run) propose(ctx context.Context, out *output, state *publish.State, c 
 	if err != nil {
 		return publish.Proposal{}, err
 	}
-	if git := r.plan.Spec.Output.Git; hold != nil && (git == nil || git.PullRequest == nil) {
+	if hold != nil && r.holdStops() {
 		if r.Approve != "" {
 			return publish.Proposal{}, fmt.Errorf("%w (the approval %.40q is not the digest of these removals)", hold.Err(), r.Approve)
 		}
@@ -148,6 +148,12 @@ func (r *run) propose(ctx context.Context, out *output, state *publish.State, c 
 	return publish.Proposal{Files: c.Files, Sources: c.Sources, Provenance: provenance, Describe: func() (review.Description, error) {
 		return review.Describe(c.Delta, r.reviewContext(c, hold))
 	}}, nil
+}
+
+// holdStops is false if held removals go into a pull request, whose merging approves them.
+func (r *run) holdStops() bool {
+	git := r.plan.Spec.Output.Git
+	return git == nil || git.PullRequest == nil
 }
 
 // reviewed reports whether a run writes even where the files are the same: it

@@ -106,10 +106,12 @@ func (r *run) resolve(ctx context.Context, ref gitrepo.Ref) error {
 }
 
 // fetch opens the resolved commit, if its signature passes.
-func (r *run) fetch(ctx context.Context) error {
+func (r *run) fetch(ctx context.Context) error { return r.fetchRevision(ctx, r.revision) }
+
+func (r *run) fetchRevision(ctx context.Context, revision gitrepo.Revision) error {
 	defer r.timed(StageFetch)()
 	var err error
-	if r.commit, err = r.listing.Fetch(ctx, r.revision); err != nil {
+	if r.commit, err = r.listing.Fetch(ctx, revision); err != nil {
 		return err
 	}
 	r.tree = source.FromCommit(r.commit)

@@ -24,9 +24,11 @@ type Plan struct {
 	Ref     gitrepo.Ref
 	aliases []string
 	Signers Secret // the keys of source.verify
-	Targets []Target
-	Remotes []Remote
-	Ignore  []fieldpath.Path // of spec.review
+	// PreviewSecret is that of source.pullRequests, if it names one.
+	PreviewSecret Secret
+	Targets       []Target
+	Remotes       []Remote
+	Ignore        []fieldpath.Path // of spec.review
 
 	Git            *Git // nil without output.git
 	RegistrySecret Secret
@@ -99,6 +101,7 @@ type Use struct {
 	FetchSource bool // fetches spec.source
 	ReadOutput  bool
 	WriteOutput bool
+	Preview     bool // reports on the source's pull requests
 	// User means that the user's own credentials stand in for a Git or registry Secret that is absent.
 	User bool
 }
@@ -106,6 +109,11 @@ type Use struct {
 // New resolves a plan for a run of the controller.
 func New(ctx context.Context, rp *v1alpha1.RenderPlan, in Inputs) (*Plan, error) {
 	return Resolve(ctx, rp, in, Use{Render: true, FetchSource: true, ReadOutput: true, WriteOutput: true})
+}
+
+// ForPreviews resolves what previews of the source's pull requests take, which is nothing of the output.
+func ForPreviews(ctx context.Context, rp *v1alpha1.RenderPlan, in Inputs) (*Plan, error) {
+	return Resolve(ctx, rp, in, Use{Render: true, FetchSource: true, Preview: true})
 }
 
 // ForRemoval resolves only what removing the plan's files takes.

@@ -26,6 +26,9 @@ func References(rp *v1alpha1.RenderPlan) (secrets, configMaps []string) {
 	if s.Source.Verify != nil {
 		refs = append(refs, &s.Source.Verify.SecretRef)
 	}
+	if s.Source.PullRequests != nil {
+		refs = append(refs, s.Source.PullRequests.SecretRef)
+	}
 	for _, remote := range s.Build.Remotes {
 		refs = append(refs, remote.SecretRef)
 	}
@@ -78,6 +81,9 @@ func (r *resolver) fill(ctx context.Context, p *Plan) error {
 		if verify := p.Spec.Source.Verify; verify != nil {
 			p.Signers = r.secret(ctx, spec.Child("source", "verify"), verify.SecretRef.Name, false)
 		}
+	}
+	if pr := p.Spec.Source.PullRequests; r.use.Preview && pr != nil {
+		p.PreviewSecret = r.credentials(ctx, spec.Child("source", "pullRequests"), pr.SecretRef)
 	}
 	if r.use.Render {
 		shared := r.setters(ctx, spec, p.Spec.Setters, nil)

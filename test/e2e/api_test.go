@@ -57,6 +57,7 @@ func validation(t team) {
 		"spec.interval":                         {"interval": "1d"},
 		"spec.checks.maxDeletePercent":          {"checks": "{maxDeletePercent: 101}"},
 		".spec.intervall: field not declared":   {"intervall": "1m"},
+		"needs a source that follows a branch":  {"source": "{url: 'https://h/o/r', ref: {tag: v1}, pullRequests: {provider: gitea}}"},
 		"set pullRequest or promoter, not both": {"output": "{git: {branch: b, pullRequest: {provider: gitea}, promoter: {}}}"},
 		"oci would bypass the review":           {"output": "{git: {branch: b, pullRequest: {provider: gitea}}, oci: {url: 'oci://r/a'}}"},
 		"Delete would bypass the review":        {"output": "{git: {branch: b, promoter: {}}}", "deletionPolicy": "Delete"},

@@ -49,6 +49,8 @@ func TestWithGitea(t *testing.T) {
 	t.Run("HTTP", func(t *testing.T) { f.overHTTP(newTeam(t, c)) })
 	t.Run("SSH and OCI", func(t *testing.T) { f.overSSH(newTeam(t, c)) })
 	t.Run("credentials", func(t *testing.T) { f.credentials(newTeam(t, c)) })
+	t.Run("previews", func(t *testing.T) { f.previews(newTeam(t, c)) })
+	t.Run("previews by polling", func(t *testing.T) { f.polledPreviews(newTeam(t, c)) })
 	t.Run("webhook", func(t *testing.T) { f.webhook(newTeam(t, c)) })
 }
 

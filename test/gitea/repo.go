@@ -114,11 +114,11 @@ func (r *Repo) Files(t testing.TB, ref string) map[string]string {
 	return files
 }
 
-// AddWebhook makes the server post each push to url, signed with token.
+// AddWebhook makes the server post each push and each event of a pull request to url, signed with token.
 func (r *Repo) AddWebhook(t testing.TB, url, token string) {
 	t.Helper()
 	_, _, err := r.server.API.CreateRepoHook(r.Owner, r.Name, sdk.CreateHookOption{
-		Type: sdk.HookTypeGitea, Events: []string{"push"}, Active: true,
+		Type: sdk.HookTypeGitea, Events: []string{"push", "pull_request"}, Active: true,
 		Config: map[string]string{"url": url, "content_type": "json", "secret": token},
 	})
 	must(t, err)

@@ -875,6 +875,54 @@ spec:
                     items:
                       type: string
                     type: array
+                  pullRequests:
+                    description: PullRequests has the operator put a rendered diff
+                      and a commit status on each open pull request into the source's
+                      branch.
+                    properties:
+                      alwaysSetStatus:
+                        description: |-
+                          AlwaysSetStatus also sets a passing status on pull requests that change
+                          nothing in this plan, so that the branch's rules can require it.
+                        type: boolean
+                      apiURL:
+                        description: APIURL is the forge's API address. The default
+                          is derived from the source's URL.
+                        type: string
+                      forks:
+                        description: |-
+                          Forks also previews pull requests from forks. Their authors can then
+                          read, in the comment, whatever the plan may fetch and the values that it sets.
+                        type: boolean
+                      provider:
+                        description: Provider is the kind of forge.
+                        enum:
+                        - gitea
+                        - github
+                        - gitlab
+                        type: string
+                      secretRef:
+                        description: SecretRef names the credentials for the API.
+                          The default is the source's.
+                        properties:
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      statusName:
+                        description: |-
+                          StatusName names the commit status, and tells this plan's comment from those of
+                          others. The default is `renderplan/<namespace>/<name>`. Set it if plans in two clusters have one name.
+                        maxLength: 200
+                        pattern: ^[A-Za-z0-9][A-Za-z0-9._/-]*$
+                        type: string
+                    required:
+                    - provider
+                    type: object
                   ref:
                     description: Ref chooses the commit. The default is the remote's
                       HEAD.
@@ -957,6 +1005,10 @@ spec:
                 required:
                 - url
                 type: object
+                x-kubernetes-validations:
+                - message: pullRequests needs a source that follows a branch
+                  rule: '!has(self.pullRequests) || !has(self.ref) || !(has(self.ref.tag)
+                    || has(self.ref.semver) || has(self.ref.commit))'
               suspend:
                 description: Suspend stops runs. What is published stays, even if
                   the plan is deleted.

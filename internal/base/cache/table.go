@@ -30,6 +30,8 @@ type Table[T any] struct {
 	Dir Dir
 	// Keep is how many values an entry holds.
 	Keep int
+	// ReadOnly makes Add do nothing.
+	ReadOnly bool
 }
 
 // Values yields the undamaged values under key, newest first.
@@ -47,7 +49,7 @@ func (t Table[T]) Values(key Key) iter.Seq[*T] {
 
 // Add makes value the newest under key.
 func (t Table[T]) Add(key Key, value *T) {
-	if t.Dir.Path == "" {
+	if t.Dir.Path == "" || t.ReadOnly {
 		return
 	}
 	data, err := json.Marshal(value)

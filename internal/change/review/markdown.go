@@ -70,6 +70,13 @@ func FailureMarkdown(c Context) string {
 	return b.String()
 }
 
+// UnchangedMarkdown is the comment for a change that renders as its base does.
+func UnchangedMarkdown(c Context) string {
+	var b strings.Builder
+	writeHeading(&b, c)
+	return b.String() + "This changes nothing that the plan renders.\n"
+}
+
 func writeHeading(b *strings.Builder, c Context) {
 	if c.Hold != nil {
 		writeHold(b, c, "These removals need approval, with the digest "+code(c.Hold.Digest, nameWidth)+".")
@@ -146,7 +153,7 @@ func writeHold(b *strings.Builder, c Context, lead string) {
 
 // writeOverview writes the totals and a row for each target, those with removals first.
 func writeOverview(b *strings.Builder, d *delta.Delta, remarks []string) {
-	b.WriteString(strings.Join(append([]string{totals(d)}, remarks...), " ") + "\n")
+	b.WriteString(strings.Join(append([]string{Totals(d)}, remarks...), " ") + "\n")
 
 	var targets []string
 	counts := map[string]*Counts{}

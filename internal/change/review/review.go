@@ -115,8 +115,8 @@ func count(d *delta.Delta) (n Counts) {
 	return n
 }
 
-// totals says in a sentence how much changes.
-func totals(d *delta.Delta) string {
+// Totals says in a sentence how much changes.
+func Totals(d *delta.Delta) string {
 	n := count(d)
 	var parts []string
 	for a := removed; a <= added; a++ {

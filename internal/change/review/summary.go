@@ -70,7 +70,7 @@ func summarize(d *delta.Delta, c Context, o *outline) *Summary {
 		Plan: inertLine(c.Plan, nameWidth), SourceURL: inertLine(c.SourceURL, 2*nameWidth), SourceRevision: inertLine(c.SourceRevision, 2*nameWidth),
 		Subject: inertLine(cmp.Or(subject, "Render "+c.Plan), subjectWidth), Body: inertBody(c.Body),
 		AuthorName: inertLine(c.AuthorName, 50), AuthorEmail: inertLine(c.AuthorEmail, 60),
-		Counts: count(d), Totals: totals(d), Listing: o.listing(), Held: c.Held, Ignored: o.ignoredFields, remarks: o.remarks(c),
+		Counts: count(d), Totals: Totals(d), Listing: o.listing(), Held: c.Held, Ignored: o.ignoredFields, remarks: o.remarks(c),
 	}
 	for _, warning := range c.Warnings[:min(len(c.Warnings), mostWarnings)] {
 		s.Warnings = append(s.Warnings, inertLine(warning, lineWidth))

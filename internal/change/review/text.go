@@ -77,7 +77,7 @@ func Listing(w io.Writer, d *delta.Delta, c Context, colour bool) error {
 }
 
 func (p printer) finish(d *delta.Delta, c Context, o *outline) error {
-	p.put(bold, totals(d))
+	p.put(bold, Totals(d))
 	for _, remark := range o.remarks(c) {
 		p.put(plain, remark)
 	}

@@ -28,6 +28,7 @@ type githubPull struct {
 
 type githubBranch struct {
 	Ref  string `json:"ref"`
+	SHA  string `json:"sha"`
 	Repo struct {
 		ID int `json:"id"`
 	} `json:"repo"`
@@ -54,9 +55,14 @@ func GitHub(t testing.TB, repo string, rest http.Handler) *Server {
 		"POST /pulls/{number}/requested_reviewers": g.numbered(g.addReviewers),
 		"POST /issues/{number}/labels":             g.numbered(g.addLabels),
 		"GET /issues/{number}/events":              g.numbered(g.events),
+		"GET /issues/{number}/comments":            g.numbered(g.comments),
+		"POST /issues/{number}/comments":           g.numbered(g.addComment),
+		"PATCH /issues/comments/{comment}":         g.editComment,
+		"POST /statuses/{commit}":                  g.addStatus,
 	} {
 		g.route(strings.Replace(route, " ", " /api/v3/repos/"+repo, 1), g.authorized, handle)
 	}
+	g.route("GET /api/v3/user", g.authorized, g.user)
 	return g.Server
 }
 
@@ -67,7 +73,7 @@ func (g github) authorized(r *http.Request) bool {
 func (g github) show(p *Pull) githubPull {
 	shown := githubPull{
 		Number: p.Number, URL: fmt.Sprintf("%s/%s/pull/%d", g.URL, g.repo, p.Number), State: "open",
-		Title: p.Title, Body: p.Body, Draft: p.Draft, Head: githubBranch{Ref: p.Head}, Base: githubBranch{Ref: p.Base},
+		Title: p.Title, Body: p.Body, Draft: p.Draft, Head: githubBranch{Ref: p.Head, SHA: p.Commit}, Base: githubBranch{Ref: p.Base},
 	}
 	shown.Base.Repo.ID, shown.Head.Repo.ID = 1, 1
 	if p.Fork {
@@ -89,6 +95,10 @@ func (g github) list(w http.ResponseWriter, r *http.Request) {
 	items, next := page(g.Server, r, func(p *Pull) bool {
 		return (state == "all" || state == g.show(p).State) && cmp.Or(head, p.Head) == p.Head && cmp.Or(base, p.Base) == p.Base
 	}, g.show)
+	replyGitHubPage(g, w, r, items, next)
+}
+
+func replyGitHubPage[T any](g github, w http.ResponseWriter, r *http.Request, items []T, next int) {
 	if next != 0 {
 		query := r.URL.Query()
 		query.Set("page", strconv.Itoa(next))

@@ -23,6 +23,7 @@ type gitlabRequest struct {
 	TargetBranch  string       `json:"target_branch"`
 	SourceProject int          `json:"source_project_id"`
 	TargetProject int          `json:"target_project_id"`
+	SHA           string       `json:"sha"`
 	Reviewers     []gitlabUser `json:"reviewers"`
 }
 
@@ -43,10 +44,13 @@ type gitlab struct {
 func GitLab(t testing.TB, project string, rest http.Handler) *Server {
 	g := gitlab{start(t, rest), project}
 	for route, handle := range map[string]http.HandlerFunc{
-		"GET ":          g.list,
-		"POST ":         g.create,
-		"GET /{number}": g.numbered(func(w http.ResponseWriter, _ *http.Request, p *Pull) { reply(w, http.StatusOK, g.show(p)) }),
-		"PUT /{number}": g.numbered(g.update),
+		"GET ":                          g.list,
+		"POST ":                         g.create,
+		"GET /{number}":                 g.numbered(func(w http.ResponseWriter, _ *http.Request, p *Pull) { reply(w, http.StatusOK, g.show(p)) }),
+		"PUT /{number}":                 g.numbered(g.update),
+		"GET /{number}/notes":           g.numbered(g.notes),
+		"POST /{number}/notes":          g.numbered(g.addNote),
+		"PUT /{number}/notes/{comment}": g.editNote,
 	} {
 		g.route(strings.Replace(route, " ", " /api/v4/projects/{project}/merge_requests", 1), g.authorized, func(w http.ResponseWriter, r *http.Request) {
 			if r.PathValue("project") != project {
@@ -60,6 +64,8 @@ func GitLab(t testing.TB, project string, rest http.Handler) *Server {
 		users := []gitlabUser{userNamed(r.FormValue("username"))}
 		reply(w, http.StatusOK, slices.DeleteFunc(users, func(u gitlabUser) bool { return u.ID == 0 }))
 	})
+	g.route("GET /api/v4/user", g.authorized, func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, gitlabUser{ID: Self}) })
+	g.route("POST /api/v4/projects/{project}/statuses/{commit}", g.authorized, g.addStatus)
 	return g.Server
 }
 
@@ -70,7 +76,7 @@ func (g gitlab) authorized(r *http.Request) bool {
 func (g gitlab) show(p *Pull) gitlabRequest {
 	shown := gitlabRequest{
 		ID: 1000 + p.Number, IID: p.Number, URL: fmt.Sprintf("%s/%s/-/merge_requests/%d", g.URL, g.project, p.Number), State: "opened",
-		Title: p.Title, Description: p.Body, SourceBranch: p.Head, TargetBranch: p.Base, SourceProject: 1, TargetProject: 1,
+		Title: p.Title, Description: p.Body, SourceBranch: p.Head, TargetBranch: p.Base, SourceProject: 1, TargetProject: 1, SHA: p.Commit,
 	}
 	if p.Fork {
 		shown.SourceProject = 2
@@ -91,6 +97,10 @@ func (g gitlab) list(w http.ResponseWriter, r *http.Request) {
 	items, next := page(g.Server, r, func(p *Pull) bool {
 		return (state == "all" || state == g.show(p).State) && cmp.Or(head, p.Head) == p.Head && cmp.Or(base, p.Base) == p.Base
 	}, g.show)
+	replyGitLabPage(w, items, next)
+}
+
+func replyGitLabPage[T any](w http.ResponseWriter, items []T, next int) {
 	w.Header().Set("X-Next-Page", "")
 	if next != 0 {
 		w.Header().Set("X-Next-Page", strconv.Itoa(next))

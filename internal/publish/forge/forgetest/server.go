@@ -26,6 +26,9 @@ type Pull struct {
 
 	Closed, HeadDeleted time.Time
 	Merged              bool
+
+	Commit   string
+	Comments []Comment
 }
 
 func (p *Pull) open() bool { return p.Closed.IsZero() }
@@ -37,10 +40,13 @@ var Users = []string{"reviewer-a", "reviewer-b"}
 type Server struct {
 	URL   string
 	Token string
+	// App makes the token that of a GitHub App. Set it before the first request.
+	App bool
 
 	mux       *http.ServeMux
 	mu        sync.Mutex
 	pulls     []*Pull
+	statuses  []Status
 	requests  []string
 	intercept http.HandlerFunc
 	// The next spared requests are served, and remaining after them are intercepted.
@@ -130,7 +136,9 @@ func (s *Server) Pulls() []Pull {
 	defer s.mu.Unlock()
 	var pulls []Pull
 	for _, p := range s.pulls {
-		pulls = append(pulls, *p)
+		pull := *p
+		pull.Comments = slices.Clone(p.Comments)
+		pulls = append(pulls, pull)
 	}
 	return pulls
 }
@@ -159,6 +167,11 @@ func page[T any](s *Server, r *http.Request, match func(*Pull) bool, show func(*
 			items = append(items, show(p))
 		}
 	}
+	return cut(r, items)
+}
+
+// cut returns the requested page of items, and the number of the next page or 0.
+func cut[T any](r *http.Request, items []T) (_ []T, next int) {
 	number, _ := strconv.Atoi(r.FormValue("page"))
 	number = max(number, 1)
 	items = items[min((number-1)*pageSize, len(items)):]
