@@ -2,12 +2,10 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
-	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/plan"
@@ -15,13 +13,12 @@ import (
 	"renderplan.dev/renderplan/internal/source"
 	"renderplan.dev/renderplan/internal/source/remote"
 	"renderplan.dev/renderplan/internal/source/target"
-	"renderplan.dev/renderplan/internal/worker"
 )
 
 // DiffDirs is DiffBase for directories of the working tree at Run.SourceDir. It
 // builds them as RenderDir does, with no plan and no checks. One side may lack a directory.
 func (e *Engine) DiffDirs(ctx context.Context, dirs []string, unrestricted bool, options Run, base Base) (Preview, error) {
-	settings, err := json.Marshal(worker.Settings{Secrets: v1alpha1.SecretsAllow, Unrestricted: unrestricted, Cluster: v1alpha1.HelmBuild{KeepHooks: true}})
+	settings, err := dirSettings(false, unrestricted)
 	if err != nil {
 		return Preview{}, err
 	}

@@ -22,6 +22,12 @@ func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unr
 	return result.Objects, result.Warnings, err
 }
 
+func dirSettings(keepIntegerKeys, unrestricted bool) ([]byte, error) {
+	return json.Marshal(worker.Settings{
+		Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted, Cluster: v1alpha1.HelmBuild{KeepHooks: true},
+	})
+}
+
 // buildDir also reports whether dir lies in no repository, so that paths start at the machine's root.
 func (e *Engine) buildDir(ctx context.Context, dir string, keepIntegerKeys, unrestricted bool, blame []manifest.ID) (_ worker.Result, whole bool, _ error) {
 	tree, relative, err := source.Enclosing(dir, e.options.Limits)
@@ -32,9 +38,7 @@ func (e *Engine) buildDir(ctx context.Context, dir string, keepIntegerKeys, unre
 	if err != nil {
 		return worker.Result{}, false, err
 	}
-	settings, err := json.Marshal(worker.Settings{
-		Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted, Cluster: v1alpha1.HelmBuild{KeepHooks: true},
-	})
+	settings, err := dirSettings(keepIntegerKeys, unrestricted)
 	if err != nil {
 		return worker.Result{}, false, err
 	}
