@@ -144,7 +144,7 @@ func (p *plain) add(doc restyle.Source) error {
 		return errorAt(doc, doc.Root, "this %s is not a complete manifest: missing apiVersion", id.Kind)
 	case id.Name == "":
 		return errorAt(doc, doc.Root, "this %s is not a complete manifest: missing metadata.name", id.Kind)
-	case p.locations[id] != "":
+	case p.locations[id] != "" && !id.Generated:
 		return errorAt(doc, doc.Root, "%s is a duplicate of the one at %s: remove one", id, p.locations[id])
 	case len(p.objects) >= p.opts.Limits.Objects:
 		return tooManyObjects(p.dir, p.opts.Limits.Objects)
