@@ -117,9 +117,9 @@ type FieldOptions struct {
 	Create bool `json:"create,omitempty"`
 
 	// Regex is an RE2 expression, not anchored. Only the parts of a target's
-	// field that match it are replaced. In sourceValue and value, $1 or ${1}
-	// stands for a group, and $$ for a dollar sign. It cannot be combined with
-	// delimiter or create.
+	// field that match it are replaced. In sourceValue and value, $1 stands for a
+	// group, whose number may be in braces, and two dollar signs stand for one.
+	// It cannot be combined with delimiter or create.
 	// +optional
 	Regex string `json:"regex,omitempty"`
 

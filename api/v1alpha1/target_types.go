@@ -20,8 +20,8 @@ type Target struct {
 	// +optional
 	Exclude []string `json:"exclude,omitempty"`
 
-	// Into is the output directory. `$1` or `${1}` is what the first wildcard
-	// of path matched. The default is the matched path, or the name of a remote chart.
+	// Into is the output directory. `$1` is what the first wildcard of path matched,
+	// and the number may be in braces. The default is the matched path, or the name of a remote chart.
 	// +optional
 	Into string `json:"into,omitempty"`
 
@@ -130,7 +130,7 @@ type HelmChart struct {
 // Setter gives a value to the fields that carry a marker with its name.
 // +kubebuilder:validation:XValidation:rule="has(self.value) != has(self.valueFrom)",message="set exactly one of value and valueFrom"
 type Setter struct {
-	// Name is `tag` for `# kpt-set: ${tag}`, and `ns:policy` for a Flux image policy marker.
+	// Name is a name in braces in a `kpt-set` comment, or `ns:policy` for a Flux image policy marker.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
 

@@ -6,11 +6,12 @@ resources:
 - rbac.yaml
 patches:
 # Each `test` stops the build if a release of Flux has put another version in that place.
+# v1beta3 is the last of Alert's versions: the second in Flux 2.8, and the only one in 2.9.
 - target: {kind: CustomResourceDefinition, name: alerts.notification.toolkit.fluxcd.io}
   patch: |
-    - {op: test, path: /spec/versions/1/name, value: v1beta3}
+    - {op: test, path: /spec/versions/-1/name, value: v1beta3}
     - op: add
-      path: /spec/versions/1/schema/openAPIV3Schema/properties/spec/properties/eventSources/items/properties/kind/enum/-
+      path: /spec/versions/-1/schema/openAPIV3Schema/properties/spec/properties/eventSources/items/properties/kind/enum/-
       value: RenderPlan
 - target: {kind: CustomResourceDefinition, name: receivers.notification.toolkit.fluxcd.io}
   patch: |

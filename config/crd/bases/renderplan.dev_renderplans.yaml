@@ -648,9 +648,9 @@ spec:
                             regex:
                               description: |-
                                 Regex is an RE2 expression, not anchored. Only the parts of a target's
-                                field that match it are replaced. In sourceValue and value, $1 or ${1}
-                                stands for a group, and $$ for a dollar sign. It cannot be combined with
-                                delimiter or create.
+                                field that match it are replaced. In sourceValue and value, $1 stands for a
+                                group, whose number may be in braces, and two dollar signs stand for one.
+                                It cannot be combined with delimiter or create.
                               type: string
                           type: object
                         version:
@@ -707,9 +707,9 @@ spec:
                               regex:
                                 description: |-
                                   Regex is an RE2 expression, not anchored. Only the parts of a target's
-                                  field that match it are replaced. In sourceValue and value, $1 or ${1}
-                                  stands for a group, and $$ for a dollar sign. It cannot be combined with
-                                  delimiter or create.
+                                  field that match it are replaced. In sourceValue and value, $1 stands for a
+                                  group, whose number may be in braces, and two dollar signs stand for one.
+                                  It cannot be combined with delimiter or create.
                                 type: string
                             type: object
                           reject:
@@ -826,8 +826,8 @@ spec:
                     with its name.
                   properties:
                     name:
-                      description: 'Name is `tag` for `# kpt-set: ${tag}`, and `ns:policy`
-                        for a Flux image policy marker.'
+                      description: Name is a name in braces in a `kpt-set` comment,
+                        or `ns:policy` for a Flux image policy marker.
                       minLength: 1
                       type: string
                     value:
@@ -1447,8 +1447,8 @@ spec:
                         rule: '!(has(self.setNamespace) && self.setNamespace) || has(self.__namespace__)'
                     into:
                       description: |-
-                        Into is the output directory. `$1` or `${1}` is what the first wildcard
-                        of path matched. The default is the matched path, or the name of a remote chart.
+                        Into is the output directory. `$1` is what the first wildcard of path matched,
+                        and the number may be in braces. The default is the matched path, or the name of a remote chart.
                       type: string
                     path:
                       description: |-
@@ -1536,9 +1536,9 @@ spec:
                                   regex:
                                     description: |-
                                       Regex is an RE2 expression, not anchored. Only the parts of a target's
-                                      field that match it are replaced. In sourceValue and value, $1 or ${1}
-                                      stands for a group, and $$ for a dollar sign. It cannot be combined with
-                                      delimiter or create.
+                                      field that match it are replaced. In sourceValue and value, $1 stands for a
+                                      group, whose number may be in braces, and two dollar signs stand for one.
+                                      It cannot be combined with delimiter or create.
                                     type: string
                                 type: object
                               version:
@@ -1595,9 +1595,9 @@ spec:
                                     regex:
                                       description: |-
                                         Regex is an RE2 expression, not anchored. Only the parts of a target's
-                                        field that match it are replaced. In sourceValue and value, $1 or ${1}
-                                        stands for a group, and $$ for a dollar sign. It cannot be combined with
-                                        delimiter or create.
+                                        field that match it are replaced. In sourceValue and value, $1 stands for a
+                                        group, whose number may be in braces, and two dollar signs stand for one.
+                                        It cannot be combined with delimiter or create.
                                       type: string
                                   type: object
                                 reject:
@@ -1701,8 +1701,8 @@ spec:
                           a marker with its name.
                         properties:
                           name:
-                            description: 'Name is `tag` for `# kpt-set: ${tag}`, and
-                              `ns:policy` for a Flux image policy marker.'
+                            description: Name is a name in braces in a `kpt-set` comment,
+                              or `ns:policy` for a Flux image policy marker.
                             minLength: 1
                             type: string
                           value:
