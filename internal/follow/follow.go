@@ -116,7 +116,7 @@ func (j *Job) Key() string {
 	}
 	key := fmt.Sprintf("%q %q", j.Into, j.DefaultBranch)
 	if j.Lead != nil {
-		key += fmt.Sprintf(" %q %s", j.Lead.ID.Namespace, j.Lead.Text)
+		key += fmt.Sprintf(" %q %s", j.Lead.ID.Namespace, j.Lead.texts())
 	}
 	return key
 }
@@ -127,11 +127,16 @@ type Lead struct {
 	ID manifest.ID
 	// Text is the object after setters, replacements and field filters, and before it is repointed.
 	Text []byte
+	// Published is set if the output has the object in another form than Text; see Outcome.Applied.
+	Published []byte `json:",omitempty"`
 	// Spec is a digest of the object's spec.
 	Spec string
 	// Index is the object's position in the build that reported it, or Generated.
 	Index int
 }
+
+// texts is all of the object that a build may depend on.
+func (l *Lead) texts() string { return string(l.Text) + "\x00" + string(l.Published) }
 
 // Generated is the Index of an Application that an ApplicationSet generates.
 const Generated = -1
@@ -149,6 +154,11 @@ type Outcome struct {
 	Repointed []byte `json:",omitempty"`
 	// Namespace is where the objects that name none are applied.
 	Namespace string `json:",omitempty"`
+	// OtherCluster is set if the objects are applied to another cluster than the entry's. Lookups do not find them.
+	OtherCluster bool `json:",omitempty"`
+	// Applied holds, by position, the objects that reach the cluster in another form than the output has, such as
+	// with variables that are substituted there. Leads and lookups get these.
+	Applied map[int]manifest.Rendered `json:",omitempty"`
 	// Unpublished are objects that lookups find, and that the output leaves out.
 	Unpublished []manifest.Rendered `json:",omitempty"`
 }

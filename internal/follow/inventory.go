@@ -35,10 +35,13 @@ type Inventory struct {
 func newInventory(steps []*Step) *Inventory {
 	v := &Inventory{byKind: map[[2]string][]manifest.Rendered{}}
 	for _, step := range steps {
-		if step.Preview() || step.Result == nil {
+		if step.Preview() || step.Result == nil || step.Result.OtherCluster {
 			continue
 		}
-		for _, o := range slices.Concat(step.Result.Objects, step.Result.Unpublished) {
+		for i, o := range slices.Concat(step.Result.Objects, step.Result.Unpublished) {
+			if applied, differs := step.Result.Applied[i]; differs {
+				o = applied
+			}
 			o.ID.Namespace = cmp.Or(o.ID.Namespace, step.Result.Namespace)
 			key := [2]string{o.ID.Group, o.ID.Kind}
 			v.byKind[key] = append(v.byKind[key], o)

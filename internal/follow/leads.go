@@ -52,6 +52,8 @@ func (r Rules) Note(outcome *Outcome, from *Lead, o *manifest.Object, text []byt
 	switch {
 	case k.tool != r.tool:
 		reason = fmt.Sprintf("its target has `%s`, and only a target with `%s` follows it", r.tool, k.tool)
+	case outcome.OtherCluster:
+		reason = fmt.Sprintf("it is applied to another cluster by %s", from.ID)
 	case from != nil && from.ID.Kind == HelmRelease:
 		reason = fmt.Sprintf("it is installed by %s, of which there is only a preview", from.ID)
 	case len(validation.IsDNS1123Label(id.Namespace))+len(validation.IsDNS1123Subdomain(id.Name)) > 0:

@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"strings"
@@ -49,7 +48,7 @@ type Step struct {
 	// root is set for the first object whose path is the entry.
 	root bool
 	// reported is the text that the parent gave. Lead has another once the object applies itself.
-	reported []byte
+	reported string
 }
 
 // A Result is a step's build. One that failed has only Lookups and Err.
@@ -125,7 +124,7 @@ func (t *Tree) walk() error {
 		if from.Result == nil {
 			continue
 		}
-		if self := t.appliedBySelf(from); self != nil && !bytes.Equal(self.Text, from.Lead.Text) {
+		if self := t.appliedBySelf(from); self != nil && self.texts() != from.Lead.texts() {
 			// The cluster ends up with the definition that the object applies.
 			from.Lead, from.Result = self, nil
 			continue
@@ -156,7 +155,7 @@ func (t *Tree) walk() error {
 func (t *Tree) leadsOf(s *Step) []Lead {
 	if s == t.entry {
 		for _, lead := range s.Result.Leads {
-			if known := t.known[identify(lead.ID)]; known != nil && bytes.Equal(known.reported, lead.Text) && known.Result != nil && known.Result.Entry {
+			if known := t.known[identify(lead.ID)]; known != nil && known.reported == lead.texts() && known.Result != nil && known.Result.Entry {
 				return []Lead{lead}
 			}
 		}
@@ -176,8 +175,8 @@ func (t *Tree) appliedBySelf(s *Step) *Lead {
 // stepFor keeps a known step, with its result, if the lead has not changed.
 func (t *Tree) stepFor(lead Lead, parent *Step) *Step {
 	step := t.known[identify(lead.ID)]
-	if step == nil || !bytes.Equal(step.reported, lead.Text) {
-		step = &Step{Lead: &lead, reported: lead.Text}
+	if step == nil || step.reported != lead.texts() {
+		step = &Step{Lead: &lead, reported: lead.texts()}
 		t.known[identify(lead.ID)] = step
 	}
 	step.parent = parent

@@ -9,10 +9,11 @@ import (
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/argocd"
+	"renderplan.dev/renderplan/internal/render/flux"
 	"renderplan.dev/renderplan/internal/render/followed"
 )
 
-var builders = map[follow.Tool]followed.Builder{follow.ArgoCD: argocd.Build}
+var builders = map[follow.Tool]followed.Builder{follow.ArgoCD: argocd.Build, follow.Flux: flux.Build}
 
 // buildFollowed builds an entry directory, or what one of Flux's or Argo CD's objects applies.
 func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
@@ -37,9 +38,27 @@ func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
 // outcome reports the objects that lead on. rendered has the text of each of objects.
 func (r *Renderer) outcome(b *build, built followed.Output, objects []*manifest.Object, rendered []manifest.Rendered) (follow.Outcome, error) {
 	outcome := follow.Outcome{Reason: built.Reason, Entry: built.Entry, Namespace: built.Namespace, Unfollowed: slices.Clone(built.Unfollowed)}
+	outcome.OtherCluster, outcome.Applied = built.OtherCluster, map[int]manifest.Rendered{}
 	lead, maxBytes := b.job.Follow.Lead, b.job.Limits.OutputBytes
 	for i, o := range objects {
-		r.rules.Follow.Note(&outcome, lead, o, rendered[i].Text, i)
+		text := rendered[i].Text
+		applied, err := built.AppliedForm(o)
+		if err != nil {
+			return outcome, fmt.Errorf("%s: %w", o.ID(), err)
+		}
+		if applied != o {
+			written, err := r.write([]*manifest.Object{applied}, maxBytes)
+			if err != nil {
+				return outcome, err
+			}
+			outcome.Applied[i], text = written[0], written[0].Text
+		}
+		r.rules.Follow.Note(&outcome, lead, applied, text, i)
+	}
+	for i, next := range outcome.Leads {
+		if _, differs := outcome.Applied[next.Index]; differs {
+			outcome.Leads[i].Published = rendered[next.Index].Text
+		}
 	}
 	generated, err := r.write(built.Generated, maxBytes)
 	if err != nil {

@@ -71,17 +71,25 @@ const (
 	GitRequest   RequestKind = "git"
 	FileRequest  RequestKind = "file"
 	ChartRequest RequestKind = "chart"
+	// ArtifactRequest is one layer of an OCI artifact.
+	ArtifactRequest RequestKind = "artifact"
 )
 
 // A Request names something outside the repository. A worker has no network: its parent fetches.
 type Request struct {
 	Kind RequestKind
-	URL  string // the repository, the file, or the chart repository
-	Name string // the chart
-	Ref  string // the Git ref or the chart version; may be empty
+	URL  string // the repository, the file, the chart repository or the artifact's repository
+	Name string // the chart, or the media type of the artifact's layer, which defaults to its first
+	Ref  string // the Git ref, the chart version, or the artifact's tag or digest; may be empty
+	// SemVer takes the place of Ref. It is a range of a Git repository's or an artifact's tags.
+	SemVer string `json:",omitempty"`
+	// TagFilter is a regular expression that narrows an artifact's tags before SemVer.
+	TagFilter string `json:",omitempty"`
+	// Tracked is set if a controller follows the ref as it moves, so that a branch gives no warning.
+	Tracked bool `json:",omitempty"`
 }
 
-// FetchedName is the one file under the mount of a FileRequest or a ChartRequest.
+// FetchedName is the one file under the mount of any request but a GitRequest.
 const FetchedName = "content"
 
 // A Mounter makes what a Request names appear in the FS, and returns its directory under Remotes.

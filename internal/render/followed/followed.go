@@ -2,6 +2,8 @@
 package followed
 
 import (
+	"cmp"
+
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/follow"
@@ -45,12 +47,24 @@ type Output struct {
 	Unpublished []*manifest.Object
 	// Repointed is Input.Object as it is to be published under repoint.
 	Repointed *manifest.Object
+	// Applied, if set, gets each finished object. It returns the object as it reaches the cluster, or nil if that is the same.
+	Applied func(*manifest.Object) (*manifest.Object, error)
 
-	// Reason, Entry, Namespace and Unfollowed are those of follow.Outcome.
-	Reason     string
-	Entry      bool
-	Namespace  string
-	Unfollowed []follow.Unfollowed
+	// These are those of follow.Outcome.
+	OtherCluster bool
+	Reason       string
+	Entry        bool
+	Namespace    string
+	Unfollowed   []follow.Unfollowed
+}
+
+// AppliedForm returns o itself, unless Applied gives another form of it.
+func (out Output) AppliedForm(o *manifest.Object) (*manifest.Object, error) {
+	if out.Applied == nil {
+		return o, nil
+	}
+	applied, err := out.Applied(o)
+	return cmp.Or(applied, o), err
 }
 
 // A Builder builds the steps of one tool.

@@ -21,6 +21,8 @@ type Options struct {
 	// Unrestricted lets a kustomization load files outside its directory, as loadRestrictor None does.
 	Unrestricted bool
 	Limits       limit.Limits
+	// ExtendSchema adds the schema of `openapi:` to the built-in one, as Flux does. kustomize replaces it.
+	ExtendSchema bool
 	// Edit, if set, is called once for each file read as a resource, patch or
 	// configuration, and never for a generator's input or a kustomization.
 	Edit func(name string, text []byte) ([]byte, error)

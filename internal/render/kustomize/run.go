@@ -30,6 +30,9 @@ func run(s *survey, dir string) ([]*resource.Resource, []string, error) {
 	}
 	openapi.ResetOpenAPI()
 	defer openapi.ResetOpenAPI()
+	if s.opts.ExtendSchema {
+		Warm()
+	}
 	return runOnce(s, dir)
 }
 

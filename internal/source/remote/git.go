@@ -20,7 +20,7 @@ func (s *Session) repository(ctx context.Context, r vfs.Request, u *url.URL, rec
 	if err != nil {
 		return nil, err
 	}
-	ref := gitrepo.Ref{Name: r.Ref}
+	ref := gitrepo.Ref{Name: r.Ref, SemVer: r.SemVer}
 	if recorded.digest != "" {
 		ref = gitrepo.Ref{Commit: strings.TrimPrefix(recorded.digest, "sha1:")}
 	}
@@ -29,7 +29,7 @@ func (s *Session) repository(ctx context.Context, r vfs.Request, u *url.URL, rec
 		return nil, err
 	}
 	src := &source{version: version{digest: "sha1:" + revision.Commit}}
-	if ref == (gitrepo.Ref{}) || ref.Name == "HEAD" || revision.IsBranch() {
+	if !r.Tracked && (ref == (gitrepo.Ref{}) || ref.Name == "HEAD" || revision.IsBranch()) {
 		src.warning = fmt.Sprintf("the remote base %s follows the branch %s: pin it with ?ref= and a tag or a commit", shown(u), cmp.Or(revision.Name, "HEAD"))
 	}
 	src.open = func(ctx context.Context) (Content, error) {

@@ -52,6 +52,12 @@ func requestKey(r vfs.Request) string {
 	if r.Ref != "" {
 		key += " ref=" + escape(r.Ref)
 	}
+	if r.SemVer != "" {
+		key += " semver=" + escape(r.SemVer)
+	}
+	if r.TagFilter != "" {
+		key += " filter=" + escape(r.TagFilter)
+	}
 	return key
 }
 

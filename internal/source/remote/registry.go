@@ -155,7 +155,7 @@ func (c *ociChart) explain(err error) error {
 	case !errors.As(err, &answer):
 		return err
 	case answer.StatusCode == http.StatusNotFound:
-		return fault.New(fault.RefNotFound, "the registry has no such chart or version")
+		return fault.New(fault.RefNotFound, "the registry has no such chart, artifact or version")
 	default:
 		return statusError("the registry", answer.StatusCode)
 	}

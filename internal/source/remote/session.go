@@ -120,6 +120,8 @@ func (s *Session) source(ctx context.Context, r vfs.Request) (*source, error) {
 			return s.indexedChart(ctx, r, withoutDots(u), recorded)
 		case r.Kind == vfs.ChartRequest && u.Scheme == "oci":
 			return s.registryChart(ctx, r, withoutDots(u), recorded)
+		case r.Kind == vfs.ArtifactRequest && u.Scheme == "oci":
+			return s.artifact(ctx, r, withoutDots(u), recorded)
 		default:
 			return nil, fault.New(fault.BuildFailed, "a %s cannot be fetched from a %s URL", r.Kind, u.Scheme)
 		}

@@ -1,0 +1,52 @@
+// Package flux builds what Flux's controllers apply for the objects that a plan follows.
+package flux
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	kjson "sigs.k8s.io/json"
+
+	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/render/followed"
+)
+
+// Build is the followed.Builder for Flux.
+func Build(in followed.Input) (out followed.Output, err error) {
+	switch {
+	case in.Object == nil:
+		out, err = buildEntry(in)
+	case in.Lead.ID.Kind == follow.Kustomization:
+		out, err = buildKustomization(in)
+	default:
+		err = cannotFollow("a %s is not rendered", in.Lead.ID.Kind)
+	}
+	if why := unfollowable(""); errors.As(err, &why) {
+		return followed.Output{Reason: string(why)}, nil
+	}
+	return out, err
+}
+
+// An unfollowable is why an object cannot be followed. Unlike other errors it does not fail the run.
+type unfollowable string
+
+func (u unfollowable) Error() string { return string(u) }
+
+func cannotFollow(format string, args ...any) error {
+	return unfollowable(fmt.Sprintf(format, args...))
+}
+
+// decodeSpec reads the fields of o's spec that the struct has, in their exact letter case as an API server does.
+func decodeSpec(o *manifest.Object, spec any) error {
+	n := o.Root.Get("spec")
+	if n == nil {
+		return errors.New("it has no spec")
+	}
+	err := kjson.UnmarshalCaseSensitivePreserveInts(n.JSON(), spec)
+	if wrong := (*json.UnmarshalTypeError)(nil); errors.As(err, &wrong) {
+		return fmt.Errorf("spec.%s has a value of the wrong type, which the cluster would refuse: quote it if it is meant as a string", wrong.Field)
+	}
+	return err
+}

@@ -1,0 +1,192 @@
+package flux
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/flux/artifact"
+	"renderplan.dev/renderplan/internal/render/followed"
+	"renderplan.dev/renderplan/internal/render/kustomize"
+)
+
+// kustomizationSpec has the fields of a Flux Kustomization that decide what it applies.
+type kustomizationSpec struct {
+	SourceRef reference `json:"sourceRef"`
+	Path      string    `json:"path"`
+
+	TargetNamespace string `json:"targetNamespace"`
+	NamePrefix      string `json:"namePrefix"`
+	NameSuffix      string `json:"nameSuffix"`
+	Patches         []struct {
+		Patch  string          `json:"patch"`
+		Target *types.Selector `json:"target"`
+	} `json:"patches"`
+	Images []struct {
+		Name    string `json:"name"`
+		NewName string `json:"newName"`
+		NewTag  string `json:"newTag"`
+		Digest  string `json:"digest"`
+	} `json:"images"`
+	Components              []string `json:"components"`
+	IgnoreMissingComponents bool     `json:"ignoreMissingComponents"`
+	BuildMetadata           []string `json:"buildMetadata"`
+	CommonMetadata          struct {
+		Labels      map[string]string `json:"labels"`
+		Annotations map[string]string `json:"annotations"`
+	} `json:"commonMetadata"`
+
+	PostBuild  *postBuild `json:"postBuild"`
+	Decryption *struct{}  `json:"decryption"`
+	KubeConfig *struct{}  `json:"kubeConfig"`
+}
+
+var (
+	// locatingFields say which files a Kustomization builds.
+	locatingFields = []string{"sourceRef", "path", "components", "ignoreMissingComponents"}
+	// editingFields change the objects in those files.
+	editingFields = []string{"targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "buildMetadata", "commonMetadata"}
+)
+
+// buildEntry builds the entry directory as a Kustomization with no other field would.
+func buildEntry(in followed.Input) (followed.Output, error) {
+	opened := &sources{Input: in}
+	built, err := kustomizeSource(in, opened.bootstrap(), kustomizationSpec{Path: in.Entry})
+	return followed.Output{Objects: built.Objects, Warnings: append(opened.warnings(), built.Warnings...), Namespace: bootstrapName}, err
+}
+
+// buildKustomization takes kustomize-controller's steps: fetch, build, substitute, add common metadata.
+func buildKustomization(in followed.Input) (followed.Output, error) {
+	opened := &sources{Input: in}
+	repoint := in.Settings.Follow.Flux.Repoint
+	if repoint == nil {
+		opened.standIns = in.Settings.Follow.Flux.Variables
+	}
+	spec, err := readKustomization(in, opened.standIns)
+	if err != nil {
+		return followed.Output{}, err
+	}
+	from, err := opened.resolve(spec.SourceRef)
+	if err != nil {
+		return followed.Output{}, err
+	}
+	post, err := newSubstitution(in, spec)
+	if err != nil {
+		return followed.Output{}, err
+	}
+	built, err := kustomizeSource(in, from, spec)
+	if err != nil {
+		return followed.Output{}, err
+	}
+	for _, o := range built.Objects {
+		if err := post.finish(o, spec.CommonMetadata.Labels, spec.CommonMetadata.Annotations); err != nil {
+			return followed.Output{}, fmt.Errorf("%s: %w", o.ID(), err)
+		}
+	}
+	out := followed.Output{
+		Objects: built.Objects, Warnings: slices.Concat(opened.warnings(), built.Warnings, post.warnings()), Applied: post.applied,
+		Entry: from.own && artifact.Clean(spec.Path) == in.Entry && spec.KubeConfig == nil, Namespace: bootstrapName, OtherCluster: spec.KubeConfig != nil,
+	}
+	if repoint != nil {
+		for _, fact := range opened.unchecked {
+			out.Warnings = append(out.Warnings, fact+", which has no effect on the render that a repointed Kustomization syncs: skip the Kustomization to keep it")
+		}
+		out.Repointed, err = repointed(in, out.Entry, post.inCluster)
+	}
+	return out, err
+}
+
+// readKustomization decodes the followed object, unless what it applies depends on the cluster.
+func readKustomization(in followed.Input, standIns map[string]string) (spec kustomizationSpec, _ error) {
+	repoint := in.Settings.Follow.Flux.Repoint
+	located, err := withStandIns(in.Object, standIns)
+	if err != nil {
+		return spec, err
+	}
+	fields := locatingFields
+	if repoint != nil {
+		// The render would hold the reference, and the object that has its value would not substitute it there.
+		fields = slices.Concat(fields, editingFields)
+	}
+	if field, names := unresolvedIn(located, fields...); field != "" {
+		return spec, cannotFollow("%s depends on %s, which only the cluster has", field, showVariables(names))
+	}
+	// Stand-ins help to find the files, and enter no object.
+	o := &manifest.Object{Root: in.Object.Root.Clone()}
+	for _, field := range locatingFields {
+		if value := located.Root.Get("spec", field); value != nil {
+			o.Root.Get("spec").Set(field, value)
+		}
+	}
+	if err := decodeSpec(o, &spec); err != nil {
+		return spec, err
+	}
+	namespace := in.Lead.ID.Namespace
+	spec.SourceRef = spec.SourceRef.in(namespace)
+	if repoint != nil && spec.SourceRef == outputSource(repoint).in(namespace) {
+		return spec, cannotFollow("its source, %s, fetches this plan's output", spec.SourceRef)
+	}
+	return spec, nil
+}
+
+// kustomizeSource builds spec.path of a source. Flux lets a build read any file of it.
+func kustomizeSource(in followed.Input, from source, spec kustomizationSpec) (kustomize.Result, error) {
+	files, root := from.files(in)
+	dir := path.Join(root, artifact.Clean(spec.Path))
+	if info, err := files.Stat(dir); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Dir {
+		return kustomize.Result{}, files.Explain(fmt.Errorf("the path %s is not a directory of the source", artifact.Clean(spec.Path)))
+	} else if err != nil {
+		return kustomize.Result{}, files.Explain(err)
+	}
+	top, err := generate(files, dir, spec, in.Limits)
+	if err != nil {
+		return kustomize.Result{}, files.Explain(err)
+	}
+	if len(top.disputed) > 0 && in.Settings.Follow.Flux.Repoint != nil {
+		return kustomize.Result{}, unfollowable(top.disputed[0])
+	}
+	expanded := in.Expand(vfs.WithFile(files, top.name, top.text), true)
+	options := kustomize.Options{Unrestricted: true, ExtendSchema: true, Limits: in.Limits, Edit: expanded.Edit}
+	if root != vfs.Source {
+		// Setters belong to the files of the plan's repository, wherever an artifact has them.
+		own := in.Expand(in.Files, true)
+		options.Edit = func(name string, text []byte) ([]byte, error) { return own.Edit(files.Origin(name), text) }
+	}
+	built, err := kustomize.Build(expanded, dir, options)
+	if err != nil {
+		return built, files.Explain(top.explain(err))
+	}
+	expanded.RestoreOrigins(dir, built.Objects)
+	for i, warning := range built.Warnings {
+		built.Warnings[i] = files.Display(top.display(warning))
+	}
+	built.Warnings = append(built.Warnings, top.disputed...)
+	// Flux applies none of kustomize's own configuration.
+	built.Objects = slices.DeleteFunc(built.Objects, func(o *manifest.Object) bool {
+		return o.ID().Group == "kustomize.config.k8s.io" && o.ID().Kind == types.KustomizationKind
+	})
+	return built, nil
+}
+
+// setMetadata sets labels or annotations of an object itself, and not of its templates. write gives the text for a value.
+func setMetadata(o *manifest.Object, field string, values map[string]string, write func(string) string) {
+	if len(values) == 0 {
+		return
+	}
+	metadata := o.Root.Get("metadata")
+	if n := metadata.Get(field); n == nil || n.Kind != yamltext.Map {
+		metadata.Set(field, &yamltext.Node{Kind: yamltext.Map})
+	}
+	entries := metadata.Get(field)
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		setString(entries, key, write(values[key]))
+	}
+}

@@ -1,0 +1,67 @@
+package flux
+
+import (
+	"path"
+	"slices"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/followed"
+)
+
+func outputSource(repoint *v1alpha1.FluxRepoint) reference {
+	return reference{Kind: repoint.SourceRef.Kind, Name: repoint.SourceRef.Name, Namespace: repoint.SourceRef.Namespace}
+}
+
+// repointed returns the followed Kustomization as it syncs its rendered directory. It loses the fields
+// whose effect is in the render. All others stay, and so does postBuild if the cluster has to substitute.
+func repointed(in followed.Input, isEntry, keepPostBuild bool) (*manifest.Object, error) {
+	root := in.Object.Root.Clone()
+	if in.Lead.Published != nil {
+		roots, err := yamltext.Parse(in.Lead.Published, in.Limits)
+		if err != nil {
+			return nil, err
+		}
+		root = roots[0]
+	}
+	spec := root.Get("spec")
+	for _, field := range slices.Concat(locatingFields, editingFields) {
+		// Without buildMetadata, kustomize would remove its annotations from the rendered objects.
+		if field != "path" && field != "sourceRef" && field != "buildMetadata" {
+			spec.Delete(field)
+		}
+	}
+	if !keepPostBuild {
+		spec.Delete("postBuild")
+	}
+
+	to := outputSource(in.Settings.Follow.Flux.Repoint)
+	ref := spec.Get("sourceRef")
+	ref.Delete("apiVersion")
+	setString(ref, "kind", to.Kind)
+	setString(ref, "name", to.Name)
+	if setString(ref, "namespace", to.Namespace); to.Namespace == "" {
+		ref.Delete("namespace")
+	}
+
+	dir := path.Join(in.Into, follow.Dir(in.Lead.ID))
+	if isEntry {
+		dir = path.Join(in.Into, follow.EntryDir)
+	}
+	if to.Kind == gitRepository {
+		dir = path.Join(in.Settings.Follow.Output.GitPath, dir)
+	}
+	setString(spec, "path", "./"+dir)
+	return &manifest.Object{Root: root}, nil
+}
+
+// setString sets a field of a map, and keeps the style of the value that it replaces.
+func setString(n *yamltext.Node, key, value string) {
+	if old := n.Get(key); old != nil {
+		old.Assign(yamltext.NewString(value))
+	} else {
+		n.Set(key, yamltext.NewString(value))
+	}
+}

@@ -1,0 +1,108 @@
+package flux
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
+	"renderplan.dev/renderplan/internal/render/followed"
+)
+
+type postBuild struct {
+	SubstituteStrategy string            `json:"substituteStrategy"`
+	Substitute         map[string]string `json:"substitute"`
+	SubstituteFrom     []reference       `json:"substituteFrom"`
+}
+
+// A variable is what the tree tells of one name.
+type variable struct {
+	value string
+	// secret is set if the name is a key of a Secret, or its value is encrypted.
+	secret bool
+	// unresolved names the variables that only the cluster has and that value still refers to.
+	unresolved []string
+	// overridable is a later element of substituteFrom that only the cluster has, and which may have this key too.
+	overridable *reference
+}
+
+// variables are those of one Kustomization.
+type variables struct {
+	byName map[string]variable
+	// open is set if the cluster may have further ones.
+	open bool
+}
+
+var variableName = regexp.MustCompile(`^[_[:alpha:]][_[:alnum:]]*$`)
+
+// loadVariables reads substituteFrom in order, and then substitute. A later value wins.
+func loadVariables(in followed.Input, spec postBuild) (variables, error) {
+	vars := variables{byName: map[string]variable{}}
+	for _, from := range spec.SubstituteFrom {
+		ref := reference{Kind: from.Kind, Name: from.Name, Namespace: in.Lead.ID.Namespace}
+		if ref.Kind != "ConfigMap" && ref.Kind != "Secret" {
+			return vars, fmt.Errorf("spec.postBuild.substituteFrom names a %q, and takes only ConfigMap and Secret", ref.Kind)
+		}
+		o, err := lookup(in, "", ref)
+		if err != nil {
+			return vars, err
+		}
+		if o == nil || editedInCluster(o) {
+			vars.open = true
+			for name, v := range vars.byName {
+				v.overridable = &ref
+				vars.byName[name] = v
+			}
+			continue
+		}
+		for _, field := range []string{"data", "stringData"} {
+			if data := o.Root.Get(field); data != nil {
+				for _, f := range data.Fields {
+					if ref.Kind == "Secret" || sensitive.Encrypted(o.Root) && sensitive.Ciphertext(f.Value) {
+						vars.byName[f.Key.Value] = variable{secret: true}
+					} else {
+						vars.set(f.Key.Value, f.Value.Value, o)
+					}
+				}
+			}
+		}
+	}
+	for name, value := range spec.Substitute {
+		vars.set(name, value, in.Object)
+	}
+	for _, name := range slices.Sorted(maps.Keys(vars.byName)) {
+		if !variableName.MatchString(name) {
+			return vars, fmt.Errorf("spec.postBuild: Flux refuses the variable %q: a name has letters, digits and _, and starts with no digit", name)
+		}
+	}
+	return vars, nil
+}
+
+func (v variables) set(name, value string, from *manifest.Object) {
+	v.byName[name] = variable{value: strings.ReplaceAll(value, "\n", ""), unresolved: mentioned(value, unresolved(from))}
+}
+
+// dependOnCluster reports whether the cluster has a part in any value.
+func (v variables) dependOnCluster() bool {
+	for _, one := range v.byName {
+		if one.secret || len(one.unresolved) > 0 {
+			return true
+		}
+	}
+	return v.open
+}
+
+// editedInCluster reports whether Flux is told to let an object differ from the tree, so that neither its keys nor its values are known.
+func editedInCluster(o *manifest.Object) bool {
+	return slices.ContainsFunc([]string{"IfNotPresent", "Merge", "Ignore"}, func(policy string) bool { return marked(o, "ssa", policy, strings.EqualFold) }) ||
+		marked(o, "reconcile", "disabled", strings.EqualFold)
+}
+
+// marked reports whether a label or an annotation of kustomize-controller's has this value.
+func marked(o *manifest.Object, key, value string, equal func(a, b string) bool) bool {
+	key = "kustomize.toolkit.fluxcd.io/" + key
+	return equal(o.Root.Text("metadata", "labels", key), value) || equal(o.Root.Text("metadata", "annotations", key), value)
+}
