@@ -1,5 +1,6 @@
 // Package check holds the gates that a render passes before it is published:
-// plaintext Secrets, schemas and deletions. No message holds a field's value.
+// plaintext Secrets, schemas, deletions, overlap, stability and unused setters.
+// No message holds a field's value.
 package check
 
 import (

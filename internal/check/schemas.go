@@ -5,6 +5,10 @@ import (
 	"regexp"
 	"strings"
 
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
@@ -65,4 +69,20 @@ func findings(m member, problems []string) []string {
 		messages = append(messages, fmt.Sprintf("%s: %d more schema findings", name, more))
 	}
 	return messages
+}
+
+// SchemaGate adds the custom resources' findings to those of the built-in kinds, and returns all as warnings or as an error.
+func SchemaGate(policy v1alpha1.SchemasPolicy, builtIn []string, files []manifest.File, limits limit.Limits) ([]string, error) {
+	if policy == v1alpha1.SchemasSkip {
+		return nil, nil
+	}
+	custom, err := CustomSchemas(files, limits)
+	if err != nil {
+		return nil, err
+	}
+	findings := append(builtIn, custom...)
+	if policy == v1alpha1.SchemasDeny && len(findings) > 0 {
+		return nil, fault.New(fault.SchemaViolation, "objects do not fit their schemas (checks.schemas is Deny):\n%s", strings.Join(findings, "\n"))
+	}
+	return findings, nil
 }

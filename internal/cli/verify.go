@@ -23,18 +23,18 @@ with 1 if one does.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			f.noCache = true
-			var proof engine.Proof
+			var verified engine.Verification
 			err := f.do(cmd, plan.Use{Render: true, FetchSource: true, ReadOutput: true}, func(j job) (_ engine.Report, err error) {
-				proof, err = j.engine.Verify(cmd.Context(), j.plan, revision, j.run)
-				return proof.Report, err
+				verified, err = j.engine.Verify(cmd.Context(), j.plan, revision, j.run)
+				return verified.Report, err
 			})
-			for _, caveat := range proof.Caveats {
+			for _, caveat := range verified.Caveats {
 				say(cmd.OutOrStdout(), "note: %s", caveat)
 			}
 			if err != nil {
 				return err
 			}
-			return printProof(cmd.OutOrStdout(), proof)
+			return printVerification(cmd.OutOrStdout(), verified)
 		},
 	}
 	cmd.Flags().StringVar(&revision, "commit", "", "the commit to verify, with all 40 digits, or the digest if the plan's only output is OCI (default: what is published now)")
@@ -42,11 +42,11 @@ with 1 if one does.`,
 	return cmd
 }
 
-func printProof(w io.Writer, proof engine.Proof) error {
-	for _, held := range proof.Unproven {
+func printVerification(w io.Writer, verified engine.Verification) error {
+	for _, held := range verified.Unproven {
 		say(w, "unproven: %s: %s: %s is held by a change filter", held.File, held.Object, held.Path)
 	}
-	for _, file := range proof.Differences {
+	for _, file := range verified.Differences {
 		switch {
 		case file.Old == nil:
 			say(w, "missing: %s", file.Path)
@@ -56,14 +56,14 @@ func printProof(w io.Writer, proof engine.Proof) error {
 			say(w, "differs: %s", file.Path)
 		}
 	}
-	if n := len(proof.Differences); n > 0 {
-		say(w, "%s is not the render of %s, in %s", proof.Revision, proof.SourceRevision, count(n, "file"))
+	if n := len(verified.Differences); n > 0 {
+		say(w, "%s is not the render of %s, in %s", verified.Revision, verified.SourceRevision, count(n, "file"))
 		return errDifferent
 	}
-	if n := len(proof.Unproven); n > 0 {
-		say(w, "Verified but for %s: %s is the render of %s", count(n, "held field"), proof.Revision, proof.SourceRevision)
+	if n := len(verified.Unproven); n > 0 {
+		say(w, "Verified but for %s: %s is the render of %s", count(n, "held field"), verified.Revision, verified.SourceRevision)
 	} else {
-		say(w, "Verified: %s is the render of %s", proof.Revision, proof.SourceRevision)
+		say(w, "Verified: %s is the render of %s", verified.Revision, verified.SourceRevision)
 	}
 	return nil
 }

@@ -16,8 +16,8 @@ import (
 	"renderplan.dev/renderplan/internal/publish"
 )
 
-// A Proof is a published revision against a new render of its recorded source.
-type Proof struct {
+// A Verification is a published revision against a new render of its recorded source.
+type Verification struct {
 	Report
 	// Revision is the commit or digest that was verified.
 	Revision string
@@ -31,15 +31,15 @@ type Proof struct {
 
 // Verify renders the source that a published revision records, without the
 // cache, and compares. An empty revision is the one published now.
-func (e *Engine) Verify(ctx context.Context, p *plan.Plan, revision string, options Run) (Proof, error) {
-	var proof Proof
+func (e *Engine) Verify(ctx context.Context, p *plan.Plan, revision string, options Run) (Verification, error) {
+	var verified Verification
 	options.NoCache = true
 	report, err := e.with(ctx, p, options, func(ctx context.Context, r *run) error {
 		state, record, err := r.recorded(ctx, revision)
 		if err != nil {
 			return err
 		}
-		proof.Revision, proof.Caveats = state.Revision, r.caveats(state, record)
+		verified.Revision, verified.Caveats = state.Revision, r.caveats(state, record)
 		if err := r.openRecorded(ctx, record); err != nil {
 			return err
 		}
@@ -52,15 +52,15 @@ func (e *Engine) Verify(ctx context.Context, p *plan.Plan, revision string, opti
 			return err
 		}
 		// An earlier release wrote no placeholder, and one that the plan does not own serves as well.
-		proof.Differences = slices.DeleteFunc(c.Delta.Files, func(f delta.FileChange) bool { return f.Old == nil && layout.IsPlaceholder(f.Path) })
-		proof.Unproven = c.Held
-		if len(proof.Differences) > 0 && borrowed(state, record) {
-			proof.Caveats = append(proof.Caveats, "if a later render was squash-merged, the squash dropped its trailers, and its source is unknown")
+		verified.Differences = slices.DeleteFunc(c.Delta.Files, func(f delta.FileChange) bool { return f.Old == nil && layout.IsPlaceholder(f.Path) })
+		verified.Unproven = c.Held
+		if len(verified.Differences) > 0 && borrowed(state, record) {
+			verified.Caveats = append(verified.Caveats, "if a later render was squash-merged, the squash dropped its trailers, and its source is unknown")
 		}
 		return nil
 	})
-	proof.Report = report
-	return proof, err
+	verified.Report = report
+	return verified, err
 }
 
 func (r *run) recorded(ctx context.Context, revision string) (*publish.State, *publish.Provenance, error) {

@@ -3,7 +3,6 @@ package plan
 
 import (
 	"context"
-	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -86,14 +85,6 @@ func (p *Plan) SourceURLs() []string { return append([]string{p.Source.URL.Strin
 
 // Repository identifies the source in lock files.
 func (p *Plan) Repository() string { return giturl.Identity(p.Source.URL.String()) }
-
-// Location tells one Git output from another, and is empty without one.
-func (p *Plan) Location() string {
-	if p.Git == nil {
-		return ""
-	}
-	return fmt.Sprintf("%s (branch %s, path %s)", p.Git.Remote.URL.Key(), p.Git.Branch, p.Git.Path)
-}
 
 // Use says what a command does with a plan, and so which references it needs.
 type Use struct {

@@ -84,3 +84,13 @@ func firstFew(dirs []string) string {
 	}
 	return strings.Join(dirs, ", ")
 }
+
+// IdleExcludes returns a warning for each of the entry's excludes that can do nothing.
+func IdleExcludes(entry plan.Target) (warnings []string) {
+	for _, exclude := range entry.Exclude {
+		if !entry.Path.Leads(exclude.Base()) && (!entry.Spec.Plain || !entry.Path.Covers(exclude.Base())) {
+			warnings = append(warnings, fmt.Sprintf("%s: %s can exclude nothing that %s matches; both start at the repository's root", entry.At, exclude, entry.Path))
+		}
+	}
+	return warnings
+}

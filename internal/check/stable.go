@@ -1,4 +1,4 @@
-package engine
+package check
 
 import (
 	"bytes"
@@ -8,31 +8,30 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/transform/filter"
 )
 
 const unstable = "a chart renders differently each time, so every rebuild would make a commit"
 
-// checkStable refuses a target whose two builds differ in a field that no change filter holds.
-func (r *run) checkStable(b built) error {
-	if !b.Unstable {
-		return nil
-	}
-	if len(b.Second) != len(b.Objects) {
+// Stable refuses a target whose two builds differ in a field that no change filter holds.
+func Stable(firstBuild, secondBuild []manifest.Rendered, filters filter.Rules, limits limit.Limits) error {
+	if len(secondBuild) != len(firstBuild) {
 		return fault.New(fault.BuildFailed, "%s: even the number of objects varies; give the chart fixed values", unstable)
 	}
 	var advice []string
-	for i, first := range b.Objects {
-		second := b.Second[i]
+	for i, first := range firstBuild {
+		second := secondBuild[i]
 		if bytes.Equal(first.Text, second.Text) {
 			continue
 		}
 		if first.ID != second.ID {
 			return fault.New(fault.BuildFailed, "%s: the name of %s varies, which no change filter can hold; give the chart fixed values", unstable, first.ID)
 		}
-		paths, err := r.unheld(b.Entry, first, second)
+		paths, err := unheld(first, second, filters, limits)
 		if err != nil {
 			return err
 		}
@@ -50,17 +49,17 @@ func (r *run) checkStable(b built) error {
 }
 
 // unheld lists the fields that would change if second were rendered while first is published.
-func (r *run) unheld(entry int, first, second manifest.Rendered) ([]string, error) {
+func unheld(first, second manifest.Rendered, filters filter.Rules, limits limit.Limits) ([]string, error) {
 	var roots []*yamltext.Node
 	for _, o := range []manifest.Rendered{first, second} {
-		parsed, err := yamltext.ParseObject(o.Text, r.options.Limits)
+		parsed, err := yamltext.ParseObject(o.Text, limits)
 		if err != nil {
 			return nil, err
 		}
 		roots = append(roots, parsed...)
 	}
 	next := &manifest.Object{Root: roots[1], History: second.History}
-	r.rules.entries[entry].changeFilters.Hold(roots[0], next)
+	filters.Hold(roots[0], next)
 	var paths []string
 	for _, change := range fieldpath.Diff(roots[0], next.Root) {
 		paths = append(paths, change.Path)
