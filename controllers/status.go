@@ -10,6 +10,7 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/plan"
 )
 
 const (
@@ -43,8 +44,13 @@ func markFinished(rp *v1alpha1.RenderPlan, run outcome) {
 	if run.failure != nil {
 		location = cmp.Or(location, status.Output.Location)
 	}
-	status.Warnings = boundWarnings(append(movedWarnings(rp, location), run.Warnings...))
+	status.PreviousLocations = previousLocations(rp, location)
 	status.Output.Location = location
+	var moved []string
+	for _, old := range status.PreviousLocations {
+		moved = append(moved, plan.MovedWarning(old))
+	}
+	status.Warnings = boundWarnings(append(moved, run.Warnings...))
 	status.LastHandledReconcileAt = cmp.Or(rp.Annotations[meta.ReconcileRequestAnnotation], status.LastHandledReconcileAt)
 	status.LastHandledForceAt = cmp.Or(rp.Annotations[meta.ForceRequestAnnotation], status.LastHandledForceAt)
 	if run.failure != nil {
@@ -80,21 +86,19 @@ func markFailed(rp *v1alpha1.RenderPlan, failure error) {
 	}
 }
 
-const movedPrefix = "the output has moved, and its old files were left at "
-
-// movedWarnings names the places that a plan has published to and left. No run
-// can find them again, so they are carried in the status until the output
-// returns or a run is forced.
-func movedWarnings(rp *v1alpha1.RenderPlan, location string) (warnings []string) {
-	if old := rp.Status.Output.Location; old != "" && old != location {
-		warnings = append(warnings, movedPrefix+old)
+// previousLocations are those that a plan has published to and left. No run can find
+// them again, so the status keeps them until the output returns or a run is forced.
+func previousLocations(rp *v1alpha1.RenderPlan, location string) (left []string) {
+	known := []string{rp.Status.Output.Location}
+	if !forced(rp) {
+		known = append(known, rp.Status.PreviousLocations...)
 	}
-	for _, warning := range rp.Status.Warnings {
-		if old, ok := strings.CutPrefix(warning, movedPrefix); ok && old != location && !forced(rp) {
-			warnings = append(warnings, warning)
+	for _, old := range known {
+		if old != "" && old != location && len(left) < maxWarnings {
+			left = append(left, old)
 		}
 	}
-	return warnings
+	return left
 }
 
 func boundWarnings(all []string) (warnings []string) {

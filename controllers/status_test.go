@@ -16,6 +16,7 @@ import (
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/plan"
 )
 
 func TestStatusIsBounded(t *testing.T) {
@@ -62,7 +63,7 @@ func TestMovedOutputIsWarnedOfUntilItReturnsOrARunIsForced(t *testing.T) {
 		markFinished(rp, outcome{location: step.location, failure: failure})
 		var want []string
 		for _, location := range step.left {
-			want = append(want, movedPrefix+location)
+			want = append(want, plan.MovedWarning(location))
 		}
 		if diff := cmp.Diff(want, rp.Status.Warnings); diff != "" {
 			t.Errorf("step %d (-want +got):\n%s", i, diff)

@@ -120,6 +120,10 @@ type RenderPlanStatus struct {
 	// +optional
 	Output OutputStatus `json:"output,omitzero"`
 
+	// PreviousLocations are earlier values of output.location, newest first, where the plan has left its files. A forced run forgets them.
+	// +optional
+	PreviousLocations []string `json:"previousLocations,omitempty"`
+
 	// Warnings are the first warnings of the last run.
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`

@@ -704,6 +704,11 @@ func (in *RenderPlanStatus) DeepCopyInto(out *RenderPlanStatus) {
 	out.ReconcileRequestStatus = in.ReconcileRequestStatus
 	out.ForceRequestStatus = in.ForceRequestStatus
 	out.Output = in.Output
+	if in.PreviousLocations != nil {
+		in, out := &in.PreviousLocations, &out.PreviousLocations
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Warnings != nil {
 		in, out := &in.Warnings, &out.Warnings
 		*out = make([]string, len(*in))

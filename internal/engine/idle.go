@@ -10,6 +10,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/version"
+	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/source/remote"
 	"renderplan.dev/renderplan/internal/source/trace"
 )
@@ -97,7 +98,7 @@ func (r *run) remember(last *memo, out *output, heads []string, err error) {
 	}
 	// The controller knows this from the status. A command has only the cache.
 	if r.options.User && last.Source == next.Source && last.Location != "" && last.Location != next.Location {
-		defer r.warn("the output has moved, and its old files were left at " + last.Location)
+		defer r.warn(plan.MovedWarning(last.Location))
 	}
 	if r.repeatable(out, err) {
 		next.Inputs, next.Report = r.inputs(heads), r.report

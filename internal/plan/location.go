@@ -34,3 +34,8 @@ func (p *Plan) OutputDirectories() []string {
 	}
 	return dirs
 }
+
+// MovedWarning tells of the files that a plan has left at an earlier Location.
+func MovedWarning(location string) string {
+	return "the output has moved, and its old files were left at " + location
+}

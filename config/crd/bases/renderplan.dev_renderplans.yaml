@@ -1886,6 +1886,13 @@ spec:
                       objects that could not be followed. The warnings name them.
                     type: integer
                 type: object
+              previousLocations:
+                description: PreviousLocations are earlier values of output.location,
+                  newest first, where the plan has left its files. A forced run forgets
+                  them.
+                items:
+                  type: string
+                type: array
               sourceRevision:
                 description: SourceRevision is the source of what is published, as
                   `<ref>@sha1:<commit>`.
