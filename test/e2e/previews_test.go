@@ -135,7 +135,12 @@ func (f forge) polledPreviews(t team) {
 	// The missing Secret stops the previews, and no publication.
 	t.wait(rp, cluster.Rendered(main))
 	t.contains(t.events("Published", "PreviewFailed"), "spec.source.pullRequests.secretRef")
-	t.secret("forge", map[string][]byte{"bearerToken": []byte(f.Token)})
+	user, err := sdk.NewClient(f.URL, sdk.SetBasicAuth(f.User, f.Password))
+	t.must(err)
+	// The scopes that docs/previews.md asks for.
+	token, _, err := user.CreateAccessToken(sdk.CreateAccessTokenOption{Name: "previews", Scopes: []sdk.AccessTokenScope{"write:repository", "write:issue", "read:user"}})
+	t.must(err)
+	t.secret("forge", map[string][]byte{"bearerToken": []byte(token.Token)})
 	t.events("Published", "PreviewFailed", "PreviewRecovered")
 
 	pr, commit := f.propose(t, repo, "secret", map[string]string{
@@ -145,4 +150,6 @@ func (f forge) polledPreviews(t team) {
 	if body := pr.comments()[0].Body; strings.Contains(body, "hunter2") || strings.Contains(body, "aHVudGVyMg") {
 		t.Errorf("the comment shows a Secret:\n%s", body)
 	}
+	t.equal("status", sdk.StatusSuccess, pr.awaitStatus(repo.Commit(t, "secret", "Promote instead", t.promote("2.0.0")), "shop", 1).State)
+	t.equal("comments", 1, len(pr.comments()))
 }
