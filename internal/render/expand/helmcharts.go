@@ -13,6 +13,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/helm"
 )
@@ -31,12 +32,12 @@ func isChartField(f yamltext.Field) bool {
 	return slices.ContainsFunc(chartFields, func(name string) bool { return strings.EqualFold(name, f.Key.Value) })
 }
 
-func (k *kustomization) hasCharts() bool {
-	return len(nodesAt(k.doc, "helmCharts.*"))+len(nodesAt(k.doc, "helmChartInflationGenerator.*")) > 0
+func (k *parsedKustomization) hasCharts() bool {
+	return len(kustomization.Items(k.doc, "helmCharts"))+len(kustomization.Items(k.doc, "helmChartInflationGenerator")) > 0
 }
 
 // rewriteCharts replaces the kustomization's charts, and those that its plugin configurations hold, by what they render to.
-func (k *kustomization) rewriteCharts(configs []*yamltext.Node) error {
+func (k *parsedKustomization) rewriteCharts(configs []*yamltext.Node) error {
 	generators, err := k.generators(configs)
 	if err != nil || len(generators) == 0 {
 		return err
@@ -55,7 +56,7 @@ func (k *kustomization) rewriteCharts(configs []*yamltext.Node) error {
 	return nil
 }
 
-func (k *kustomization) generators(configs []*yamltext.Node) ([]generator, error) {
+func (k *parsedKustomization) generators(configs []*yamltext.Node) ([]generator, error) {
 	var generators []generator
 	if k.hasCharts() {
 		fields := slices.DeleteFunc(slices.Clone(k.doc.Fields), func(f yamltext.Field) bool { return !isChartField(f) })
@@ -66,17 +67,17 @@ func (k *kustomization) generators(configs []*yamltext.Node) ([]generator, error
 			return nil, fmt.Errorf("invalid helmCharts or helmGlobals: %w", err)
 		}
 		typed.FixKustomization()
-		written := nodesAt(k.doc, "helmCharts.*")
+		written := kustomization.Items(k.doc, "helmCharts")
 		for i, chart := range typed.HelmCharts {
 			chart.Namespace = cmp.Or(chart.Namespace, k.namespace)
 			generators = append(generators, generator{
 				HelmGlobals: *cmp.Or(typed.HelmGlobals, &types.HelmGlobals{}), HelmChart: chart,
-				statesCRDs: i < len(written) && len(nodesAt(written[i], "includeCRDs")) > 0,
+				statesCRDs: i < len(written) && kustomization.Field(written[i], "includeCRDs") != nil,
 			})
 		}
 	}
 	for _, config := range configs {
-		g := generator{statesCRDs: len(nodesAt(config, "includeCRDs")) > 0}
+		g := generator{statesCRDs: kustomization.Field(config, "includeCRDs") != nil}
 		if err := json.Unmarshal(config.JSON(), &g); err != nil {
 			return nil, fmt.Errorf("invalid %s: %w", helmGeneratorKind, err)
 		}
@@ -88,30 +89,27 @@ func (k *kustomization) generators(configs []*yamltext.Node) ([]generator, error
 // include lists the rendered charts where kustomize would generate them: after
 // the resources and the ConfigMap and Secret generators, and before other
 // generators, which may merge into their objects. Components come after all generators.
-func (k *kustomization) include(dirs []string) {
+func (k *parsedKustomization) include(dirs []string) {
 	field, suffix := "resources", ""
-	if len(nodesAt(k.doc, "configMapGenerator.*"))+len(nodesAt(k.doc, "secretGenerator.*")) > 0 && len(nodesAt(k.doc, "generators.*")) == 0 {
+	if len(k.steps.Generators) > 0 && len(k.steps.GeneratorPlugins) == 0 {
 		field, suffix = "components", componentSuffix
-	} else if len(nodesAt(k.doc, "bases.*")) > 0 {
+	} else if len(kustomization.Items(k.doc, "bases")) > 0 {
 		field = "bases" // These follow the resources.
 	}
 	var entries []*yamltext.Node
 	for _, dir := range dirs {
 		entries = append(entries, yamltext.NewString(relative(k.dir, dir+suffix)))
 	}
-	lists := nodesAt(k.doc, field)
-	if len(lists) == 0 {
-		k.doc.Set(field, &yamltext.Node{Kind: yamltext.List, Items: entries})
-		return
+	if list := kustomization.Field(k.doc, field); list != nil && list.Kind != yamltext.List && list.Kind != yamltext.Null {
+		return // kustomize refuses it.
 	}
-	switch list := lists[len(lists)-1]; {
-	case list.Kind == yamltext.Null:
-		*list = yamltext.Node{Kind: yamltext.List, Items: entries}
-	case field == "components":
-		list.Items = append(entries, list.Items...)
-	default:
-		list.Items = append(list.Items, entries...)
+	if listed := kustomization.Items(k.doc, field); field == "components" {
+		entries = append(entries, listed...)
+	} else {
+		entries = slices.Concat(listed, entries)
 	}
+	// kustomize takes the spelling that sorts last, which is the one in lower case.
+	k.doc.Set(field, &yamltext.Node{Kind: yamltext.List, Items: entries})
 }
 
 // pulledCharts holds fetched charts by the directory that kustomize would have unpacked them to.

@@ -12,20 +12,15 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
-// A kustomization is a parsed kustomization file and the place it is read from.
-type kustomization struct {
+// A parsedKustomization is a kustomization file and the scope that it is read in.
+type parsedKustomization struct {
 	scope
-	doc *yamltext.Node
-}
-
-// filePaths are the fields of a kustomization that name one file. A * stands for each element of a list.
-var filePaths = []string{
-	"crds.*", "configurations.*", "openapi.path", "replacements.*.path",
-	"patches.*.path", "patchesJson6902.*.path", "patchesStrategicMerge.*",
-	"configMapGenerator.*.envs.*", "configMapGenerator.*.env", "secretGenerator.*.envs.*", "secretGenerator.*.env",
+	doc   *yamltext.Node
+	steps kustomization.Steps
 }
 
 // serve returns the text that kustomize is to read in place of a kustomization's own.
@@ -54,7 +49,7 @@ func (f *FS) serve(name string, text []byte) ([]byte, error) {
 }
 
 // parse reads a kustomization's values as kustomize does, which is as YAML 1.1.
-func (f *FS) parse(dir string, text []byte) (*kustomization, error) {
+func (f *FS) parse(dir string, text []byte) (*parsedKustomization, error) {
 	data, err := yaml.YAMLToJSON(text)
 	if err != nil {
 		return nil, err
@@ -66,18 +61,18 @@ func (f *FS) parse(dir string, text []byte) (*kustomization, error) {
 	if doc.Kind != yamltext.Map {
 		return nil, errors.New("a kustomization must be a map")
 	}
-	k := &kustomization{scope: f.scopeOf(dir), doc: doc}
-	k.namespace = cmp.Or(textAt(doc, "namespace"), k.namespace)
+	k := &parsedKustomization{scope: f.scopeOf(dir), doc: doc, steps: kustomization.Read(doc)}
+	k.namespace = cmp.Or(k.steps.Namespace, k.namespace)
 	return k, nil
 }
 
 // outline parses a kustomization that is only looked at. Its faults are reported when it is served.
-func (f *FS) outline(dir string, text []byte) (k *kustomization, ok bool) {
+func (f *FS) outline(dir string, text []byte) (k *parsedKustomization, ok bool) {
 	k, err := f.parse(dir, text)
 	return k, err == nil
 }
 
-func (f *FS) outlineDir(dir string) (k *kustomization, ok bool) {
+func (f *FS) outlineDir(dir string) (k *parsedKustomization, ok bool) {
 	if name, text := f.scopeOf(dir).kustomizationText(); name != "" {
 		return f.outline(dir, text)
 	}
@@ -85,21 +80,18 @@ func (f *FS) outlineDir(dir string) (k *kustomization, ok bool) {
 }
 
 // children returns the entries that may name a base or a component.
-func (k *kustomization) children() []*yamltext.Node {
-	return stringsAt(k.doc, "resources.*", "bases.*", "components.*")
+func (k *parsedKustomization) children() []*yamltext.Node {
+	return slices.DeleteFunc(slices.Concat(k.steps.Resources, k.steps.Components), isNoString)
 }
 
-func (k *kustomization) rewrite() error {
-	if err := rewriteEach(stringsAt(k.doc, "resources.*", "bases.*"), k.resource); err != nil {
+func (k *parsedKustomization) rewrite() error {
+	if err := rewriteEach(k.steps.Resources, k.resource); err != nil {
 		return err
 	}
-	if err := rewriteEach(stringsAt(k.doc, "components.*"), k.base); err != nil {
+	if err := rewriteEach(k.steps.Components, k.base); err != nil {
 		return err
 	}
-	if err := rewriteEach(stringsAt(k.doc, filePaths...), k.file); err != nil {
-		return err
-	}
-	if err := rewriteEach(stringsAt(k.doc, "configMapGenerator.*.files.*", "secretGenerator.*.files.*"), k.keyedFile); err != nil {
+	if err := k.rewriteFiles(k.steps); err != nil {
 		return err
 	}
 	generated, err := k.rewritePlugins()
@@ -109,8 +101,20 @@ func (k *kustomization) rewrite() error {
 	return k.rewriteCharts(generated)
 }
 
+// rewriteFiles rewrites every entry of a kustomization or a plugin's configuration that names one file.
+func (s scope) rewriteFiles(steps kustomization.Steps) error {
+	err := rewriteEach(steps.Files(), s.file)
+	for i := 0; i < len(steps.Generators) && err == nil; i++ {
+		err = rewriteEach(steps.Generators[i].Files, s.keyedFile)
+	}
+	return err
+}
+
+// isNoString reports whether an entry has a type that kustomize is going to refuse.
+func isNoString(entry *yamltext.Node) bool { return entry.Kind != yamltext.String }
+
 func rewriteEach(nodes []*yamltext.Node, rewrite func(string) (string, error)) error {
-	for _, n := range nodes {
+	for _, n := range slices.DeleteFunc(slices.Clone(nodes), isNoString) {
 		value, err := rewrite(n.Value)
 		if err != nil {
 			return err
@@ -135,7 +139,7 @@ func (s scope) file(entry string) (string, error) {
 	if !s.isRemote() || entry == "" {
 		return entry, nil
 	}
-	// What names no file is an inline patch, or a fault that kustomize reports.
+	// The build reports a path that names no file.
 	_, err := s.permit(entry)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
@@ -145,10 +149,7 @@ func (s scope) file(entry string) (string, error) {
 
 // keyedFile rewrites a generator's [KEY=]FILE, whose key defaults to the file's own name.
 func (s scope) keyedFile(entry string) (string, error) {
-	key, name, keyed := strings.Cut(entry, "=")
-	if !keyed {
-		key, name = path.Base(entry), entry
-	}
+	key, name, _ := kustomization.SplitFile(entry)
 	if strings.Contains(name, "=") || key == "" {
 		return entry, nil // Kustomize refuses it unread.
 	}
@@ -171,40 +172,4 @@ func (s scope) verbatim(entry string) (string, error) {
 	}
 	data, err := s.original(name)
 	return s.float(data, link{written: entry}), err
-}
-
-// nodesAt returns the nodes at a dotted path. Kustomize decodes with encoding/json, so a key's case does not matter.
-func nodesAt(n *yamltext.Node, dotted string) []*yamltext.Node {
-	if dotted == "" {
-		return []*yamltext.Node{n}
-	}
-	step, rest, _ := strings.Cut(dotted, ".")
-	var found []*yamltext.Node
-	if step == "*" {
-		for _, item := range n.Items {
-			found = append(found, nodesAt(item, rest)...)
-		}
-		return found
-	}
-	for _, field := range n.Fields {
-		if strings.EqualFold(field.Key.Value, step) {
-			found = append(found, nodesAt(field.Value, rest)...)
-		}
-	}
-	return found
-}
-
-func stringsAt(n *yamltext.Node, paths ...string) []*yamltext.Node {
-	var found []*yamltext.Node
-	for _, dotted := range paths {
-		found = append(found, nodesAt(n, dotted)...)
-	}
-	return slices.DeleteFunc(found, func(n *yamltext.Node) bool { return n.Kind != yamltext.String })
-}
-
-func textAt(n *yamltext.Node, dotted string) string {
-	if found := stringsAt(n, dotted); len(found) > 0 {
-		return found[len(found)-1].Value
-	}
-	return ""
 }

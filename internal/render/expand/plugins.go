@@ -6,24 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 const helmGeneratorKind = "HelmChartInflationGenerator"
-
-// pluginPaths are the fields that name one file, in the configurations of builtin plugins.
-var pluginPaths = map[string][]string{
-	"ConfigMapGenerator":             {"envs.*", "env"},
-	"SecretGenerator":                {"envs.*", "env"},
-	"PatchTransformer":               {"path"},
-	"PatchJson6902Transformer":       {"path"},
-	"PatchStrategicMergeTransformer": {"paths.*"},
-	"ReplacementTransformer":         {"replacements.*.path"},
-	"ValueAddTransformer":            {"targetFilePath"},
-}
 
 // harmlessFields are those with which a kustomization cannot change a path in the configurations that it lists.
 var harmlessFields = []string{"apiVersion", "kind", "metadata", "resources", "bases", "namespace", "namePrefix", "nameSuffix", "sortOptions", "buildMetadata"}
@@ -41,33 +30,33 @@ type plugins struct {
 }
 
 // rewritePlugins returns the configurations of Helm generators, which kustomize no longer sees.
-func (k *kustomization) rewritePlugins() ([]*yamltext.Node, error) {
+func (k *parsedKustomization) rewritePlugins() ([]*yamltext.Node, error) {
 	p := &plugins{user: k.scope}
-	err := rewriteEach(stringsAt(k.doc, "generators.*", "transformers.*", "validators.*"), p.entry)
+	err := rewriteEach(k.steps.Plugins(), p.entry)
 	return p.charts, err
 }
 
 // entry rewrites a configuration, or the name of a file or directory of them.
 func (p *plugins) entry(entry string) (string, error) {
-	docs, err := yamltext.Parse([]byte(entry), p.user.opts.Limits)
-	if err == nil && len(docs) > 0 && docs[0].Kind == yamltext.Map {
-		text, changed, err := p.documents(docs)
-		switch {
-		case err != nil || !changed:
-			return entry, err
-		case len(text) == 0:
-			return p.user.float(nil, link{written: helmGeneratorKind}), nil
-		default:
-			return string(text), nil
+	if !kustomization.IsInline(entry) {
+		if err := p.read(p.user, entry); err != nil {
+			return "", err
 		}
+		return p.user.resource(entry)
 	}
-	if strings.Contains(entry, "\n") && err != nil {
+	docs, err := yamltext.Parse([]byte(entry), p.user.opts.Limits)
+	if err != nil {
 		return "", fmt.Errorf("an inline plugin configuration: %w", err)
 	}
-	if err := p.read(p.user, entry); err != nil {
-		return "", err
+	text, changed, err := p.documents(docs)
+	switch {
+	case err != nil || !changed:
+		return entry, err
+	case len(text) == 0:
+		return p.user.float(nil, link{written: helmGeneratorKind}), nil
+	default:
+		return string(text), nil
 	}
-	return p.user.resource(entry)
 }
 
 // standIn returns the rewritten copy of a plugin configuration, if one was needed.
@@ -168,7 +157,7 @@ func (p *plugins) documents(docs []*yamltext.Node) (text []byte, changed bool, e
 
 func (p *plugins) config(config *yamltext.Node) (keep bool, err error) {
 	kind, apiVersion := config.Text("kind"), config.Text("apiVersion")
-	builtin := strings.TrimPrefix(apiVersion, "/") == "builtin"
+	builtin := kustomization.IsBuiltin(config)
 	switch {
 	case !builtin && kind != "" && p.altered == "":
 		return false, fmt.Errorf("%s %s is an exec or container plugin, and those stay off: only the generators and transformers of `apiVersion: builtin` run", apiVersion, kind)
@@ -180,8 +169,5 @@ func (p *plugins) config(config *yamltext.Node) (keep bool, err error) {
 		p.charts = append(p.charts, config)
 		return false, nil
 	}
-	if err := rewriteEach(stringsAt(config, pluginPaths[kind]...), p.user.file); err != nil {
-		return false, err
-	}
-	return true, rewriteEach(stringsAt(config, "files.*"), p.user.keyedFile)
+	return true, p.user.rewriteFiles(kustomization.ReadPlugin(config))
 }

@@ -15,6 +15,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/helm"
 )
@@ -102,8 +103,8 @@ func (s scope) warnOfMisread(g generator, file string, intended []helm.Values, p
 				layers = append(layers, layer{name, root})
 				continue
 			}
-			for _, chart := range nodesAt(root, "helmCharts.*") {
-				if textAt(chart, "name") == g.Name && textAt(chart, "releaseName") == g.ReleaseName {
+			for _, chart := range kustomization.Items(root, "helmCharts") {
+				if kustomization.Text(chart, "name") == g.Name && kustomization.Text(chart, "releaseName") == g.ReleaseName {
 					layers = append(layers, layer{name, chart.Get(inlineName)})
 				}
 			}

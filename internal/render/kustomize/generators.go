@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
@@ -21,41 +20,26 @@ import (
 )
 
 func (s *survey) generators(sc scope) error {
-	configs, err := s.pluginConfigs(sc, "generators")
+	configs, err := s.pluginConfigs(sc, sc.GeneratorPlugins)
 	if err != nil {
 		return err
 	}
-	for _, entry := range items(sc.Root, "configMapGenerator") {
-		if err := s.generator(sc, "ConfigMap", entry); err != nil {
+	for _, sc := range append([]scope{sc}, configs...) {
+		if err := each(sc, sc.Generators, s.generator); err != nil {
 			return err
-		}
-	}
-	for _, entry := range items(sc.Root, "secretGenerator") {
-		if err := s.generator(sc, "Secret", entry); err != nil {
-			return err
-		}
-	}
-	for _, config := range configs {
-		if kind := config.Root.Text("kind"); kind == "ConfigMapGenerator" || kind == "SecretGenerator" {
-			if err := s.generator(config, strings.TrimSuffix(kind, "Generator"), config.Root); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
 }
 
 // generator surveys a generator's inputs, and sketches its object as an author would have written it.
-func (s *survey) generator(sc scope, kind string, args *yamltext.Node) error {
+func (s *survey) generator(sc scope, written kustomization.Generator) error {
+	kind, args := written.Kind, written.Args
 	g := generated{survey: s, scope: sc, secret: kind == "Secret"}
-	envs := items(args, "envs")
-	if env := setting(args, "env"); env.Text() != "" && args != sc.Root {
-		envs = append(slices.Clone(envs), env)
-	}
 	for _, step := range []struct {
 		entries []*yamltext.Node
 		add     func(*yamltext.Node) error
-	}{{envs, g.addEnvFile}, {items(args, "literals"), g.addLiteral}, {items(args, "files"), g.addFile}} {
+	}{{written.Envs, g.addEnvFile}, {written.Literals, g.addLiteral}, {written.Files, g.addFile}} {
 		for _, entry := range step.entries {
 			if err := step.add(entry); err != nil {
 				return err
@@ -63,7 +47,7 @@ func (s *survey) generator(sc scope, kind string, args *yamltext.Node) error {
 		}
 	}
 	source := restyle.Source{File: sc.File, Root: g.sketch(kind, args)}
-	if behavior := settingText(args, "behavior"); behavior == "merge" || behavior == "replace" {
+	if behavior := kustomization.Text(args, "behavior"); behavior == "merge" || behavior == "replace" {
 		s.addPatch(sc, &patch{Patch: sideeffect.Patch{Source: source, Line: sc.Offset + args.Style.Line, Behavior: behavior}})
 	} else {
 		sc.objects.add(source).generated = true
@@ -143,10 +127,7 @@ func (g *generated) addLiteral(entry *yamltext.Node) error {
 }
 
 func (g *generated) addFile(entry *yamltext.Node) error {
-	key, name, named := strings.Cut(entry.Value, "=")
-	if !named {
-		key, name = path.Base(entry.Value), entry.Value
-	}
+	key, name, named := kustomization.SplitFile(entry.Value)
 	file, data, err := g.survey.loadBytes(g.scope, entry, name)
 	// The missing path may be the value of a literal that strayed into files.
 	if named && g.secret && errors.Is(err, errAbsent) {
@@ -178,7 +159,7 @@ func (g *generated) comment(f yamltext.Field, entry *yamltext.Node) {
 func (g *generated) sketch(kind string, args *yamltext.Node) *yamltext.Node {
 	metadata := &yamltext.Node{Kind: yamltext.Map}
 	for _, key := range []string{"name", "namespace"} {
-		metadata.Set(key, yamltext.NewString(cmp.Or(settingText(args, key), args.Text("metadata", key))))
+		metadata.Set(key, yamltext.NewString(cmp.Or(kustomization.Text(args, key), args.Text("metadata", key))))
 	}
 	data := &yamltext.Node{Kind: yamltext.Map, Fields: g.data}
 	root := &yamltext.Node{Kind: yamltext.Map}

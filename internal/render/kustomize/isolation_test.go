@@ -56,6 +56,17 @@ func TestCustomSchemaNeitherMeetsNorChangesOtherBuilds(t *testing.T) {
 	}
 }
 
+func TestFieldSpeltTwiceIsReadAsKustomizeReadsIt(t *testing.T) {
+	const files = input + configMap + "-- other.yaml --\n" + kiln + "-- p.yaml --\n- {op: add, path: /added, value: 1}\n"
+	for _, fields := range []string{
+		"resources: [in.yaml]\nResources: [other.yaml]\nnamePrefix: null\nNamePrefix: p-\n",
+		"resources: [in.yaml]\nPatches: [{path: p.yaml}]\npatches: [{target: {name: a}}]\n",
+	} {
+		files := tree("-- kustomization.yaml --\n" + fields + files)
+		wantSameValues(t, fields, oracle(t, files, "."), render(t, files, "."))
+	}
+}
+
 // A file with a folded block is written anew for kustomize, which must change nothing else in it.
 func TestFoldedBlockChangesNoOtherValue(t *testing.T) {
 	const kilnWithBareValues = kiln + `spec:

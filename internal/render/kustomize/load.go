@@ -114,12 +114,6 @@ func (s *survey) inline(sc scope, entry *yamltext.Node) ([]restyle.Source, error
 	return docs, nil
 }
 
-// isInline tells text from a path, in the lists that take either.
-func isInline(entry *yamltext.Node) bool {
-	text := strings.TrimSpace(entry.Value)
-	return strings.Contains(entry.Value, "\n") || strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}")
-}
-
 func sources(p *parsed, file string, offset int) []restyle.Source {
 	docs := make([]restyle.Source, len(p.docs))
 	for i, root := range p.docs {

@@ -8,6 +8,7 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/selector"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/sideeffect"
@@ -35,11 +36,11 @@ func selectorOf(target *yamltext.Node) *patchTarget {
 	}
 	s := &patchTarget{Selector: types.Selector{
 		ResId: resid.ResId{
-			Gvk:  resid.Gvk{Group: settingText(target, "group"), Version: settingText(target, "version"), Kind: settingText(target, "kind")},
-			Name: settingText(target, "name"), Namespace: settingText(target, "namespace"),
+			Gvk:  resid.Gvk{Group: kustomization.Text(target, "group"), Version: kustomization.Text(target, "version"), Kind: kustomization.Text(target, "kind")},
+			Name: kustomization.Text(target, "name"), Namespace: kustomization.Text(target, "namespace"),
 		},
-		LabelSelector:      settingText(target, "labelSelector"),
-		AnnotationSelector: settingText(target, "annotationSelector"),
+		LabelSelector:      kustomization.Text(target, "labelSelector"),
+		AnnotationSelector: kustomization.Text(target, "annotationSelector"),
 	}}
 	var err error
 	if s.patterns, err = types.NewSelectorRegex(&s.Selector); err != nil {

@@ -18,6 +18,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -41,7 +42,7 @@ func protectorFor(apiVersion, kind string, operations bool, as dialect, limits l
 	return protector{
 		limits:     limits,
 		operations: operations,
-		embeds:     as == kustomizationText || apiVersion == builtinVersion,
+		embeds:     as == kustomizationText || apiVersion == kustomization.BuiltinVersion,
 		list:       manifest.IsListKind(kind),
 		manifests:  as == manifestText && !operations,
 	}
@@ -192,7 +193,7 @@ func checkProtected(docs []*yamltext.Node, protected []byte, limits limit.Limits
 	}
 	manifests := func(docs []*yamltext.Node) []*yamltext.Node {
 		return slices.DeleteFunc(slices.Clone(docs), func(doc *yamltext.Node) bool {
-			return doc.Text("kind") == "" || doc.Text("apiVersion") == builtinVersion
+			return doc.Text("kind") == "" || doc.Text("apiVersion") == kustomization.BuiltinVersion
 		})
 	}
 	if !slices.EqualFunc(manifests(docs), manifests(back), yamltext.Equal) {

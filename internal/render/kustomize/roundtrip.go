@@ -8,6 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 )
 
 // integerMask turns an integer that a float64 cannot hold into a string, for the length of one JSON patch.
@@ -32,7 +34,7 @@ func keepValuesThroughJSON() (restore func()) {
 		root := doc.Content[0]
 		// The other callers hash a map of data or configure a plugin, and never convert back.
 		version := fieldText(root, "apiVersion")
-		prepareForJSON(root, version != builtinVersion && fieldText(root, "kind") != "" && hasMetadata(root))
+		prepareForJSON(root, version != kustomization.BuiltinVersion && fieldText(root, "kind") != "" && hasMetadata(root))
 		return doc.Decode(out)
 	}
 	kyaml.Marshal = func(in any) ([]byte, error) {

@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
 	"renderplan.dev/renderplan/internal/render/sideeffect"
@@ -46,6 +46,7 @@ type scope struct {
 	dir string
 	// Source is the kustomization, or the plugin configuration that it names.
 	restyle.Source
+	kustomization.Steps
 	objects *lineage
 	// first is the first of objects that the kustomization transforms.
 	first int
@@ -77,7 +78,7 @@ func (s *survey) kustomization(dir string, objects *lineage, first int) error {
 	if err != nil {
 		return err
 	}
-	sc := scope{dir: dir, Source: source, objects: objects, first: first}
+	sc := scope{dir: dir, Source: source, Steps: kustomization.Read(source.Root), objects: objects, first: first}
 	for _, step := range []func(scope) error{s.schema, s.resources, s.configurations, s.generators, s.components, s.transformers} {
 		if err := step(sc); err != nil {
 			return err
@@ -125,8 +126,15 @@ func (s *survey) readKustomization(dir string) (restyle.Source, error) {
 func (s *survey) serve(file string, text []byte) { s.served[file] = append(s.served[file], text) }
 
 func (s *survey) schema(sc scope) error {
-	if file := setting(sc.Root, "openapi").Get("path"); file != nil {
-		return s.definitions(sc, file)
+	return each(sc, sc.Schema, s.definitions)
+}
+
+// each surveys entries in turn, up to the first error.
+func each[E any](sc scope, entries []E, survey func(scope, E) error) error {
+	for _, entry := range entries {
+		if err := survey(sc, entry); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -149,12 +157,7 @@ func (s *survey) definitions(sc scope, entry *yamltext.Node) error {
 }
 
 func (s *survey) resources(sc scope) error {
-	for _, entry := range slices.Concat(items(sc.Root, "resources"), items(sc.Root, "bases")) {
-		if err := s.resource(sc, entry, sc.objects); err != nil {
-			return err
-		}
-	}
-	return nil
+	return each(sc, sc.Resources, func(sc scope, entry *yamltext.Node) error { return s.resource(sc, entry, sc.objects) })
 }
 
 // resource adds the objects of the file or directory that entry names.
@@ -206,21 +209,16 @@ func (s *survey) descend(sc scope, entry *yamltext.Node, dir string, objects *li
 }
 
 func (s *survey) configurations(sc scope) error {
-	for _, entry := range items(sc.Root, "configurations") {
+	for _, entry := range sc.Configurations {
 		if _, err := s.load(sc, entry); err != nil {
 			return err
 		}
 	}
-	for _, entry := range items(sc.Root, "crds") {
-		if err := s.definitions(sc, entry); err != nil {
-			return err
-		}
-	}
-	return nil
+	return each(sc, sc.CRDs, s.definitions)
 }
 
 func (s *survey) components(sc scope) error {
-	for _, entry := range items(sc.Root, "components") {
+	for _, entry := range sc.Components {
 		info, err := s.resolve(sc, entry, entry.Value)
 		if err != nil {
 			return err
@@ -237,42 +235,4 @@ func (s *survey) components(sc scope) error {
 
 func tooManyObjects(dir string, most int) error {
 	return fault.New(fault.LimitExceeded, "%s has more than %d objects: split it into smaller targets, or raise --max-objects", dir, most)
-}
-
-// setting finds a field of a kustomization as kustomize does, in any letter case. It returns nil if there is none.
-// kustomize decodes a field's spellings in sorted order into one value: maps add up, and otherwise the last wins.
-func setting(n *yamltext.Node, key string) *yamltext.Node {
-	if n == nil {
-		return nil
-	}
-	var spellings []yamltext.Field
-	for _, f := range n.Fields {
-		if strings.EqualFold(f.Key.Value, key) {
-			spellings = append(spellings, f)
-		}
-	}
-	slices.SortFunc(spellings, func(a, b yamltext.Field) int { return strings.Compare(a.Key.Value, b.Key.Value) })
-	var value *yamltext.Node
-	for _, f := range spellings {
-		switch {
-		case value != nil && value.IsScalar() && f.Value.Kind == yamltext.Null:
-		case value != nil && value.Kind == yamltext.Map && f.Value.Kind == yamltext.Map:
-			value = value.Clone()
-			for _, added := range f.Value.Fields {
-				value.Set(added.Key.Value, added.Value)
-			}
-		default:
-			value = f.Value
-		}
-	}
-	return value
-}
-
-func settingText(n *yamltext.Node, key string) string { return setting(n, key).Text() }
-
-func items(n *yamltext.Node, key string) []*yamltext.Node {
-	if list := setting(n, key); list != nil {
-		return list.Items
-	}
-	return nil
 }

@@ -4,76 +4,41 @@ import (
 	"slices"
 
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
 	"renderplan.dev/renderplan/internal/render/sideeffect"
 )
 
-// builtinVersion is the apiVersion of the configurations of kustomize's own plugins.
-const builtinVersion = "builtin"
-
 func (s *survey) transformers(sc scope) error {
-	if err := s.mergePatches(sc, items(sc.Root, "patchesStrategicMerge")); err != nil {
+	if err := each(sc, sc.Patches, s.patch); err != nil {
 		return err
 	}
-	if err := s.patchEntries(sc, "patches"); err != nil {
+	sc.objects.rename(sc.first, sc.Prefix, sc.Suffix, sc.Namespace)
+	if err := each(sc, sc.LatePatches, s.patch); err != nil {
 		return err
-	}
-	sc.objects.rename(sc.first, settingText(sc.Root, "namePrefix"), settingText(sc.Root, "nameSuffix"), settingText(sc.Root, "namespace"))
-	if err := s.patchEntries(sc, "patchesJson6902"); err != nil {
-		return err
-	}
-	for _, entry := range items(sc.Root, "vars") {
-		s.declared.Vars = append(s.declared.Vars, settingText(entry, "name"))
 	}
 	if err := s.replacements(sc); err != nil {
 		return err
 	}
-	for _, key := range []string{"transformers", "validators"} {
-		configs, err := s.pluginConfigs(sc, key)
-		if err != nil {
-			return err
-		}
-		for _, config := range configs {
-			if err := s.transformer(config); err != nil {
-				return err
+	s.declared.Vars = append(s.declared.Vars, sc.Vars...)
+	return each(sc, [][]*yamltext.Node{sc.Transformers, sc.Validators}, func(sc scope, entries []*yamltext.Node) error {
+		configs, err := s.pluginConfigs(sc, entries)
+		for i := 0; i < len(configs) && err == nil; i++ {
+			if err = s.configurations(configs[i]); err == nil {
+				err = s.transformers(configs[i])
 			}
 		}
-	}
-	return nil
-}
-
-// transformer surveys the files and patches that a built-in transformer's configuration names.
-func (s *survey) transformer(sc scope) error {
-	switch sc.Root.Text("kind") {
-	case "PatchTransformer":
-		return s.patchEntry(sc, sc.Root, "patch")
-	case "PatchJson6902Transformer":
-		return s.patchEntry(sc, sc.Root, "jsonOp")
-	case "PatchStrategicMergeTransformer":
-		if err := s.mergePatches(sc, items(sc.Root, "paths")); err != nil {
-			return err
-		}
-		return s.patchEntry(sc, sc.Root, "patches")
-	case "ReplacementTransformer":
-		return s.replacements(sc)
-	case "ValueAddTransformer":
-		_, err := s.loadIfNamed(sc, setting(sc.Root, "targetFilePath"))
 		return err
-	case "PrefixTransformer", "SuffixTransformer", "PrefixSuffixTransformer":
-		sc.objects.rename(sc.first, settingText(sc.Root, "prefix"), settingText(sc.Root, "suffix"), "")
-	case "NamespaceTransformer":
-		sc.objects.rename(sc.first, "", "", sc.Root.Text("metadata", "namespace"))
-	}
-	return nil
+	})
 }
 
-// pluginConfigs returns the configurations that the kustomization lists under key. Their paths are relative to the kustomization.
-func (s *survey) pluginConfigs(sc scope, key string) ([]scope, error) {
+// pluginConfigs returns the configurations that entries name or contain. Their paths are relative to the kustomization.
+func (s *survey) pluginConfigs(sc scope, entries []*yamltext.Node) ([]scope, error) {
 	var inline, loaded lineage
-	for _, entry := range items(sc.Root, key) {
-		if !isInline(entry) {
+	for _, entry := range entries {
+		if !kustomization.IsInline(entry.Value) {
 			if err := s.resource(sc, entry, &loaded); err != nil {
 				return nil, err
 			}
@@ -90,8 +55,8 @@ func (s *survey) pluginConfigs(sc scope, key string) ([]scope, error) {
 	var configs []scope
 	for _, o := range slices.Concat(inline.origins, loaded.origins) {
 		config := sc
-		config.Source = o.Source
-		if o.id.Group != "" || o.id.Version != builtinVersion {
+		config.Source, config.Steps = o.Source, kustomization.ReadPlugin(o.Root)
+		if !kustomization.IsBuiltin(o.Root) {
 			return nil, config.at(o.Root, "%s is an exec or container plugin, and those are off: only kustomize's built-in generators and transformers run", o.Root.Text("kind"))
 		}
 		if o.Root.Get(sensitive.SOPSKey, "mac") != nil {
@@ -104,12 +69,14 @@ func (s *survey) pluginConfigs(sc scope, key string) ([]scope, error) {
 }
 
 func (s *survey) replacements(sc scope) error {
-	for _, entry := range items(sc.Root, "replacements") {
-		docs, err := s.loadIfNamed(sc, setting(entry, "path"))
+	for _, entry := range sc.Replacements {
+		s.noteReplaced(entry)
+	}
+	for _, entry := range sc.ReplacementFiles {
+		docs, err := s.load(sc, entry)
 		if err != nil {
 			return err
 		}
-		s.noteReplaced(entry)
 		for _, doc := range docs {
 			s.noteReplaced(doc.Root)
 		}
@@ -122,64 +89,26 @@ func (s *survey) noteReplaced(replacement *yamltext.Node) {
 	for _, item := range replacement.Items {
 		s.noteReplaced(item)
 	}
-	for _, target := range items(replacement, "targets") {
-		for _, text := range items(target, "fieldPaths") {
+	for _, target := range kustomization.Items(replacement, "targets") {
+		for _, text := range kustomization.Items(target, "fieldPaths") {
 			path, _ := fieldpath.Parse(text.Value)
 			s.declared.Replaced = append(s.declared.Replaced, path)
 		}
 	}
 }
 
-func (s *survey) loadIfNamed(sc scope, name *yamltext.Node) ([]restyle.Source, error) {
-	if name.Text() == "" {
-		return nil, nil
+func (s *survey) patch(sc scope, written kustomization.Patch) error {
+	read := s.load
+	if written.Inline {
+		read = s.inline
 	}
-	return s.load(sc, name)
-}
-
-func (s *survey) patchEntries(sc scope, key string) error {
-	for _, entry := range items(sc.Root, key) {
-		if err := s.patchEntry(sc, entry, "patch"); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// mergePatches surveys a list whose entries are each a path or a patch.
-func (s *survey) mergePatches(sc scope, list []*yamltext.Node) error {
-	for _, entry := range list {
-		read := s.load
-		if isInline(entry) {
-			read = s.inline
-		}
-		if err := s.addPatches(sc, entry, read, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// patchEntry surveys a map with a target, and either a path or a patch under inlineKey.
-func (s *survey) patchEntry(sc scope, entry *yamltext.Node, inlineKey string) error {
-	target := setting(entry, "target")
-	if file := setting(entry, "path"); file.Text() != "" {
-		return s.addPatches(sc, file, s.load, target)
-	}
-	if text := setting(entry, inlineKey); text.Text() != "" {
-		return s.addPatches(sc, text, s.inline, target)
-	}
-	return nil
-}
-
-func (s *survey) addPatches(sc scope, entry *yamltext.Node, read func(scope, *yamltext.Node) ([]restyle.Source, error), target *yamltext.Node) error {
-	docs, err := read(sc, entry)
+	docs, err := read(sc, written.Entry)
 	if err != nil {
 		return err
 	}
 	for _, doc := range docs {
 		if doc.Root.Get(sensitive.SOPSKey, "mac") != nil {
-			return undecryptable(sc.Source, entry, "the patch in "+doc.File, "nothing can decrypt it once it is merged into another object: "+
+			return undecryptable(sc.Source, written.Entry, "the patch in "+doc.File, "nothing can decrypt it once it is merged into another object: "+
 				"move its values into a SOPS-encrypted Secret manifest under resources")
 		}
 		bodies := []restyle.Source{doc}
@@ -189,7 +118,7 @@ func (s *survey) addPatches(sc scope, entry *yamltext.Node, read func(scope, *ya
 			}
 		}
 		for _, body := range bodies {
-			p := &patch{Patch: sideeffect.Patch{Source: body, Line: body.Offset + body.Root.Style.Line}, target: selectorOf(target)}
+			p := &patch{Patch: sideeffect.Patch{Source: body, Line: body.Offset + body.Root.Style.Line}, target: selectorOf(written.Target)}
 			s.secrets.addPatch(p)
 			s.addPatch(sc, p)
 		}

@@ -3,13 +3,14 @@ package setters
 import (
 	"bytes"
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -80,7 +81,7 @@ func (s source) fields(text []byte, limits limit.Limits) ([]field, error) {
 	f := finder{from: s, embedding: map[*yamltext.Node]bool{}}
 	for _, root := range roots {
 		for _, n := range s.inlineYAML(root) {
-			f.embedding[n] = n != nil && n.Kind == yamltext.String && mayHaveMarker([]byte(n.Value))
+			f.embedding[n] = n.Kind == yamltext.String && mayHaveMarker([]byte(n.Value))
 		}
 		f.visit(root, s.secret)
 	}
@@ -99,7 +100,7 @@ func (f *finder) visit(n *yamltext.Node, secret bool) {
 		return
 	}
 	if m := parseMarker(n.Style.LineComment); m != nil || f.embedding[n] {
-		f.found = append(f.found, field{from: f.from, node: n, marker: m, embeds: f.embedding[n], secret: secret || holdsSecret(n)})
+		f.found = append(f.found, field{from: f.from, node: n, marker: m, embeds: f.embedding[n], secret: secret || containsSecret(n)})
 	}
 	for _, entry := range n.Fields {
 		f.visit(entry.Value, secret || isSecretField(n, entry.Key.Value))
@@ -132,44 +133,29 @@ func isSecretField(parent *yamltext.Node, key string) bool {
 	}
 }
 
-// holdsSecret reports whether a Secret's values may be somewhere under n.
-func holdsSecret(n *yamltext.Node) bool {
-	return slices.ContainsFunc(n.Items, holdsSecret) || slices.ContainsFunc(n.Fields, func(f yamltext.Field) bool {
-		return isSecretField(n, f.Key.Value) || holdsSecret(f.Value)
+// containsSecret reports whether a Secret's values may be somewhere under n.
+func containsSecret(n *yamltext.Node) bool {
+	return slices.ContainsFunc(n.Items, containsSecret) || slices.ContainsFunc(n.Fields, func(f yamltext.Field) bool {
+		return isSecretField(n, f.Key.Value) || containsSecret(f.Value)
 	})
 }
 
-// inlineYAML returns the values of a document that kustomize reads as YAML in their turn.
-// Some may be nil. Any other string is data, whatever it looks like.
+// inlineYAML returns the strings of a document that kustomize reads as YAML in their turn.
 func (s source) inlineYAML(root *yamltext.Node) []*yamltext.Node {
-	if root.Text("apiVersion") == "builtin" {
-		return slices.Concat([]*yamltext.Node{root.Get("patch"), root.Get("patches"), root.Get("jsonOp")}, itemsOf(root, "paths"))
-	}
-	if !s.isKustomization(root) {
+	switch {
+	case kustomization.IsBuiltin(root):
+		return kustomization.ReadPlugin(root).Embedded()
+	case s.isKustomization(root):
+		return kustomization.Read(root).Embedded()
+	default:
 		return nil
 	}
-	found := itemsOf(root, "patchesStrategicMerge", "transformers", "generators")
-	for _, patch := range itemsOf(root, "patches", "patchesJson6902") {
-		found = append(found, patch.Get("patch"))
-	}
-	return found
 }
 
 func (s source) isKustomization(root *yamltext.Node) bool {
 	if version := root.Text("apiVersion"); version != "" {
 		return strings.HasPrefix(version, "kustomize.config.k8s.io/")
 	}
-	kind, name := root.Text("kind"), path.Base(filepath.ToSlash(s.file))
-	return kind == "Kustomization" || kind == "Component" ||
-		s.patchLine == 0 && (name == "kustomization.yaml" || name == "kustomization.yml" || name == "Kustomization")
-}
-
-func itemsOf(root *yamltext.Node, keys ...string) []*yamltext.Node {
-	var items []*yamltext.Node
-	for _, key := range keys {
-		if list := root.Get(key); list != nil {
-			items = append(items, list.Items...)
-		}
-	}
-	return items
+	kind := root.Text("kind")
+	return kind == "Kustomization" || kind == "Component" || s.patchLine == 0 && vfs.IsKustomization(filepath.ToSlash(s.file))
 }

@@ -125,7 +125,7 @@ func TestPlaces(t *testing.T) {
 		"alias":            {"a: &x old\nc: *x" + m, "new", "a: &x old\nc: new" + m},
 		"documents":        {"---\n---\na: 1" + m + "---\nb: 1" + m, "2", "---\n---\na: 2" + m + "---\nb: 2" + m},
 		"inline patch":     {"patches:\n- patch: |-\n    a: 1" + m + "  \n    b: 2\n", "3", "patches:\n- patch: |-\n    a: 3" + m + "  \n    b: 2\n"},
-		"inline plugin":    {"transformers:\n- |\n  apiVersion: builtin\n  patch: |\n    a: 1" + m, "3", "transformers:\n- |\n  apiVersion: builtin\n  patch: |\n    a: 3" + m},
+		"inline plugin":    {"transformers:\n- |\n  apiVersion: builtin\n  kind: PatchTransformer\n  patch: |\n    a: 1" + m, "3", "transformers:\n- |\n  apiVersion: builtin\n  kind: PatchTransformer\n  patch: |\n    a: 3" + m},
 		"data in a string": {"data:\n  patch: |\n    a: 1" + m + "b: 'x # kpt-set: ${v}'\n", "2", ""},
 		"another kind":     {"apiVersion: example.com/v1\npatches:\n- patch: |\n    a: 1" + m, "2", ""},
 		"commented out":    {"# a: 1" + m + "b: 1 # see kpt-set: ${v}\n", "2", ""},
