@@ -26,6 +26,9 @@ spec:
 
 const component = "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n"
 
+// fragile are values that kustomize changes. Unlike an ordinary target, a followed one has what reaches the cluster.
+const fragile = "day: 2031-04-05\nwide: 9007199254740993\nfolded: >\n  a(\n    b\n  )\nwhole: >\n  a\n  b"
+
 // fields has a Kustomization for each thing that Flux does to a directory.
 var fields = files{
 	"cluster/all.yaml": kustomization("scanned", "./scanned", "targetNamespace: shop", "namePrefix: a-", "nameSuffix: -z",
@@ -44,6 +47,7 @@ var fields = files{
     data:
       added: "yes" # by the cluster's patch`) +
 		kustomization("generated", "generated") +
+		kustomization("damaged", "damaged", `patches: [{target: {name: patched}, patch: '- {op: add, path: /spec/a, value: b}'}]`) +
 		kustomization("empty", "parts/none", "components: [../cache]") +
 		kustomization("parent", "parent", `patches:
 - target: {kind: Kustomization}
@@ -60,6 +64,7 @@ var fields = files{
 	"edited/web.yaml":                deployment,
 	"parts/cache/kustomization.yaml": component + "resources: [cache.yaml]\n",
 	"parts/cache/cache.yaml":         configMap("cache", ""),
+	"damaged/all.yaml":               widget("plain", fragile) + widget("patched", fragile),
 	"parts/none/README.md":           "",
 	"generated/kustomization.yml":    "configMapGenerator: [{name: only, literals: [a=b]}]\n",
 	"parent/child.yaml":              kustomization("child", "scanned/deep"),
@@ -74,7 +79,9 @@ images: [{name: web, newTag: '7'}, {name: proxy, newTag: 2}]
 func TestFieldsEqualFluxBuild(t *testing.T) {
 	t.Parallel()
 	p := newProject(t).commit(t, fields)
-	if r := p.publish(t); r.Unfollowed > 0 || len(r.Warnings) > 0 {
+	r := p.publish(t)
+	wantParts(t, strings.Join(r.Warnings, "\n"), "Widget flux-system/plain spec.day: Flux applies another value", "Widget flux-system/plain spec.folded: ")
+	if r.Unfollowed > 0 || len(r.Warnings) != 2 {
 		t.Errorf("%+v", r)
 	}
 	p.wantPublished(t, cluster{sources: map[string]string{"flux-system": writeTree(t, fields)}}.sync(t, kustomization("root", "cluster")))

@@ -154,7 +154,7 @@ func kustomizeSource(in followed.Input, from source, spec kustomizationSpec) (ku
 		return kustomize.Result{}, unfollowable(top.disputed[0])
 	}
 	expanded := in.Expand(vfs.WithFile(files, top.name, top.text), true)
-	options := kustomize.Options{Unrestricted: true, ExtendSchema: true, Limits: in.Limits, Edit: expanded.Edit}
+	options := kustomize.Options{Unrestricted: true, AsFlux: true, Limits: in.Limits, Edit: expanded.Edit}
 	if root != vfs.Source {
 		// Setters belong to the files of the plan's repository, wherever an artifact has them.
 		own := in.Expand(in.Files, true)

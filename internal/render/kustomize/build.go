@@ -21,8 +21,9 @@ type Options struct {
 	// Unrestricted lets a kustomization load files outside its directory, as loadRestrictor None does.
 	Unrestricted bool
 	Limits       limit.Limits
-	// ExtendSchema adds the schema of `openapi:` to the built-in one, as Flux does. kustomize replaces it.
-	ExtendSchema bool
+	// AsFlux gives the values that kustomize-controller applies, even where kustomize damages one that is otherwise
+	// protected. The schema of `openapi:` then adds to the built-in one, and does not replace it.
+	AsFlux bool
 	// Edit, if set, is called once for each file read as a resource, patch or
 	// configuration, and never for a generator's input or a kustomization.
 	Edit func(name string, text []byte) ([]byte, error)
@@ -57,7 +58,7 @@ func Build(fsys vfs.FS, dir string, opts Options) (Result, error) {
 	for _, line := range printed {
 		s.warnings.add("%s", s.secrets.redact(line))
 	}
-	built, err := objects.trace(resources, s.declared, &s.warnings)
+	built, err := objects.trace(resources, s.declared, opts.AsFlux, &s.warnings)
 	if err != nil {
 		return Result{}, failure(err)
 	}

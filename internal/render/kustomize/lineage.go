@@ -67,12 +67,17 @@ type product struct {
 }
 
 // trace turns kustomize's resources into objects, each styled after its sources and checked against them.
-func (l *lineage) trace(resources []*resource.Resource, declared sideeffect.Build, warn *warnings) ([]*manifest.Object, error) {
+func (l *lineage) trace(resources []*resource.Resource, declared sideeffect.Build, asFlux bool, warn *warnings) ([]*manifest.Object, error) {
 	products := make([]product, len(resources))
 	for i, r := range resources {
 		root, err := valueOf(r.YNode(), false)
 		if err != nil {
 			return nil, fmt.Errorf("%s %s: %s", r.GetKind(), r.GetName(), strings.Replace(err.Error(), ".:", ":", 1))
+		}
+		if asFlux {
+			if err := takePrinted(root, r, warn); err != nil {
+				return nil, err
+			}
 		}
 		products[i] = product{Object: &manifest.Object{Root: root}}
 		products[i].History, products[i].identities = takeHistory(root)

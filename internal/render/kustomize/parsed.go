@@ -17,8 +17,8 @@ import (
 // parsed is a YAML text, ready for a build. Builds share it, so nothing may change it.
 type parsed struct {
 	docs []*yamltext.Node
-	// served is the text that kustomize gets.
-	served []byte
+	// served is the text that kustomize gets, and clean is that text before protection.
+	served, clean []byte
 	// protected is set if served had to be written anew; see protect.
 	protected bool
 }
@@ -44,7 +44,7 @@ func parse(text []byte, as dialect, limits limit.Limits) (*parsed, error) {
 	if err := checkSeparators(clean); err != nil {
 		return nil, err
 	}
-	p := &parsed{served: clean}
+	p := &parsed{served: clean, clean: clean}
 	if p.docs, err = yamltext.Parse(clean, limits); err != nil {
 		return nil, err
 	}

@@ -70,6 +70,9 @@ func (r *reader) read(file string, as dialect) (*parsed, error) {
 	if err != nil {
 		return nil, syntaxError(file, 0, err)
 	}
+	if r.opts.AsFlux && p.protected {
+		p = &parsed{docs: p.docs, served: p.clean, clean: p.clean}
+	}
 	r.files[key] = p
 	return p, nil
 }

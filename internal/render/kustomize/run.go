@@ -30,7 +30,7 @@ func run(s *survey, dir string) ([]*resource.Resource, []string, error) {
 	}
 	openapi.ResetOpenAPI()
 	defer openapi.ResetOpenAPI()
-	if s.opts.ExtendSchema {
+	if s.opts.AsFlux {
 		Warm()
 	}
 	return runOnce(s, dir)
@@ -38,7 +38,9 @@ func run(s *survey, dir string) ([]*resource.Resource, []string, error) {
 
 func runOnce(s *survey, dir string) ([]*resource.Resource, []string, error) {
 	defer keepHistory()()
-	defer keepValuesThroughJSON()()
+	if !s.opts.AsFlux {
+		defer keepValuesThroughJSON()()
+	}
 	if s.opts.Observer != nil {
 		defer s.opts.Observer.Begin()()
 	}
