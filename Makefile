@@ -18,10 +18,11 @@ BINARY    = $(CURDIR)/bin/renderplan
 MANIFESTS = $(KUSTOMIZE) build config/default
 SET_IMAGE = sed 's|image: renderplan:dev$$|image: $(IMG)|'
 SHA256    = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+PACKAGES  = $$(go list ./... | grep -v /test/sync/)
 # A digest of every file that `generate` could write.
 SNAPSHOT  = find api config docs -type f -exec cksum {} + | sort -k 3
 
-.PHONY: help build generate check-generated test lint vet race demo bench soak fuzz dist install deploy docker-build
+.PHONY: help build generate check-generated test test-sync lint vet race demo bench soak fuzz dist install deploy docker-build
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -41,8 +42,11 @@ check-generated: ## Fail if `make generate` changes a file
 	@$(MAKE) --no-print-directory generate
 	@$(SNAPSHOT) | diff bin/generated.sums - || { echo 'These files were out of date. Commit their new versions.'; exit 1; }
 
-test: build ## Run all tests; they fetch the services that they need
-	RENDERPLAN_BINARY='$(BINARY)' go test -timeout 30m ./...
+test: build ## Run all tests but those of test-sync; they fetch the services that they need
+	RENDERPLAN_BINARY='$(BINARY)' go test -timeout 40m $(PACKAGES)
+
+test-sync: build ## Test against Flux's controllers and Argo CD's repo-server; the first run builds Flux
+	RENDERPLAN_BINARY='$(BINARY)' go test -timeout 40m ./test/sync/...
 
 lint: ## Run golangci-lint
 	$(GOLANGCI_LINT) run ./...
@@ -53,7 +57,7 @@ vet: ## Run go vet
 race: export CGO_ENABLED = 1
 race: ## Run all tests, and the binary that they drive, under the race detector (needs a C compiler)
 	go build -race -ldflags '$(STAMP)' -o '$(BINARY)-race' .
-	RENDERPLAN_BINARY='$(BINARY)-race' go test -race -timeout 60m ./...
+	RENDERPLAN_BINARY='$(BINARY)-race' go test -race -timeout 60m $(PACKAGES)
 
 demo: build ## Run the operator against a local API server and Git server
 	@RENDERPLAN_BINARY='$(BINARY)' go run ./test/demo

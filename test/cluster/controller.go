@@ -20,7 +20,6 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"renderplan.dev/renderplan/test/services"
@@ -98,12 +97,7 @@ func (c *Cluster) writeKubeconfig(ctx context.Context, path, namespace string) e
 	if err := c.Client.SubResource("token").Create(ctx, account, request); err != nil {
 		return err
 	}
-	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: c.Config.Host, CertificateAuthorityData: c.Config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {Token: request.Status.Token}},
-		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test", Namespace: namespace}},
-		CurrentContext: "test",
-	}, path)
+	return c.writeKubeconfigAs(path, namespace, &clientcmdapi.AuthInfo{Token: request.Status.Token})
 }
 
 func (p *Controller) start(ctx context.Context, opts ControllerOptions) error {

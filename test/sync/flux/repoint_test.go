@@ -1,0 +1,77 @@
+package flux
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const repointed = `  targets:
+  - path: clusters/*
+    into: $1
+    flux: {repoint: {sourceRef: {kind: GitRepository, name: rendered}}}
+` + toBranch
+
+func movesALiveClusterAndBack(s *site) {
+	archive, err := txtar.ParseFile("testdata/fleet.txtar")
+	must(s, err)
+	fleet := files{"workloads/secret/secret.yaml": s.sops()("apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\nstringData:\n  password: tiger\n",
+		"--input-type", "yaml", "--output-type", "yaml", "--encrypted-regex", "^(data|stringData)$")}
+	for _, file := range archive.Files {
+		fleet[file.Name] = string(file.Data)
+	}
+	s.commit(fleet)
+	s.publish(repointed)
+	s.apply("{apiVersion: v1, kind: Secret, metadata: {name: cluster-only, namespace: NAMESPACE}, stringData: {TOKEN: lion, REGION: south}}")
+	s.apply(fleet["clusters/prod/flux-system/gotk-sync.yaml"])
+
+	// sync has every Kustomization apply once more, and checks which source each one used.
+	sync := func(source string) {
+		s.Helper()
+		for _, name := range []string{"flux-system", "apps", "cart", "web"} {
+			s.reconcile("Kustomization", name)
+			s.expect(source, "Kustomization", name, "spec", "sourceRef", "name")
+		}
+	}
+	sync("flux-system")
+	s.reconcile("GitRepository", "rendered")
+	s.expect("3", "Deployment", "cart-app", "spec", "replicas")
+	s.expect(encoded("tiger"), "Secret", "cart-db", "data", "password")
+	before := s.workloads()
+	for _, want := range []string{"--token=lion", "--region=south", "--region=north", "--literal=${LITERAL}", "registry.example.com/cart:1.10"} {
+		if !strings.Contains(fmt.Sprint(before), want) {
+			s.Errorf("no workload has %s: %v", want, before)
+		}
+	}
+
+	s.patch("Kustomization", "flux-system", `{"spec": {"path": "./prod/entry", "sourceRef": {"name": "rendered"}}}`)
+	sync("rendered")
+	if diff := cmp.Diff(before, s.workloads()); diff != "" {
+		s.Errorf("moving to the rendered branch changed workloads (-before +after):\n%s", diff)
+	}
+
+	s.patch("Kustomization", "flux-system", `{"spec": {"path": "./clusters/prod", "sourceRef": {"name": "flux-system"}}}`)
+	sync("flux-system")
+	if diff := cmp.Diff(before, s.workloads()); diff != "" {
+		s.Errorf("moving back changed workloads (-before +after):\n%s", diff)
+	}
+}
+
+// workloads has the uid, generation, labels and content of each Deployment, ConfigMap and Secret.
+func (s *site) workloads() map[string]string {
+	all := map[string]string{}
+	for _, kind := range []string{"Deployment", "ConfigMap", "Secret"} {
+		list := &unstructured.UnstructuredList{}
+		list.SetAPIVersion(apiVersions[kind])
+		list.SetKind(kind + "List")
+		must(s, s.cluster.Client.List(s.Context(), list, client.InNamespace(s.namespace)))
+		for _, o := range list.Items {
+			all[kind+" "+o.GetName()] = fmt.Sprint(o.GetUID(), o.GetGeneration(), o.GetLabels(), o.Object["spec"], o.Object["data"])
+		}
+	}
+	return all
+}
