@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -12,6 +14,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/version"
 	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/source/remote"
 	"renderplan.dev/renderplan/internal/source/target"
 	"renderplan.dev/renderplan/internal/source/trace"
 	"renderplan.dev/renderplan/internal/worker"
@@ -162,6 +165,7 @@ func (b *builder) buildOne(ctx context.Context, t *task) {
 func (r *run) collect(tasks []*task) ([]built, error) {
 	var results []built
 	var errs []error
+	var refused []*task
 	r.report.Targets = 0
 	for _, t := range tasks {
 		if t.Into != "" {
@@ -171,15 +175,43 @@ func (r *run) collect(tasks []*task) ([]built, error) {
 			}
 		}
 		switch {
+		case t.err != nil && len(r.missingPrefixes([]*task{t})) > 0:
+			refused = append(refused, t)
 		case t.err != nil:
-			errs = append(errs, fmt.Errorf("target %s: %w", t.Source(), t.err))
+			errs = append(errs, t.failure())
 		case t.published != nil:
 			results = append(results, built{Target: t.Target, cachedBuild: t.published, task: t})
 		default:
 			results = append(results, built{Target: t.Target, cachedBuild: t.result, task: t})
 		}
 	}
-	return results, errors.Join(errs...)
+	return results, errors.Join(r.refusal(refused), errors.Join(errs...))
+}
+
+func (t *task) failure() error { return fmt.Errorf("target %s: %w", t.Source(), t.err) }
+
+// missingPrefixes are the entries of build.remotes whose absence failed the tasks.
+// A refusal that no failure repeats did no harm: a build may try a URL as a file and then as a repository.
+func (r *run) missingPrefixes(tasks []*task) []string {
+	return slices.DeleteFunc(r.remotes.Refused(), func(prefix string) bool {
+		entry := remote.Entry(prefix)
+		return !slices.ContainsFunc(tasks, func(t *task) bool { return t.err != nil && strings.Contains(t.err.Error(), entry) })
+	})
+}
+
+// refusal is one error for all the tasks that need a remote which the plan does not permit.
+func (r *run) refusal(tasks []*task) error {
+	switch len(tasks) {
+	case 0:
+		return nil
+	case 1:
+		return tasks[0].failure()
+	}
+	var entries strings.Builder
+	for _, prefix := range r.missingPrefixes(tasks) {
+		entries.WriteString("\n- " + remote.Entry(prefix))
+	}
+	return fmt.Errorf("%w\n%d targets need remotes that are not permitted. To permit all of them, add to spec.build.remotes:%s", tasks[0].failure(), len(tasks), &entries)
 }
 
 func build(ctx context.Context, view *trace.View, lane *pool.Lane, job worker.Job) (*cachedBuild, error) {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -24,6 +23,17 @@ type entry struct {
 
 // buildAll builds or reuses every target, and all that the entries among them lead to. It reports every one that fails.
 func (r *run) buildAll(ctx context.Context, targets []target.Target) ([]built, error) {
+	tasks, err := r.runAll(ctx, targets)
+	if err != nil {
+		return nil, err
+	}
+	results, err := r.collect(tasks)
+	r.warnNotFollowing(results)
+	return results, err
+}
+
+// runAll returns a finished task for each target and for each step of an entry.
+func (r *run) runAll(ctx context.Context, targets []target.Target) ([]*task, error) {
 	defer r.timed(StageBuild)()
 	ordinary, entries := map[target.Target]*task{}, map[target.Target]*entry{}
 	var due []*task
@@ -51,22 +61,19 @@ func (r *run) buildAll(ctx context.Context, targets []target.Target) ([]built, e
 	}
 
 	var finished []*task
-	var errs []error
 	r.report.Unfollowed = 0
 	for _, t := range targets {
 		switch e := entries[t]; {
 		case e == nil:
 			finished = append(finished, ordinary[t])
 		case e.err != nil:
-			errs = append(errs, fmt.Errorf("target %s: %w", e.Dir, e.err))
+			finished = append(finished, &task{Target: t, result: &cachedBuild{}, err: e.err})
 		default:
 			finished = append(finished, e.finish()...)
 			r.warnUnfollowed(e)
 		}
 	}
-	results, err := r.collect(finished)
-	r.warnNotFollowing(results)
-	return results, errors.Join(append(errs, err)...)
+	return finished, nil
 }
 
 // defaultBranch asks the source's listing, if there is one and the answer is needed.

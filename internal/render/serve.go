@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/render/discover"
 	"renderplan.dev/renderplan/internal/render/kustomize"
 	"renderplan.dev/renderplan/internal/worker"
 )
@@ -47,9 +48,17 @@ func ServeIfWorker() {
 			debug.SetMemoryLimit(job.Limits.WorkerMemory / 4 * 3)
 		}
 		parent.known, parent.offers = map[worker.Question]worker.Reply{}, map[string]*vfs.Offer{}
-		result, err := renderer.Render(parent, job)
+		result, err := do(&renderer, parent, job)
 		parent.send(worker.Call{Question: worker.Question{Op: worker.OpDone}, Done: &worker.Done{Result: result, Err: worker.ToWire(err)}})
 	}
+}
+
+func do(renderer *Renderer, files worker.Files, job worker.Job) (worker.Result, error) {
+	if job.Kind == worker.Discover {
+		found, err := discover.Repository(files, job.Limits)
+		return worker.Result{Discovery: found}, err
+	}
+	return renderer.Render(files, job)
 }
 
 // watch ends the process when it passes its memory limit or loses its parent in

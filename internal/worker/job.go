@@ -115,6 +115,8 @@ type Result struct {
 	Edits    []manifest.Edit                `json:"-"`          // only with Job.Explain
 	Origins  map[manifest.ID][]origin.Field `json:"-"`          // only with Job.Blame
 	Follow   follow.Outcome                 `json:",omitzero"`
+	// Discovery is the whole result of a job of the kind Discover.
+	Discovery *Discovery `json:"-"`
 	// Plaintext is set if an object holds unencrypted Secret data.
 	Plaintext bool `json:"-"`
 }

@@ -2,7 +2,9 @@ package remote
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
+	"slices"
 	"sync"
 
 	"renderplan.dev/renderplan/internal/base/egress"
@@ -48,10 +50,12 @@ type grants struct {
 	listed []*grant
 	// anywhere, if set, covers what no prefix does.
 	anywhere *grant
+	// refused has as its keys the prefixes that find has suggested.
+	refused *sync.Map
 }
 
 func newGrants(access Access) (grants, error) {
-	var all grants
+	all := grants{refused: &sync.Map{}}
 	for _, g := range access.Grants {
 		prefix, err := parsePrefix(g.Prefix)
 		if err != nil {
@@ -84,12 +88,26 @@ func (all grants) find(u *url.URL, suggest func(location) string) (*grant, error
 	}
 	found := cmp.Or(all.longest(l), all.anywhere)
 	if found == nil {
-		return nil, fault.New(fault.RemoteNotAllowed, "%s is not under a permitted prefix: add {prefix: %q} to spec.build.remotes", shown(u), suggest(l))
+		all.refused.Store(suggest(l), true)
+		return nil, fault.New(fault.RemoteNotAllowed, "%s is not under a permitted prefix: add %s to spec.build.remotes", shown(u), Entry(suggest(l)))
 	}
 	if found.mirror != nil {
 		return nil, fault.New(fault.RemoteNotAllowed, "%s is fetched only from its mirror %s, which cannot serve this kind of request", shown(u), shown(found.mirror))
 	}
 	return found, nil
+}
+
+// Entry writes a prefix as an entry of build.remotes.
+func Entry(prefix string) string { return fmt.Sprintf("{prefix: %q}", prefix) }
+
+// Refused returns, sorted, the prefixes that would have permitted the requests that the session refused.
+func (s *Session) Refused() []string {
+	var prefixes []string
+	for prefix := range s.grants.refused.Range {
+		prefixes = append(prefixes, prefix.(string))
+	}
+	slices.Sort(prefixes)
+	return prefixes
 }
 
 func (all grants) close() {

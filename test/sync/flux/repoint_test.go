@@ -42,7 +42,7 @@ func movesALiveClusterAndBack(s *site) {
 	s.expect("3", "Deployment", "cart-app", "spec", "replicas")
 	s.expect(encoded("tiger"), "Secret", "cart-db", "data", "password")
 	before := s.workloads()
-	for _, want := range []string{"--token=lion", "--region=south", "--region=north", "--literal=${LITERAL}", "registry.example.com/cart:1.10"} {
+	for _, want := range []string{"--token=lion", "--region=south", "--region=north", "--literal=${LITERAL}", "--version=1.10", "registry.example.com/cart:1.0"} {
 		if !strings.Contains(fmt.Sprint(before), want) {
 			s.Errorf("no workload has %s: %v", want, before)
 		}
