@@ -1042,6 +1042,11 @@ spec:
                                 items:
                                   type: string
                                 type: array
+                              inCluster:
+                                description: |-
+                                  InCluster says that Argo CD runs in this cluster, although Server is not https://kubernetes.default.svc.
+                                  Applications that are synced to any other cluster are not followed.
+                                type: boolean
                               kubeVersion:
                                 description: KubeVersion is what charts for this cluster
                                   see. The default is build.helm.kubeVersion.

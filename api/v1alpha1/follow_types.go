@@ -94,6 +94,11 @@ type ArgoCDCluster struct {
 	// +kubebuilder:validation:MinLength=1
 	Server string `json:"server"`
 
+	// InCluster says that Argo CD runs in this cluster, although Server is not https://kubernetes.default.svc.
+	// Applications that are synced to any other cluster are not followed.
+	// +optional
+	InCluster bool `json:"inCluster,omitempty"`
+
 	// Project is the project that its cluster Secret names, if any.
 	// +optional
 	Project string `json:"project,omitempty"`

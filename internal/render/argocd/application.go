@@ -16,6 +16,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
@@ -33,6 +34,7 @@ type application struct {
 type sourceBuild struct {
 	*application
 	source
+	files vfs.FS
 	// root is the repository and dir the source's path in it. Both are empty for a remote chart.
 	root, dir string
 	// unknown is a variable of the build environment that was used, and whose value is not known.
@@ -51,7 +53,7 @@ func (a *application) build() error {
 		if len(a.spec.Sources) > 0 && src.Path == "" && src.Chart == "" {
 			continue
 		}
-		b := &sourceBuild{application: a, source: src}
+		b := &sourceBuild{application: a, source: src, files: a.Files}
 		built, err := b.objects()
 		if b.unknown != "" {
 			return unfollowed("it uses $%s, which changes with every commit of its source", b.unknown)
@@ -68,10 +70,16 @@ func (a *application) build() error {
 		return fault.New(fault.LimitExceeded, "it has more than %d objects (--max-objects)", a.Limits.Objects)
 	}
 	a.out.Objects, a.out.Namespace = a.lastCopies(objects), a.spec.Destination.Namespace
-	if a.isLocal() {
-		a.noteClusters()
+	a.noteClusters()
+	// Only these objects depend on the cluster, whose lookup would tie every directory to every cluster Secret.
+	if len(a.out.Unpublished)+len(a.out.Unfollowed) == 0 && !slices.ContainsFunc(objects, func(o *manifest.Object) bool { return follow.ToolOf(o.ID()) != "" }) {
+		return nil
 	}
-	return nil
+	other, err := a.inOtherCluster()
+	if a.out.OtherCluster = other; other {
+		a.out.Unpublished, a.out.Unfollowed = nil, nil
+	}
+	return err
 }
 
 // lastCopies keeps the last of the objects that have one identity, as Argo CD does.
@@ -94,10 +102,16 @@ func (a *application) lastCopies(objects []*manifest.Object) []*manifest.Object 
 }
 
 func (b *sourceBuild) objects() ([]*manifest.Object, error) {
-	if b.Chart != "" || b.isOCI() {
-		if b.Kustomize != nil || b.Directory != nil || b.Chart == "" && (b.Helm == nil || path.Clean(b.Path) != ".") {
-			return nil, unfollowed("its source is an OCI artifact or a chart's archive that is not rendered with Helm")
+	isChart := b.Chart != ""
+	if !isChart && b.isOCI() {
+		var err error
+		if isChart, err = b.openArtifact(); err != nil {
+			return nil, err
 		}
+	}
+	if isChart && (b.Kustomize != nil || b.Directory != nil) {
+		return nil, errors.New("its source is a chart, so it cannot have `kustomize` or `directory`")
+	} else if isChart {
 		return b.chart()
 	}
 	if err := b.locate(); err != nil {
@@ -115,6 +129,8 @@ func (b *sourceBuild) objects() ([]*manifest.Object, error) {
 		}
 	}
 	switch {
+	case b.Helm != nil && b.isOCI():
+		return nil, unfollowed("its source is a chart's directory in an OCI artifact, and not a chart's archive")
 	case b.Helm != nil:
 		return b.chart()
 	case b.Kustomize != nil:
@@ -126,7 +142,9 @@ func (b *sourceBuild) objects() ([]*manifest.Object, error) {
 
 // locate finds the source's directory.
 func (b *sourceBuild) locate() (err error) {
-	if b.root = vfs.Source; b.Object != nil {
+	if b.Object == nil {
+		b.root = vfs.Source
+	} else if !b.isOCI() {
 		if b.root, err = b.open(b.RepoURL, b.TargetRevision); err != nil {
 			return err
 		}
@@ -135,7 +153,7 @@ func (b *sourceBuild) locate() (err error) {
 	if _, inside := vfs.Below(dir, b.root); !inside || path.IsAbs(b.Path) {
 		return fault.New(fault.InvalidTarget, "the path %s must be relative, and lie in the repository", b.Path)
 	}
-	info, err := b.Files.Stat(dir)
+	info, err := b.files.Stat(dir)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Dir {
 		return fault.New(fault.InvalidTarget, "the repository has no directory %s", b.Path)
 	}
@@ -147,7 +165,7 @@ func (b *sourceBuild) locate() (err error) {
 func (b *sourceBuild) readOverrides() error {
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + b.qualifier + b.name + ".yaml"} {
 		name = path.Join(b.dir, name)
-		text, err := b.Files.ReadFile(name)
+		text, err := b.files.ReadFile(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -182,7 +200,7 @@ func (b *sourceBuild) override(text []byte) error {
 
 // detect chooses the tool by the directory's files. Of two that point to one, the later name decides.
 func (b *sourceBuild) detect() error {
-	names, err := b.Files.ReadDir(b.dir)
+	names, err := b.files.ReadDir(b.dir)
 	for _, name := range slices.Backward(names) {
 		switch {
 		case strings.HasSuffix(name, "Chart.yaml"):

@@ -12,7 +12,6 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
-	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -78,6 +77,9 @@ func (s *step) application() error {
 	if err != nil {
 		return err
 	}
+	if err := s.refuseOutput(app); err != nil {
+		return err
+	}
 	if err := app.build(); err != nil {
 		return err
 	}
@@ -113,30 +115,6 @@ func (s *step) applicationSet() error {
 	return nil
 }
 
-// isSource reports whether a source of an Application names the plan's source commit.
-func (s *step) isSource(repoURL, revision string) bool {
-	for _, ref := range refsOf(revision) {
-		if s.Settings.Follow.IsSource(repoURL, ref, s.DefaultBranch) {
-			return true
-		}
-	}
-	return false
-}
-
-// open returns the directory that holds a revision of a Git repository.
-func (s *step) open(repoURL, revision string) (string, error) {
-	switch {
-	case repoURL == "":
-		return "", errors.New("repoURL is missing")
-	case isTemplated(repoURL) || isTemplated(revision):
-		return "", errUnfilled
-	case s.isSource(repoURL, revision):
-		return vfs.Source, nil
-	default:
-		return s.Mount(vfs.Request{Kind: vfs.GitRequest, URL: repoURL, Ref: revision})
-	}
-}
-
 // decode reads an Application that is applied in the namespace.
 func (s *step) decode(root *yamltext.Node, namespace string) (*application, error) {
 	app := &application{step: s, name: root.Text("metadata", "name")}
@@ -159,10 +137,12 @@ func (s *step) decode(root *yamltext.Node, namespace string) (*application, erro
 func explainType(prefix string, err error) error {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		kind, _, _ := strings.Cut(wrong.Value, " ")
-		if wrong.Type.Kind() == reflect.String {
-			return fmt.Errorf("%s%s must be a string, but is of the type %s: quote it", prefix, wrong.Field, kind)
+		// The path has the names of embedded structs too.
+		field := prefix + strings.NewReplacer("tools.", "", "capabilities.", "").Replace(wrong.Field)
+		if wrong.Type.Kind() == reflect.String && (kind == "number" || kind == "bool") {
+			return fmt.Errorf("%s must be a string, not a %s: quote it", field, kind)
 		}
-		return fmt.Errorf("%s%s cannot be of the type %s", prefix, wrong.Field, kind)
+		return fmt.Errorf("%s cannot be of the type %s", field, kind)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ func (b *sourceBuild) chart() ([]*manifest.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := b.Expand(b.Files, false)
+	files := b.Expand(b.files, false)
 	cluster := b.capabilities(options.capabilities)
 	release := helm.Release{
 		NameTemplate: cmp.Or(options.ReleaseName, b.name), Namespace: cmp.Or(options.Namespace, b.spec.Destination.Namespace),
@@ -44,8 +45,18 @@ func (b *sourceBuild) chart() ([]*manifest.Object, error) {
 	release.Values = append(release.Values, inline)
 	release.Set = func(values map[string]any) error { return b.setParameters(files, ref, options, values) }
 	result, err := files.Release(ref, release)
-	return result.Objects, err
+	if result.Second == nil {
+		return result.Objects, err
+	}
+	// Argo CD never applies a test hook, and no directory can hold one whose name is random.
+	return slices.DeleteFunc(slices.Clone(result.Objects), func(o *manifest.Object) bool {
+		annotations := o.Root.Get("metadata", "annotations")
+		isTest := testEvents.MatchString(annotations.Text(helm.HookAnnotation)) && annotations.Get("argocd.argoproj.io/hook") == nil
+		return isTest && !slices.ContainsFunc(result.Second, func(again *manifest.Object) bool { return again.ID() == o.ID() })
+	}), err
 }
+
+var testEvents = regexp.MustCompile(`^([ ,]*test(-success|-failure)?)+$`)
 
 func (b *sourceBuild) chartRef() (helm.Ref, error) {
 	ref := helm.Ref{Repository: b.RepoURL, Name: b.Chart, Version: b.TargetRevision}
@@ -57,7 +68,9 @@ func (b *sourceBuild) chartRef() (helm.Ref, error) {
 	case b.isOCI():
 		// With the scheme, the URL is the chart's own.
 		repository, name := path.Split(strings.TrimSuffix(b.RepoURL, "/"))
-		ref.Repository, ref.Name = strings.TrimSuffix(repository, "/"), name
+		if ref.Repository, ref.Name = strings.TrimSuffix(repository, "/"), name; strings.HasPrefix(ref.Version, "sha256:") {
+			ref.Name, ref.Version = name+"@"+ref.Version, ""
+		}
 	case !strings.Contains(b.RepoURL, "://"):
 		ref.Repository = "oci://" + b.RepoURL
 	}
@@ -125,7 +138,7 @@ func (b *sourceBuild) valueFiles(files *expand.FS, options *helmOptions) ([]helm
 		if input.inChart {
 			return nil, unfollowed("it has a pattern in valueFiles that is matched inside a remote chart")
 		}
-		matches, err := doublestar.Glob(vfs.Standard(b.Files), input.name[1:], doublestar.WithFailOnIOErrors())
+		matches, err := doublestar.Glob(vfs.Standard(b.files), input.name[1:], doublestar.WithFailOnIOErrors())
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", options.ValueFiles[i], err)
 		}
@@ -198,7 +211,7 @@ func (b *sourceBuild) readInput(files *expand.FS, ref helm.Ref, written string) 
 		if err != nil {
 			return nil, err
 		}
-		return b.Files.ReadFile(path.Join(dir, vfs.FetchedName))
+		return b.files.ReadFile(path.Join(dir, vfs.FetchedName))
 	case input.inChart:
 		chart, err := files.Loader(ref).Load(ref)
 		if err != nil {
@@ -209,7 +222,7 @@ func (b *sourceBuild) readInput(files *expand.FS, ref helm.Ref, written string) 
 		}
 		return nil, fmt.Errorf("the chart has no file %s", input.name)
 	default:
-		return b.Files.ReadFile(input.name)
+		return b.files.ReadFile(input.name)
 	}
 }
 

@@ -86,7 +86,7 @@ func (s *step) clusters() ([]appset.Cluster, error) {
 	}
 	for _, o := range found {
 		var c appset.Cluster
-		if err := json.Unmarshal(cmp.Or(o.Root.Get("spec"), o.Root).JSON(), &c); err != nil {
+		if err := json.Unmarshal(cmp.Or(o.Root.Get("spec"), &yamltext.Node{}).JSON(), &c); err != nil {
 			return nil, err
 		}
 		if !slices.ContainsFunc(all, func(known appset.Cluster) bool { return known.Name == c.Name }) {
@@ -107,9 +107,19 @@ func (a *application) destination() v1alpha1.ArgoCDCluster {
 	return v1alpha1.ArgoCDCluster{Server: to.Server}
 }
 
-// isLocal reports whether the Application may sync to the cluster that Argo CD runs in.
-func (a *application) isLocal() bool {
-	return cmp.Or(a.destination().Server, appset.LocalServer) == appset.LocalServer
+// inOtherCluster reports whether the Application is known to sync to another cluster than the one that Argo CD runs in.
+func (a *application) inOtherCluster() (bool, error) {
+	to := a.destination()
+	if name := a.spec.Destination.Name; to.Server == "" && name != "" {
+		clusters, err := a.clusters()
+		if err != nil {
+			return false, err
+		}
+		if at := slices.IndexFunc(clusters, func(c appset.Cluster) bool { return c.Name == name }); at >= 0 {
+			to.Server = clusters[at].Server
+		}
+	}
+	return !to.InCluster && to.Server != "" && strings.TrimSuffix(to.Server, "/") != appset.LocalServer, nil
 }
 
 // capabilities returns what charts see: the source's own, or else the destination's. What stays empty is build.helm's.

@@ -35,21 +35,25 @@ func (b *sourceBuild) directory() ([]*manifest.Object, error) {
 	if err := errors.Join(errInclude, errExclude, err); err != nil {
 		return nil, err
 	}
-	files := b.Expand(b.Files, false)
+	files := b.Expand(b.files, false)
 	var objects []*manifest.Object
 	for _, name := range names {
 		if relative, _ := vfs.Below(name, b.dir); options.Exclude != "" && exclude.Match(relative) || !include.Match(relative) {
 			continue
 		}
-		roots, err := b.readFile(name, options.Jsonnet, files.Edit)
+		roots, text, err := b.readFile(name, options.Jsonnet, files.Edit)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
+		before := len(objects)
 		for _, root := range manifest.Flatten(roots) {
 			if id := manifest.IDOf(root); id.Kind == "" || id.Version == "" || id.Name == "" {
 				return nil, fmt.Errorf("%s has a document without apiVersion, kind or metadata.name, which Argo CD cannot sync: complete it, or leave the file out with directory.exclude", name)
 			}
 			objects = append(objects, &manifest.Object{Root: root})
+		}
+		if observer := b.Tracer.Observer(files); observer != nil && text != nil {
+			observer.Parsed(name, text, objects[before:])
 		}
 	}
 	return objects, nil
@@ -66,7 +70,7 @@ func compile(field, pattern string) (glob.Glob, error) {
 
 // manifestFiles follows links to files, and passes over links to directories and broken ones.
 func (b *sourceBuild) manifestFiles(dir string, recurse bool) ([]string, error) {
-	names, err := b.Files.ReadDir(dir)
+	names, err := b.files.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +81,7 @@ func (b *sourceBuild) manifestFiles(dir string, recurse bool) ([]string, error) 
 			continue
 		}
 		name = path.Join(dir, name)
-		info, err := b.Files.Stat(name)
+		info, err := b.files.Stat(name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
@@ -95,33 +99,33 @@ func (b *sourceBuild) manifestFiles(dir string, recurse bool) ([]string, error) 
 	return found, nil
 }
 
-// readFile returns a file's documents. Like Argo CD, it passes over a file that is plainly no manifest.
-func (b *sourceBuild) readFile(name string, options jsonnetOptions, edit func(string, []byte) ([]byte, error)) ([]*yamltext.Node, error) {
-	text, err := b.Files.ReadFile(name)
-	if err == nil {
+// readFile returns a file's documents, and the text that they are written in unless that is Jsonnet.
+// Like Argo CD, it passes over a file that is plainly no manifest.
+func (b *sourceBuild) readFile(name string, options jsonnetOptions, edit func(string, []byte) ([]byte, error)) (roots []*yamltext.Node, text []byte, err error) {
+	if text, err = b.files.ReadFile(name); err == nil {
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
-	if err != nil || skipmarker.In(text) {
-		return nil, err
-	}
-	if path.Ext(name) == ".jsonnet" {
-		return b.evaluate(name, options)
-	}
-	if !bytes.Contains(text, []byte("kind")) {
-		return nil, nil
+	switch {
+	case err != nil || skipmarker.In(text):
+		return nil, nil, err
+	case path.Ext(name) == ".jsonnet":
+		roots, err = b.evaluate(name, options)
+		return roots, nil, err
+	case !bytes.Contains(text, []byte("kind")):
+		return nil, nil, nil
 	}
 	if text, err = edit(name, text); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	roots, err := b.documents(name, text)
+	roots, err = b.documents(name, text)
 	has := func(key string) bool {
 		return bytes.Contains(text, []byte(key+":")) || err != nil && bytes.Contains(text, []byte(`"`+key+`"`))
 	}
 	startsWithObject := len(roots) > 0 && roots[0].Text("kind") != ""
 	if startsWithObject || has("apiVersion") && has("kind") && has("metadata") || fault.ReasonOf(err) == fault.LimitExceeded {
-		return roots, err
+		return roots, text, err
 	}
-	return nil, nil
+	return nil, nil, nil
 }
 
 // documents takes the values from kubectl's parser, which Argo CD uses, and the limits and the style from ours.

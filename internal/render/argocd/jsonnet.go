@@ -16,7 +16,7 @@ import (
 
 // evaluate runs a Jsonnet file, which gives one object or a list of them.
 func (b *sourceBuild) evaluate(name string, options jsonnetOptions) ([]*yamltext.Node, error) {
-	files := &importer{fs: b.Files, root: b.root, libs: []string{b.dir}, read: map[string]jsonnet.Contents{}}
+	files := &importer{fs: b.files, root: b.root, libs: []string{b.dir}, read: map[string]jsonnet.Contents{}}
 	for _, lib := range options.Libs {
 		dir, err := resolve(b.root, b.root, lib)
 		if err != nil {

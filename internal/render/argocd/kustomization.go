@@ -24,7 +24,7 @@ import (
 
 // kustomization builds a source after the changes that Argo CD makes with `kustomize edit`.
 func (b *sourceBuild) kustomization() ([]*manifest.Object, error) {
-	view := b.Files
+	view := b.files
 	if unlessEmpty(b.Kustomize) != nil {
 		name, text, err := b.editedKustomization()
 		if err != nil {
@@ -38,9 +38,9 @@ func (b *sourceBuild) kustomization() ([]*manifest.Object, error) {
 	files, dir := b.Expand(view, b.Settings.Unrestricted), b.dir
 	cluster := b.capabilities(b.Kustomize.capabilities)
 	files.ForCluster(cluster.KubeVersion, cluster.APIVersions)
-	if b.root != vfs.Source {
+	if b.root != vfs.Source && !b.isOCI() {
 		var err error
-		if dir, err = files.Base(b.RepoURL, b.TargetRevision, b.Path); err != nil {
+		if dir, err = files.Base(b.RepoURL, b.TargetRevision, b.root, b.dir); err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +53,7 @@ func (b *sourceBuild) kustomization() ([]*manifest.Object, error) {
 func (b *sourceBuild) editedKustomization() (name string, text []byte, err error) {
 	for _, base := range vfs.KustomizationNames {
 		name = path.Join(b.dir, base)
-		if text, err = b.Files.ReadFile(name); !errors.Is(err, fs.ErrNotExist) {
+		if text, err = b.files.ReadFile(name); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
@@ -193,7 +193,7 @@ func (b *sourceBuild) addComponents(k *types.Kustomization) error {
 			if err != nil {
 				continue
 			}
-			if _, err := b.Files.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			if _, err := b.files.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 				continue
 			} else if err != nil {
 				return err

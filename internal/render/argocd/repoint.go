@@ -11,6 +11,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/giturl"
+	pathglob "renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -78,6 +79,23 @@ func (o output) repointed(app *yamltext.Node, dir string) *yamltext.Node {
 func (o output) dirOf(namespace, name string) string {
 	// The name may be a template, which must not be cleaned as a path is.
 	return path.Join(o.dir, follow.Dir(manifest.ID{Group: "argoproj.io", Kind: follow.Application, Namespace: namespace})) + "/" + name
+}
+
+// refuseOutput stops an Application that was repointed in the source, whose render would then be made from itself.
+func (s *step) refuseOutput(app *application) error {
+	if s.target.Repoint == nil {
+		return nil
+	}
+	to, err := s.output()
+	if err != nil {
+		return err
+	}
+	for _, src := range app.sources {
+		if src.TargetRevision == to.revision && (src.RepoURL == to.url || giturl.Same(src.RepoURL, to.url)) && src.Path != "" && pathglob.Within(path.Clean(src.Path), to.dir) {
+			return fault.New(fault.InvalidTarget, "it syncs this plan's output: in the source, keep it pointed at the source, since renderplan repoints the published copy")
+		}
+	}
+	return nil
 }
 
 func (s *step) repointApplication(app *application) error {

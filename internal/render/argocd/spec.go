@@ -9,8 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/kustomize/api/types"
-
-	"renderplan.dev/renderplan/api/v1alpha1"
 )
 
 // spec is the part of an Application's spec that decides its objects.
@@ -156,20 +154,3 @@ func (t tools) check() error {
 
 // isOCI reports whether the source is an artifact. A chart in a registry is written without the scheme.
 func (s source) isOCI() bool { return strings.HasPrefix(s.RepoURL, "oci://") }
-
-// refsOf returns all that a targetRevision may mean.
-func refsOf(revision string) []v1alpha1.GitRef {
-	if revision == "" || revision == "HEAD" {
-		return []v1alpha1.GitRef{{}}
-	}
-	return []v1alpha1.GitRef{
-		{Branch: strings.TrimPrefix(revision, "refs/heads/")}, {Tag: strings.TrimPrefix(revision, "refs/tags/")}, {SemVer: revision}, {Commit: revision},
-	}
-}
-
-// isTemplated finds a parameter that an ApplicationSet left unfilled.
-func isTemplated(text string) bool {
-	return strings.Contains(text, "{{") || strings.Contains(text, "<no value>")
-}
-
-var errUnfilled = errors.New("its repoURL or revision has a parameter that no generator gives: add the label or annotation to the cluster in argocd.clusters")

@@ -1,10 +1,6 @@
 package expand
 
-import (
-	"cmp"
-
-	"renderplan.dev/renderplan/internal/base/vfs"
-)
+import "cmp"
 
 // ForCluster makes the kustomizations' charts render as kustomize renders them for
 // a cluster with these capabilities. What is empty stays as the Options have it.
@@ -15,16 +11,12 @@ func (f *FS) ForCluster(kubeVersion string, apiVersions []string) {
 	}
 }
 
-// Base returns the directory to build for a kustomization in another repository.
-// It has the limits of a remote base, and so reads nothing of the plan's own.
-func (f *FS) Base(repository, ref, dir string) (string, error) {
-	key := [2]string{"", repository}
+// Base returns the directory to build for the kustomization in dir of a repository that is mounted
+// at root. It has the limits of a remote base, and so reads nothing of the plan's own repository.
+func (f *FS) Base(repository, ref, root, dir string) (_ string, err error) {
+	key := [2]string{"", dir}
 	if _, ok := f.resolved[key]; !ok {
-		entry, err := f.scopeOf(vfs.Source).clone(repository, gitURL{repo: repository, ref: ref, dir: dir})
-		if err != nil {
-			return "", err
-		}
-		f.resolved[key] = join(vfs.Source, entry)
+		f.resolved[key], err = f.open(&view{root: root, entry: dir, remote: &gitURL{repo: repository, ref: ref}}, "", link{written: repository})
 	}
-	return f.resolved[key], nil
+	return f.resolved[key], err
 }

@@ -43,7 +43,7 @@ func (f *FS) Release(ref helm.Ref, release helm.Release) (helm.Result, error) {
 	}
 	if result.Second != nil {
 		second := result
-		second.Objects = result.Second
+		second.Objects, second.Second = result.Second, result.Objects
 		f.unstable[call] = second
 	}
 	return result, nil

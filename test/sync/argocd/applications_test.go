@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path"
@@ -163,22 +161,6 @@ func wantRepointed(t *testing.T, before, after map[string]synced, kept ...string
 	}
 }
 
-// serveCharts packages the chart in each directory into a repository on loopback.
-func serveCharts(t *testing.T, dirs ...string) (url string) {
-	t.Helper()
-	index := t.TempDir()
-	for _, args := range [][]string{append([]string{"package", "--destination", index}, dirs...), {"repo", "index", index}} {
-		cmd := exec.CommandContext(t.Context(), services.Path(t, services.Helm), args...)
-		cmd.Env = []string{"HOME=" + t.TempDir()}
-		if printed, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("helm %s: %v\n%s", args[0], err, printed)
-		}
-	}
-	server := httptest.NewServer(http.FileServer(http.Dir(index)))
-	t.Cleanup(server.Close)
-	return server.URL
-}
-
 func TestApplicationsAreWhatTheRepoServerGives(t *testing.T) {
 	server := gittest.NewServer(t)
 	source, other, out := server.Repo(t, "config"), server.Repo(t, "other"), server.Repo(t, "out")
@@ -187,12 +169,14 @@ func TestApplicationsAreWhatTheRepoServerGives(t *testing.T) {
 		must(t, os.MkdirAll(filepath.Join(dir, path.Dir(name)), 0o750))
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
-	files := load(t, "applications.txtar", "SOURCE", source.URL, "OTHER", other.URL, "OUTPUT", out.URL, "CHARTS", serveCharts(t, filepath.Join(dir, "chart")))
+	files := load(t, "applications.txtar", "SOURCE", source.URL, "OTHER", other.URL, "OUTPUT", out.URL,
+		"CHARTS", serveCharts(t, filepath.Join(dir, "chart")), "REGISTRY", serveRegistry(t, dir))
 	files["plain/bom.yaml"] = "\ufeff" + strings.ReplaceAll(files["plain/bom.yaml"], "\n", "\r\n")
 	source.Apply(t, gittest.Change{Branch: "main", Message: "Add the apps", Files: files,
 		Symlinks: map[string]string{"plain/link.yaml": "../base/web.yaml", "plain/linked": "../base", "plain/broken.yaml": "gone.yaml"}})
 	files["values/a.yaml"] = "from: other\n"
-	other.Commit(t, "main", "Add the apps", files)
+	other.Git(t, "tag", "v1.4.0", other.Commit(t, "main", "Add the apps", files))
+	other.Commit(t, "main", "Go past the tag", map[string]string{"overlay/kustomization.yaml": "resources: [../base]\n"})
 
 	repos := startRepoServer(t)
 	argo := installation{repos: repos, sets: startSetController(t, repos, secretsOf(t, clusters))}
@@ -202,7 +186,7 @@ func TestApplicationsAreWhatTheRepoServerGives(t *testing.T) {
 	argo.sync(t, roots[0], before)
 	dirs, printed := publish(t, files["plan.yaml"], out, "mirror")
 	wantMirror(t, before, dirs, "root")
-	if len(before) != 26 || !strings.Contains(printed, "Application argocd/plugin is not followed: it uses the plugin cue") {
+	if len(before) != 29 || !strings.Contains(printed, "Application argocd/plugin is not followed: it uses the plugin cue") {
 		t.Errorf("Argo CD has %d Applications, and renderplan printed:\n%s", len(before), printed)
 	}
 

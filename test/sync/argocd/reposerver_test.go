@@ -78,7 +78,7 @@ func (s *repoServer) objects(t testing.TB, app *unstructured.Unstructured, kubeV
 	for _, source := range sources {
 		source := source.(object)
 		manifests, err := s.generate(t, encode("request", object{
-			"repo": object{"repo": source["repoURL"]}, "revision": source["targetRevision"], "source": source,
+			"repo": object{"repo": source["repoURL"], "insecureOCIForceHttp": true}, "revision": source["targetRevision"], "source": source,
 			"appName": name, "projectName": spec["project"], "namespace": spec["destination"].(object)["namespace"],
 			"kubeVersion": kubeVersion, "hasMultipleSources": multiple, "refSources": refs, "projectSourceRepos": []any{"*"},
 			"noCache": true, "noRevisionCache": true, "helmOptions": object{"valuesFileSchemes": []any{"http"}},
@@ -129,7 +129,7 @@ var numbers = map[string]map[string]protowire.Number{
 		"repo": 1, "revision": 2, "noCache": 3, "appName": 5, "namespace": 8, "source": 10, "kubeVersion": 14, "noRevisionCache": 18,
 		"helmOptions": 21, "hasMultipleSources": 22, "refSources": 23, "projectSourceRepos": 24, "projectName": 25,
 	},
-	"repo":        {"repo": 1},
+	"repo":        {"repo": 1, "insecureOCIForceHttp": 26},
 	"helmOptions": {"valuesFileSchemes": 1},
 	"entry":       {"key": 1, "value": 2},
 	"value":       {"repo": 1, "targetRevision": 2},
