@@ -106,7 +106,7 @@ func exposed(m member) []string {
 
 func unencrypted(secret *yamltext.Node, sops bool) (paths []string) {
 	plain := func(n *yamltext.Node) bool {
-		return !isEmpty(n) && !onlyVariable.MatchString(n.Value) && (!sops || !sensitive.IsEncryptedValue(n.Value))
+		return !isEmpty(n) && n.Value != manifest.Hidden && !onlyVariable.MatchString(n.Value) && (!sops || !sensitive.IsEncryptedValue(n.Value))
 	}
 	for _, name := range dataFields {
 		data := secret.Get(name)

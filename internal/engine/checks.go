@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path"
+	"slices"
 
 	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -55,8 +56,15 @@ func (r *run) checkOverlap(targets []built) error {
 }
 
 func (r *run) checkSchemas(out *output) error {
-	builtIn := gather(out.targets, func(b built) []string { return b.Findings })
-	warnings, err := check.SchemaGate(r.plan.Spec.Checks.Schemas, builtIn, out.files, r.options.Limits)
+	// A preview's placeholders fit no schema.
+	applied := slices.DeleteFunc(slices.Clone(out.targets), func(b built) bool { return b.Preview })
+	sources := make(map[string]bool, len(applied))
+	for _, b := range applied {
+		sources[b.Source()] = true
+	}
+	files := slices.DeleteFunc(slices.Clone(out.files), func(f manifest.File) bool { return !sources[f.Target] })
+	builtIn := gather(applied, func(b built) []string { return b.Findings })
+	warnings, err := check.SchemaGate(r.plan.Spec.Checks.Schemas, builtIn, files, r.options.Limits)
 	r.report.Warnings = append(r.report.Warnings, warnings...)
 	return err
 }

@@ -161,6 +161,7 @@ func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job, tracer *blam
 	if job.Kind == vfs.PlainDir {
 		built, err := kustomize.BuildPlain(files, dir, options, r.settings.Exclude...)
 		files.RestoreOrigins(dir, built.Objects)
+		built.Objects = files.ReviewCharts(built.Objects)
 		return built, err
 	}
 	if job.Kind == vfs.ChartDir {

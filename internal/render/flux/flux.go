@@ -21,7 +21,7 @@ func Build(in followed.Input) (out followed.Output, err error) {
 	case in.Lead.ID.Kind == follow.Kustomization:
 		out, err = buildKustomization(in)
 	default:
-		err = cannotFollow("a %s is not rendered", in.Lead.ID.Kind)
+		out, err = buildHelmRelease(in)
 	}
 	if why := unfollowable(""); errors.As(err, &why) {
 		return followed.Output{Reason: string(why)}, nil

@@ -25,6 +25,8 @@ type Result struct {
 	OmittedCRDs []string
 	// Templates has the template of each of Objects.
 	Templates map[*manifest.Object]Template
+	// FromCRDs has those of Objects that come from these directories.
+	FromCRDs map[*manifest.Object]bool
 }
 
 // Build loads a chart and renders a release of it.
@@ -48,7 +50,7 @@ func (c *Chart) Build(r Release, limits limit.Limits) (Result, error) {
 	}
 	result := Result{
 		Objects: first.objects, Warnings: slices.Concat(out.Warnings, first.warnings),
-		OmittedHooks: slices.Compact(first.omitted), OmittedCRDs: out.OmittedCRDs,
+		OmittedHooks: slices.Compact(first.omitted), OmittedCRDs: out.OmittedCRDs, FromCRDs: first.fromCRDs,
 	}
 	result.Templates = make(map[*manifest.Object]Template, len(first.objects))
 	for _, o := range first.objects {
@@ -67,9 +69,9 @@ func (c *Chart) Build(r Release, limits limit.Limits) (Result, error) {
 			maskVarying(first.objects, second.objects)
 			result.Second = nil
 		}
-		sortObjects(result.Second)
+		Sort(result.Second)
 	}
-	sortObjects(result.Objects)
+	Sort(result.Objects)
 	return result, nil
 }
 
@@ -80,12 +82,14 @@ type collector struct {
 
 	objects   []*manifest.Object
 	templates map[*manifest.Object]string
+	fromCRDs  map[*manifest.Object]bool
 	omitted   []string
 	warnings  []string
 }
 
 func (c *collector) collect(documents []document) error {
 	c.templates = map[*manifest.Object]string{}
+	c.fromCRDs = map[*manifest.Object]bool{}
 	for _, d := range documents {
 		if c.release.InstallHooksOnly && d.hook != "" && !RunsAtInstall(d.hook) {
 			c.omitted = append(c.omitted, d.template)
@@ -98,7 +102,7 @@ func (c *collector) collect(documents []document) error {
 		c.warnings = append(c.warnings, warnings...)
 		for _, root := range roots {
 			o := &manifest.Object{Root: root}
-			c.objects, c.templates[o] = append(c.objects, o), d.template
+			c.objects, c.templates[o], c.fromCRDs[o] = append(c.objects, o), d.template, d.crds
 		}
 		if len(c.objects) > c.limits.Objects {
 			return fault.New(fault.LimitExceeded, "the chart has more than %d objects (--max-objects)", c.limits.Objects)

@@ -26,6 +26,7 @@ type document struct {
 	template   string
 	kind, name string
 	hook       string // the events, with commas between them
+	crds       bool
 	text       string
 }
 

@@ -64,6 +64,8 @@ type Loader struct {
 	Limits  limit.Limits
 	// Root is the directory that links and file:// dependencies cannot leave.
 	Root string
+	// Tracked says that a controller follows ranges of versions, so that one gives no warning.
+	Tracked bool
 	// Edit, if set, is applied to each values.yaml that is read from a directory.
 	Edit func(name string, text []byte) ([]byte, error)
 
@@ -119,7 +121,7 @@ func (l *Loader) dir(dir string, within []string) (*Chart, error) {
 
 // Fetch loads a chart from an HTTP repository or an OCI registry. The version may be a range.
 func (l *Loader) Fetch(repository, name, version string) (*Chart, error) {
-	dir, err := l.Mounter.Mount(vfs.Request{Kind: vfs.ChartRequest, URL: repository, Name: name, Ref: version})
+	dir, err := l.Mounter.Mount(vfs.Request{Kind: vfs.ChartRequest, URL: repository, Name: name, Ref: version, Tracked: l.Tracked})
 	if err != nil {
 		return nil, err
 	}
@@ -127,11 +129,11 @@ func (l *Loader) Fetch(repository, name, version string) (*Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := l.unpack(data, 0)
-	if err == nil {
-		c.ref = Ref{Repository: repository, Name: name, Version: version}
+	c, err := l.Archive(data)
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	return &Chart{files: c.files, ref: Ref{Repository: repository, Name: name, Version: version}}, nil
 }
 
 func (l *Loader) stat(name string) (vfs.Info, error) {

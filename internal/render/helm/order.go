@@ -15,8 +15,8 @@ var kindOrder = []string{
 	"", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
 }
 
-// sortObjects orders objects as kustomize prints them. Those with one generateName stay in Helm's order.
-func sortObjects(objects []*manifest.Object) {
+// Sort orders objects as kustomize prints them. Those with one generateName stay in Helm's order.
+func Sort(objects []*manifest.Object) {
 	type key struct {
 		rank        int
 		kind, names string

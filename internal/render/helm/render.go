@@ -253,7 +253,7 @@ func (r Release) documents(c *chart.Chart, files map[string]string) ([]document,
 	}
 	if r.IncludeCRDs {
 		for _, crd := range c.CRDObjects() {
-			add(document{}, crd.Filename, string(crd.File.Data))
+			add(document{crds: true}, crd.Filename, string(crd.File.Data))
 		}
 	}
 	for _, m := range manifests {

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"sigs.k8s.io/yaml"
 )
 
 // ErrNoValuesFile is the error for Values that are InChart and absent.
@@ -94,4 +96,15 @@ func differences(a, b any, at []string) (paths [][]string) {
 		paths = append(paths, differences(x[key], y[key], append(slices.Clip(at), key))...)
 	}
 	return paths
+}
+
+// WithDefaults returns the chart with the merged files in the place of its values.yaml.
+func (c *Chart) WithDefaults(files []Values) (*Chart, error) {
+	merged, err := c.userValues(Release{Values: files})
+	if err != nil {
+		return nil, err
+	}
+	text, err := yaml.Marshal(merged)
+	others := slices.DeleteFunc(slices.Clone(c.files), func(f *archive.BufferedFile) bool { return f.Name == valuesName })
+	return &Chart{ref: c.ref, files: append(others, &archive.BufferedFile{Name: valuesName, Data: text})}, err
 }

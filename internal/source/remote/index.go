@@ -99,7 +99,7 @@ func chooseVersion(listed []string, wanted string) (string, error) {
 
 // rangeWarning is empty if the request names one version.
 func rangeWarning(r vfs.Request, chosen string) string {
-	if _, err := semver.StrictNewVersion(strings.TrimLeft(r.Ref, "=v")); err == nil || r.Ref == chosen {
+	if _, err := semver.StrictNewVersion(strings.TrimLeft(r.Ref, "=v")); err == nil || r.Ref == chosen || r.Tracked {
 		return ""
 	}
 	return fmt.Sprintf("the chart %s is not pinned: set its version to %s", describe(r), chosen)

@@ -1,0 +1,191 @@
+package flux
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/followed"
+	"renderplan.dev/renderplan/internal/render/helm"
+)
+
+// releaseSpec has the fields of a HelmRelease that decide what it installs, apart from its values.
+type releaseSpec struct {
+	Chart *struct {
+		Spec chartSpec `json:"spec"`
+	} `json:"chart"`
+	ChartRef *reference `json:"chartRef"`
+
+	ReleaseName     string            `json:"releaseName"`
+	TargetNamespace string            `json:"targetNamespace"`
+	ValuesFrom      []valuesReference `json:"valuesFrom"`
+
+	Install   releaseAction `json:"install"`
+	Upgrade   releaseAction `json:"upgrade"`
+	Rollback  releaseAction `json:"rollback"`
+	Uninstall releaseAction `json:"uninstall"`
+	Test      struct {
+		Enable bool `json:"enable"`
+	} `json:"test"`
+
+	PostRenderers      []postRenderer `json:"postRenderers"`
+	PostRenderStrategy string         `json:"postRenderStrategy"`
+	CommonMetadata     struct {
+		Labels      map[string]string `json:"labels"`
+		Annotations map[string]string `json:"annotations"`
+	} `json:"commonMetadata"`
+}
+
+type releaseAction struct {
+	CRDs                    string `json:"crds"`
+	DisableHooks            bool   `json:"disableHooks"`
+	DisableSchemaValidation bool   `json:"disableSchemaValidation"`
+}
+
+// A preview is the build of one HelmRelease.
+type preview struct {
+	*sources
+	spec releaseSpec
+	// unknown names the inputs that only the cluster has.
+	unknown []string
+}
+
+// buildHelmRelease takes helm-controller's steps: compose the values, fetch the chart, render, post-render.
+func buildHelmRelease(in followed.Input) (followed.Output, error) {
+	p := &preview{sources: &sources{Input: in, standIns: in.Settings.Follow.Flux.Variables}}
+	object, err := withStandIns(in.Object, p.standIns)
+	if err != nil {
+		return followed.Output{}, err
+	}
+	if field, names := unresolvedIn(object, "chart", "chartRef", "releaseName", "targetNamespace"); field != "" {
+		return followed.Output{}, cannotFollow("%s depends on %s, which only the cluster has", field, showVariables(names))
+	}
+	if err := decodeSpec(object, &p.spec); err != nil {
+		return followed.Output{}, err
+	}
+	for _, field := range []string{"values", "postRenderers", "commonMetadata"} {
+		p.noteVariables(object, object.Root.Get("spec", field))
+	}
+	values, err := p.values(object)
+	if err != nil {
+		return followed.Output{}, err
+	}
+	chart, err := p.chart()
+	if err != nil {
+		return followed.Output{}, err
+	}
+	p.unknown = sortedSet(p.unknown)
+	out, err := p.render(chart, values)
+	switch unknown := strings.Join(p.unknown, ", "); {
+	case unknown == "" || fault.ReasonOf(err) == fault.LimitExceeded:
+	case err != nil:
+		return followed.Output{}, cannotFollow("its chart does not render without what only the cluster has (%s): %v", unknown, err)
+	default:
+		out.Warnings = append(out.Warnings, "the preview lacks what only the cluster has: "+unknown)
+	}
+	return out, err
+}
+
+func (p *preview) render(chart *helm.Chart, values map[string]any) (followed.Output, error) {
+	const skip = "Skip"
+	spec := p.spec
+	release := helm.Release{
+		Name: spec.releaseName(p.Lead.ID.Name), Namespace: cmp.Or(spec.TargetNamespace, p.Lead.ID.Namespace),
+		Set: func(merged map[string]any) error {
+			maps.Copy(merged, values)
+			return nil
+		},
+		KubeVersion: p.Settings.Cluster.KubeVersion, APIVersions: p.Settings.Cluster.APIVersions,
+		IncludeCRDs: spec.Install.CRDs != skip || cmp.Or(spec.Upgrade.CRDs, skip) != skip,
+		// A placeholder need not fit the schema, and a required value may be one that only the cluster has.
+		SkipSchemaValidation: spec.Install.DisableSchemaValidation || spec.Upgrade.DisableSchemaValidation || len(p.unknown) > 0,
+		LastCopyWins:         true, Preview: true,
+	}
+	built, err := chart.Build(release, p.Limits)
+	if err != nil {
+		return followed.Output{}, err
+	}
+	var crds, templated []*manifest.Object
+	for _, o := range built.Objects {
+		switch id := o.ID(); {
+		case !built.FromCRDs[o]:
+			templated = append(templated, o)
+		case id.Group == "apiextensions.k8s.io" && id.Kind == "CustomResourceDefinition":
+			// helm-controller applies these itself, with no post-renderer, and ignores other kinds in their directory.
+			crds = append(crds, o)
+		}
+	}
+	objects, warnings, err := p.postRender(templated)
+	if err != nil {
+		return followed.Output{}, err
+	}
+	objects = append(slices.DeleteFunc(objects, spec.neverRuns), crds...)
+	helm.Sort(objects)
+	for _, o := range objects {
+		hideSecret(o)
+	}
+	return followed.Output{Objects: objects, Warnings: slices.Concat(p.warnings(), built.Warnings, warnings), Namespace: release.Namespace}, nil
+}
+
+// releaseName shortens a name that Helm would refuse, as helm-controller does.
+func (s releaseSpec) releaseName(object string) string {
+	const maxLength, hashLength = 53, 12
+	name := object
+	if s.TargetNamespace != "" {
+		name = s.TargetNamespace + "-" + object
+	}
+	if name = cmp.Or(s.ReleaseName, name); len(name) <= maxLength {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", name[:maxLength-hashLength-1], sum[:hashLength/2])
+}
+
+func hookEvents(o *manifest.Object) string {
+	return o.Root.Text("metadata", "annotations", helm.HookAnnotation)
+}
+
+// neverRuns reports whether o is a hook for actions whose hooks are all switched off.
+func (s releaseSpec) neverRuns(o *manifest.Object) bool {
+	off := map[string]bool{
+		"install": s.Install.DisableHooks, "upgrade": s.Upgrade.DisableHooks, "rollback": s.Rollback.DisableHooks,
+		"delete": s.Uninstall.DisableHooks, "test": !s.Test.Enable, "test-success": !s.Test.Enable,
+	}
+	return !slices.ContainsFunc(strings.Split(hookEvents(o), ","), func(event string) bool {
+		event = strings.ToLower(strings.TrimSpace(event))
+		return !off[strings.TrimPrefix(strings.TrimPrefix(event, "pre-"), "post-")]
+	})
+}
+
+// hideSecret replaces a Secret's values, and removes its comments, in which a template may repeat one.
+func hideSecret(o *manifest.Object) {
+	if !o.ID().IsSecret() {
+		return
+	}
+	// A copy of the whole object is in this annotation, if a chart was made from an export.
+	if annotations := o.Root.Get("metadata", "annotations"); annotations != nil {
+		annotations.Delete("kubectl.kubernetes.io/last-applied-configuration")
+	}
+	o.Root.Delete(sensitive.SOPSKey)
+	for i, f := range o.Root.Fields {
+		if f.Key.Value != "data" && f.Key.Value != "stringData" {
+			continue
+		}
+		hidden := &yamltext.Node{Kind: yamltext.Map}
+		if f.Value.Kind == yamltext.Null {
+			hidden.Kind = yamltext.Null
+		}
+		for _, entry := range f.Value.Fields {
+			hidden.Fields = append(hidden.Fields, yamltext.Field{Key: yamltext.NewString(entry.Key.Value), Value: yamltext.NewString(manifest.Hidden)})
+		}
+		o.Root.Fields[i] = yamltext.Field{Key: yamltext.NewString(f.Key.Value), Value: hidden}
+	}
+	o.Root.Style.Foot = ""
+}
