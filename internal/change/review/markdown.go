@@ -21,7 +21,9 @@ const (
 	diffLineWidth  = 400
 	sentenceWidth  = 300
 	tableRows      = 30
-	heldObjects    = 20
+	// openTableRows is the size up to which the table is not collapsed.
+	openTableRows = 10
+	heldObjects   = 20
 )
 
 // Markdown writes the delta as a comment for a forge: a table by target, the list of changes, and the diffs that fit.
@@ -167,6 +169,10 @@ func writeOverview(b *strings.Builder, d *delta.Delta, remarks []string) {
 	}
 	if len(targets) == 0 {
 		return
+	}
+	if len(targets) > openTableRows {
+		fmt.Fprintf(b, "\n<details><summary>%s</summary>\n", plural(len(targets), "target"))
+		defer b.WriteString("\n</details>\n")
 	}
 	b.WriteString("\n| Target | Removed | Changed | Moved | Added |\n| --- | ---: | ---: | ---: | ---: |\n")
 	row := func(name string, n Counts) {

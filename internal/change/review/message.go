@@ -50,7 +50,8 @@ func (o *outline) listing() string {
 // targetName adds the output directory to a target, as one source directory may be rendered into several.
 func targetName(target, dir string) string {
 	switch {
-	case target == "" || target == dir:
+	// The directory of a followed object, "<entry>#<object>", has the object's name in it.
+	case target == "" || target == dir || strings.Contains(target, "#"):
 		return dir
 	case dir == ".":
 		return target

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"renderplan.dev/renderplan/internal/change/delta"
@@ -290,8 +291,26 @@ func (p *paragraph) heading() string {
 	if p.topic == images || p.topic == edits {
 		lead += plural(len(objects), "object") + " of "
 	}
-	// The output directories, since several may have one source.
-	return lead + enumerate(distinct(objects, (*delta.Object).Dir), lineWidth-1-len(lead)) + ":"
+	return lead + directories(objects, lineWidth-1-len(lead)) + ":"
+}
+
+// directories names the objects' output directories, since several may have one source. If they are too
+// many, it names the deepest directories above them that fit, so that no environment goes unmentioned.
+func directories(objects []*objectChange, width int) string {
+	dirs, deepest := distinct(objects, (*delta.Object).Dir), 0
+	for _, dir := range dirs {
+		deepest = max(deepest, strings.Count(dir, "/")+1)
+	}
+	for depth, lead := deepest, ""; depth > 0; depth, lead = depth-1, plural(len(dirs), "target")+" under " {
+		above := distinct(objects, func(o *delta.Object) string {
+			parts := strings.Split(o.Dir(), "/")
+			return strings.Join(parts[:min(depth, len(parts))], "/")
+		})
+		if text := lead + strings.Join(above, ", "); utf8.RuneCountInString(text) <= width {
+			return inert(text, width)
+		}
+	}
+	return enumerate(dirs, width)
 }
 
 // label names the objects of an entry. Objects that differ only in their namespace are named once.

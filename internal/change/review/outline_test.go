@@ -68,6 +68,20 @@ func TestEqualChangesAreFolded(t *testing.T) {
 	}
 }
 
+func TestAFoldOverManyTargetsNamesEachCluster(t *testing.T) {
+	side := func(tag string) tree {
+		files := tree{}
+		for _, cluster := range []string{"dev", "prod"} {
+			for i := range 20 {
+				files[fmt.Sprintf("%s/kustomizations/shop/app%d/r.yaml", cluster, i)] = object("a.io/v1", "Repository", "chart", "tag: "+tag)
+			}
+		}
+		return files
+	}
+	contains(t, describe(t, deltatest.Compare(t, side("a"), side("b")), review.Context{}).markdown, "<details><summary>40 targets</summary>\n\n| Target |",
+		"Changed in 40 objects of 40 targets under dev/kustomizations/shop, prod/kustomizations/shop:\n  Repository chart\n    tag: a -> b\n")
+}
+
 func TestChangesThatOnlyLookEqualAreNotFolded(t *testing.T) {
 	long := strings.Repeat("x", 200)
 	thing := func(name string, rest ...string) string { return object("a.io/v1", "Thing", name, rest...) }

@@ -250,3 +250,19 @@ func BenchmarkFirstPublication(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkChangeToEveryObject(b *testing.B) {
+	side := func(image string) tree {
+		files := tree{}
+		for i := range 3_000 {
+			files[fmt.Sprintf("app%d/%d.yaml", i/5, i)] = cart(fmt.Sprint(i), image) + fmt.Sprintf("    # %d\n", i)
+		}
+		return files
+	}
+	d := deltatest.Compare(b, side("cart:1"), side("cart:2"))
+	for b.Loop() {
+		if _, err := review.Describe(d, review.Context{}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
