@@ -158,7 +158,9 @@ func (b *sourceBuild) documents(name string, text []byte) ([]*yamltext.Node, err
 	styled = slices.DeleteFunc(styled, func(root *yamltext.Node) bool { return root.Kind == yamltext.Null })
 	if len(styled) == len(roots) {
 		for i, root := range roots {
-			restyle.Apply(root, restyle.Source{Root: styled[i]}, nil)
+			if err := restyle.After(root, styled[i]); err != nil {
+				return roots, err
+			}
 		}
 	}
 	return roots, nil

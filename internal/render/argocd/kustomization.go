@@ -82,7 +82,9 @@ func (b *sourceBuild) editedKustomization() (name string, text []byte, err error
 		return "", nil, err
 	}
 	if len(styled) > 0 {
-		restyle.Apply(edited, restyle.Source{Root: styled[0]}, nil)
+		if err := restyle.After(edited, styled[0]); err != nil {
+			return "", nil, err
+		}
 	}
 	text, err = yamltext.Emit(edited, yamltext.EmitOptions{})
 	return name, text, err

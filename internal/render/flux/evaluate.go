@@ -73,12 +73,11 @@ func (e *evaluation) run(before func(string) string, value func(name string) str
 			return e.kept[i]
 		})
 	})
-	e.restyle(root, value)
-	return root, nil
+	return root, e.restyle(root, value)
 }
 
 // restyle styles root after the original. Keys are paired by their text, so the model gets the substituted ones.
-func (e *evaluation) restyle(root *yamltext.Node, value func(name string) string) {
+func (e *evaluation) restyle(root *yamltext.Node, value func(name string) string) error {
 	model := e.original.Clone()
 	var rename func(n, from *yamltext.Node)
 	rename = func(n, from *yamltext.Node) {
@@ -96,7 +95,7 @@ func (e *evaluation) restyle(root *yamltext.Node, value func(name string) string
 		}
 	}
 	rename(root, model)
-	restyle.Apply(root, restyle.Source{Root: model}, nil)
+	return restyle.After(root, model)
 }
 
 func unchanged(text string) string { return text }

@@ -71,7 +71,9 @@ func generate(files vfs.FS, dir string, spec kustomizationSpec, limits limit.Lim
 		return nil, err
 	}
 	// The build takes the style of the values that a kustomization sets from its text.
-	restyle.Apply(doc, restyle.Source{Root: written}, nil)
+	if err := restyle.After(doc, written); err != nil {
+		return nil, err
+	}
 	if top.text, err = yamltext.Emit(doc, yamltext.EmitOptions{}); err != nil {
 		return nil, err
 	}

@@ -102,8 +102,7 @@ func readAsKubectl(text []byte, limits limit.Limits) (root *yamltext.Node, dropp
 	if root, err = yamltext.FromJSON(data); err != nil {
 		return nil, nil, err
 	}
-	restyle.Apply(root, restyle.Source{Root: styled[0]}, nil)
-	return root, droppedKeys, nil
+	return root, droppedKeys, restyle.After(root, styled[0])
 }
 
 var linePrefix = regexp.MustCompile(`^line (\d+): `)

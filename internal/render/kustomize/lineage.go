@@ -155,7 +155,7 @@ func (p *product) choose(candidates []*origin) {
 
 func (p *product) style() ([]restyle.Ambiguity, error) {
 	if p.origin == nil {
-		return restyle.ApplyChecked(p.Root, restyle.Source{}, nil)
+		return restyle.Apply(p.Root, restyle.Source{}, nil)
 	}
 	identities := append(p.identities, p.origin.id)
 	var patches []restyle.Source
@@ -164,7 +164,7 @@ func (p *product) style() ([]restyle.Ambiguity, error) {
 			patches = append(patches, patch.Source)
 		}
 	}
-	return restyle.ApplyChecked(p.Root, p.origin.Source, patches)
+	return restyle.Apply(p.Root, p.origin.Source, patches)
 }
 
 // sideEffects looks for what kustomize did to the object without being asked.

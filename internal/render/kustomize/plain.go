@@ -151,7 +151,11 @@ func (p *plain) add(doc restyle.Source) error {
 	}
 	p.locations[id] = fmt.Sprintf("%s:%d", doc.File, doc.Root.Style.Line)
 	root := doc.Root.Clone()
-	p.warnings.ambiguous(id, restyle.Apply(root, doc, nil))
+	ambiguities, err := restyle.Apply(root, doc, nil)
+	if err != nil {
+		return errorAt(doc, doc.Root, "%w", err)
+	}
+	p.warnings.ambiguous(id, ambiguities)
 	p.warnings.unsafeBreaks(id, root, "")
 	p.objects = append(p.objects, &manifest.Object{Root: root})
 	return nil

@@ -120,11 +120,20 @@ func capturePrinting() (stop func() []string, err error) {
 		var lines []string
 		for line := range strings.Lines(string(text)) {
 			if line = strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(line, "# "), "Warning: ")); line != "" {
-				lines = append(lines, line)
+				lines = append(lines, withSortedVars(line))
 			}
 		}
 		return lines
 	}, nil
+}
+
+// withSortedVars sorts the names in kustomize's warning of unused vars, which come in another order each time.
+func withSortedVars(line string) string {
+	const opening = "well-defined vars that were never replaced: "
+	if names, found := strings.CutPrefix(line, opening); found {
+		return opening + strings.Join(slices.Sorted(strings.SplitSeq(names, ",")), ",")
+	}
+	return line
 }
 
 // fatalTrap turns log.Fatal into a panic, which can be recovered, before it ends the process.

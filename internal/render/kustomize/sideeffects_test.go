@@ -185,3 +185,12 @@ func TestOrdinaryPatchesGiveNoWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestUnusedVarsAreListedInOneOrder(t *testing.T) {
+	vars := "vars:\n"
+	for _, name := range "HGFEDCBAKJI" {
+		vars += "- {name: " + string(name) + ", objref: {apiVersion: v1, kind: ConfigMap, name: a}}\n"
+	}
+	got := sideEffectsOf(mustBuild(t, tree(withInput+vars+input+configMap), ".", defaults()))
+	wantText(t, "warnings", "well-defined vars that were never replaced: A,B,C,D,E,F,G,H,I,J,K", strings.Join(got, "\n"))
+}

@@ -29,7 +29,9 @@ type Ambiguity struct {
 
 // Apply styles object in place, after its manifest and the patches that may have
 // applied to it, in their order. base.Root is nil if the manifest is unknown.
-func Apply(object *yamltext.Node, base Source, patches []Source) []Ambiguity {
+// It fails if the styled object does not have the value that it had before.
+func Apply(object *yamltext.Node, base Source, patches []Source) ([]Ambiguity, error) {
+	before := object.Clone()
 	s := styler{object: object}
 	var models []model
 	if base.Root != nil {
@@ -44,13 +46,13 @@ func Apply(object *yamltext.Node, base Source, patches []Source) []Ambiguity {
 		models = append(models, model{node: withoutIdentity(patch.Root), source: patch, rank: i + 1})
 	}
 	s.style(object, "", models)
-	return s.ambiguities
+	return s.ambiguities, checkUnchanged(before, object)
 }
 
-// ApplyChecked is Apply, but fails if the styled object does not have the value that it had before.
-func ApplyChecked(object *yamltext.Node, base Source, patches []Source) ([]Ambiguity, error) {
-	before := object.Clone()
-	return Apply(object, base, patches), checkUnchanged(before, object)
+// After is Apply for a value that was made from one document, which may be nil, and whose bare scalars need no warning.
+func After(object, model *yamltext.Node) error {
+	_, err := Apply(object, Source{Root: model}, nil)
+	return err
 }
 
 // checkUnchanged names the first field that differs, and no value, which may be a Secret's.

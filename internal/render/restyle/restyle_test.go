@@ -89,7 +89,9 @@ func TestApply(t *testing.T) {
 				patches = []Source{{Root: parse(t, c.patch)}}
 			}
 			object := parse(t, c.built)
-			Apply(object, Source{Root: parse(t, c.base)}, patches)
+			if _, err := Apply(object, Source{Root: parse(t, c.base)}, patches); err != nil {
+				t.Fatal(err)
+			}
 			got, err := yamltext.Emit(object, yamltext.EmitOptions{})
 			if err != nil || string(got) != c.want {
 				t.Errorf("got %v\n%s\nwant\n%s", err, got, c.want)
@@ -129,7 +131,9 @@ func TestStyleChangesNeitherValueNorSource(t *testing.T) {
 		}
 		value := parse(t, randomMap(r, 3)).JSON()
 		object := parse(t, string(value))
-		Apply(object, sources[0], sources[1:])
+		if _, err := Apply(object, sources[0], sources[1:]); err != nil {
+			t.Fatal(err)
+		}
 		text, err := yamltext.Emit(object, yamltext.EmitOptions{})
 		if err != nil || !yamltext.Equal(parse(t, string(text)), parse(t, string(value))) {
 			t.Fatalf("%s became (%v)\n%s", value, err, text)
