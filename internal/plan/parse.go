@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
@@ -105,10 +107,23 @@ func (p *Plan) parseTargets() field.ErrorList {
 			found.check(at.Child("into"), entry.Into, t.Path.CheckTemplate(entry.Into))
 			found.chart(t)
 		}
+		if entry.Flux != nil && entry.Flux.Repoint != nil {
+			found.repoint(at.Child("flux", "repoint", "sourceRef", "kind"), entry.Flux.Repoint.SourceRef.Kind, p.Spec.Output)
+		}
 		for j, exclude := range entry.Exclude {
 			t.Exclude = append(t.Exclude, found.pattern(at.Child("exclude").Index(j), exclude))
 		}
 		p.Targets = append(p.Targets, t)
 	}
 	return found.ErrorList
+}
+
+// repoint refuses a kind of Flux source that could fetch none of the plan's outputs.
+func (p *problems) repoint(at *field.Path, kind string, output v1alpha1.Output) {
+	switch {
+	case kind == "GitRepository" && output.Git == nil:
+		p.check(at, kind, errors.New("needs spec.output.git"))
+	case kind == "OCIRepository" && output.OCI == nil:
+		p.check(at, kind, errors.New("needs spec.output.oci"))
+	}
 }

@@ -206,3 +206,16 @@ func TestRepointKeepsWhatTheClusterActsOn(t *testing.T) {
 	}
 	p.run(t, "verify").want(t, 0)
 }
+
+func TestRepointToASourceThatCannotWork(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).commit(t, files{
+		"cluster/all.yaml": source("GitRepository", "rendered", "url: https://git.example.com/a") +
+			strings.Replace(kustomization("app", "app", "sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}"), "flux-system}", "shop}", 1),
+		"app/a.yaml": widget("a", "a: b"),
+	})
+	p.flux = repoint
+	p.run(t, "publish").want(t, 0, "repointed to GitRepository shop/rendered, but the tree has that source only in flux-system")
+	p.flux = strings.Replace(repoint, "Git", "OCI", 1)
+	p.run(t, "publish").want(t, 2, "spec.targets[0].flux.repoint.sourceRef.kind", "needs spec.output.oci")
+}

@@ -96,9 +96,7 @@ func buildKustomization(in followed.Input) (followed.Output, error) {
 		Entry: from.own && artifact.Clean(spec.Path) == in.Entry && spec.KubeConfig == nil, Namespace: bootstrapName, OtherCluster: spec.KubeConfig != nil,
 	}
 	if repoint != nil {
-		for _, fact := range opened.unchecked {
-			out.Warnings = append(out.Warnings, fact+", which has no effect on the render that a repointed Kustomization syncs: skip the Kustomization to keep it")
-		}
+		out.Warnings = append(out.Warnings, repointWarnings(in, opened)...)
 		out.Repointed, err = repointed(in, out.Entry, post.inCluster)
 	}
 	return out, err

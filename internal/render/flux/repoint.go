@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"fmt"
 	"path"
 	"slices"
 
@@ -55,6 +56,19 @@ func repointed(in followed.Input, isEntry, keepPostBuild bool) (*manifest.Object
 	}
 	setString(spec, "path", "./"+dir)
 	return &manifest.Object{Root: root}, nil
+}
+
+func repointWarnings(in followed.Input, opened *sources) (warnings []string) {
+	for _, fact := range opened.unchecked {
+		warnings = append(warnings, fact+", which has no effect on the render that a repointed Kustomization syncs: skip the Kustomization to keep it")
+	}
+	// A source that is nowhere in the tree may have been made by hand.
+	to := outputSource(in.Settings.Follow.Flux.Repoint).in(in.Lead.ID.Namespace)
+	found := in.Find(follow.Query{Group: sourceGroup, Kind: to.Kind, Name: to.Name})
+	if len(found) > 0 && !slices.ContainsFunc(found, func(o manifest.Rendered) bool { return o.ID.Namespace == to.Namespace }) {
+		warnings = append(warnings, fmt.Sprintf("it is repointed to %s, but the tree has that source only in %s: set flux.repoint.sourceRef.namespace", to, found[0].ID.Namespace))
+	}
+	return warnings
 }
 
 // setString sets a field of a map, and keeps the style of the value that it replaces.
