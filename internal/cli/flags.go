@@ -49,9 +49,6 @@ func (f *engineFlags) start(user bool) (*engine.Engine, error) {
 	} else if dir, err := os.UserCacheDir(); o.CacheDir == "" && err == nil {
 		o.CacheDir = filepath.Join(dir, "renderplan")
 	}
-	if user && o.CacheDir != "" {
-		o.CacheKey = cacheKey()
-	}
 	return engine.New(o), nil
 }
 

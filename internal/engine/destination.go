@@ -77,8 +77,12 @@ func (r *run) published() (publish.Destination, error) {
 
 func branchConfig(p *plan.Plan) branch.Config {
 	git, spec := p.Git, p.Spec.Output.Git
+	remote := git.Remote
+	if remote.Same(p.Source) {
+		remote = remote.WithRefs(sourceRefs(p.Ref)...)
+	}
 	return branch.Config{
-		Remote: git.Remote, Branch: git.Branch, Path: git.Path, Namespace: p.Namespace, Name: p.Name, Adopt: spec.Adopt,
+		Remote: remote, Branch: git.Branch, Path: git.Path, Namespace: p.Namespace, Name: p.Name, Adopt: spec.Adopt,
 		AuthorName: spec.Commit.Author.Name, AuthorEmail: spec.Commit.Author.Email, Signer: git.Signer,
 	}
 }

@@ -22,9 +22,7 @@ type Options struct {
 	// CacheDir holds results, Git objects and charts. If it is empty, nothing is kept.
 	CacheDir string
 	// CacheBytes bounds them together: half is for Git, and a quarter for each of the others.
-	CacheBytes int64
-	// CacheKey encrypts the Git objects. Without it, a new process fetches again.
-	CacheKey     []byte
+	CacheBytes   int64
 	Workers      int // the default is one for each core
 	Limits       limit.Limits
 	AllowedHosts []string
@@ -51,7 +49,7 @@ func New(o Options) *Engine {
 		pool:    pool.New(cmp.Or(o.Workers, runtime.GOMAXPROCS(0))),
 	}
 	e.git = gitrepo.NewClient(gitrepo.Options{
-		CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 2, CacheKey: o.CacheKey,
+		CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 2,
 		Policy: e.policy, Limits: o.Limits, UserCredentials: o.User, AllowFile: o.User,
 	})
 	e.fetcher = remote.NewFetcher(remote.Options{

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"time"
 
 	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -38,6 +39,7 @@ func (r *run) list(ctx context.Context) ([]string, error) {
 	}
 	heads, errs := make([]string, len(destinations)), make([]error, len(destinations))
 	var asked sync.WaitGroup
+	start := time.Now()
 	for i, d := range destinations {
 		asked.Go(func() {
 			patience := r.plan.Spec.Timeout.Duration
@@ -49,7 +51,10 @@ func (r *run) list(ctx context.Context) ([]string, error) {
 			heads[i], errs[i] = d.Head(ctx)
 		})
 	}
-	err = r.resolve(ctx, r.plan.Ref)
+	if r.plan.Git != nil && r.plan.Git.Remote.Same(r.plan.Source) {
+		asked.Wait() // The output's listing has the source's refs too.
+	}
+	err = r.resolveSince(ctx, r.plan.Ref, start)
 	asked.Wait()
 	r.headUnknown = cmp.Or(errs...) != nil
 	return heads, cmp.Or(err, errs[0])

@@ -16,9 +16,6 @@ import (
 	"renderplan.dev/renderplan/internal/publish/branch"
 )
 
-// errSourceMoved starts a run over, so that a slow one never publishes over the render of a newer commit.
-var errSourceMoved = errors.New("the source ref moved during the run")
-
 // Publish makes one run of the plan.
 func (e *Engine) Publish(ctx context.Context, p *plan.Plan, options Run) (Report, error) {
 	if options.Started != nil {
@@ -56,7 +53,7 @@ func (r *run) publish(ctx context.Context) error {
 		err = r.deliver(ctx, out, heads)
 	}
 	if err == nil {
-		err = r.checkNotOvertaken(ctx)
+		err = r.checkNotOvertaken(ctx, out)
 	}
 	if errors.Is(err, errSourceMoved) {
 		r.startOver()
@@ -65,11 +62,6 @@ func (r *run) publish(ctx context.Context) error {
 	r.warn(r.notices...)
 	r.remember(last, out, heads, err)
 	return err
-}
-
-func (r *run) startOver() {
-	r.close()
-	r.report.Warnings, r.branch = nil, nil
 }
 
 // deliver publishes to Git and then to the registry, and updates heads.
@@ -124,7 +116,7 @@ func (r *run) propose(ctx context.Context, out *output, state *publish.State, c 
 	// A branch was read before this look, and is written only if it has not
 	// moved since. So no newer commit can be undone.
 	if len(c.Delta.Files) > 0 || state.Sources == nil || !state.Sources.Equal(c.Sources) || r.reviewed() {
-		if err := r.checkCurrent(ctx); err != nil {
+		if err := r.checkCurrent(ctx, out); err != nil {
 			return publish.Proposal{}, err
 		}
 	}
@@ -161,31 +153,6 @@ func (r *run) holdStops() bool {
 func (r *run) reviewed() bool {
 	git := r.plan.Spec.Output.Git
 	return git != nil && (git.Promoter != nil || git.PullRequest != nil)
-}
-
-// checkNotOvertaken looks at the source again after a write. A slow write may
-// have landed after a newer run that had nothing to commit, or after its push
-// to a registry, which has no compare-and-swap. The run then puts that right.
-func (r *run) checkNotOvertaken(ctx context.Context) error {
-	const most = 3 // a busy source must not keep a run from ending
-	// On the source's branch, the write itself fails if the source has moved.
-	if !r.report.Changed || r.overtaken == most || r.onSourceBranch() || !errors.Is(r.checkCurrent(ctx), errSourceMoved) {
-		return nil
-	}
-	r.overtaken++
-	return errSourceMoved
-}
-
-func (r *run) checkCurrent(ctx context.Context) error {
-	listing, err := r.git.List(ctx, r.plan.Source)
-	if err != nil {
-		return err
-	}
-	now, err := listing.Resolve(r.plan.Ref)
-	if err == nil && now.Commit != r.revision.Commit {
-		return errSourceMoved
-	}
-	return err
 }
 
 func (r *run) reviewContext(c *change.Comparison, hold *check.Hold) review.Context {

@@ -29,7 +29,8 @@ type run struct {
 	// source, whatever the cache may keep. It is nil until the run builds.
 	finished map[cache.Key][]*cachedBuild
 
-	overtaken int // times that the source had moved after a write
+	restarts  int // times that the source has moved
+	overtaken int // of those, after a write
 
 	branch      *branch.Destination // kept, since it reuses its listing
 	headUnknown bool                // of the registry
@@ -95,8 +96,16 @@ func (r *run) permit(pins []string) error {
 
 // resolve asks the remote which commit the ref names.
 func (r *run) resolve(ctx context.Context, ref gitrepo.Ref) error {
+	return r.resolveSince(ctx, ref, time.Now())
+}
+
+// sourceRefs are the refs to list in order to resolve ref, and to know the default branch.
+func sourceRefs(ref gitrepo.Ref) []string { return append(ref.Prefixes(), "HEAD") }
+
+// resolveSince may use a listing that was asked for after since.
+func (r *run) resolveSince(ctx context.Context, ref gitrepo.Ref, since time.Time) error {
 	var err error
-	if r.listing, err = r.git.List(ctx, r.plan.Source); err != nil {
+	if r.listing, err = r.git.ListSince(ctx, r.plan.Source.WithRefs(sourceRefs(ref)...), since); err != nil {
 		return err
 	}
 	if r.revision, err = r.listing.Resolve(ref); err == nil {

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -113,7 +112,9 @@ func TestALargeCacheDamagedUnderACommand(t *testing.T) {
 	t.Parallel()
 	s, home := newScene(t), t.TempDir()
 	rp := s.plan(shop)
-	s.source.Commit(t, "main", "Add ballast", map[string]string{"ballast": strings.Repeat("x", 9<<20)})
+	ballast := make([]byte, 17<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(ballast)
+	s.source.Commit(t, "main", "Add ballast", map[string]string{"ballast": string(ballast)})
 	s.advance()
 	s.publish(rp, home)
 
@@ -125,8 +126,7 @@ func TestALargeCacheDamagedUnderACommand(t *testing.T) {
 	damage{"zeroed", zeroed}.apply(t, cacheIn(home))
 	held.open()
 	p.succeed()
-	// The ballast, compressed, is still far more than all else.
-	if counts := s.git.Counts(); counts.FetchedBytes < 8<<10 {
+	if counts := s.git.Counts(); counts.FetchedBytes < len(ballast) {
 		t.Errorf("the run did not fetch the damaged commit again: %+v", counts)
 	}
 	s.wantHistory(shop, 1, 2)

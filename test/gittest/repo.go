@@ -167,6 +167,12 @@ func (r *Repo) Files(t testing.TB, ref string) map[string]string {
 	return files
 }
 
+// AllowFilters lets clients leave files out of a fetch, as the forges do and stock Git does not.
+func (r *Repo) AllowFilters() error {
+	_, err := r.Run("", "config", "uploadpack.allowFilter", "true")
+	return err
+}
+
 // Hook installs a shell script as a hook, such as pre-receive.
 func (r *Repo) Hook(t testing.TB, name, script string) {
 	t.Helper()

@@ -22,10 +22,11 @@ type Kind int
 
 // The kinds of request.
 const (
-	List     Kind = iota // the refs, for reading
-	Fetch                // objects
-	PushList             // the refs, for writing
-	Push                 // a ref update
+	List         Kind = iota // the refs, for reading
+	Fetch                    // objects
+	PushList                 // the refs, for writing
+	Push                     // a ref update
+	Capabilities             // what the server can do in version 2 of the protocol; not counted
 )
 
 // Counts are the authenticated requests that a server has had.
@@ -51,6 +52,7 @@ type Server struct {
 	user, password string
 	counts         Counts
 	intercept      Interceptor
+	v0             bool
 }
 
 // Start serves the repositories under root until Close.
@@ -98,6 +100,13 @@ func (s *Server) RequireAuth(user, password string) {
 	s.user, s.password = user, password
 }
 
+// SpeakV0 makes the server ignore a request for version 2 of the protocol, as an old one does.
+func (s *Server) SpeakV0() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.v0 = true
+}
+
 // Intercept hands every authenticated request to f. Nil restores the server.
 func (s *Server) Intercept(f Interceptor) {
 	s.mu.Lock()
@@ -125,6 +134,9 @@ func (s *Server) count(update func(*Counts)) {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	wantUser, wantPassword, intercept := s.user, s.password, s.intercept
+	if s.v0 {
+		r.Header.Del("Git-Protocol")
+	}
 	s.mu.Unlock()
 	if user, password, _ := r.BasicAuth(); wantUser != "" && (user != wantUser || password != wantPassword) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="gittest"`)
@@ -139,7 +151,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 
-	kind := kindOf(r)
+	kind := kindOf(r, body)
 	s.count(func(c *Counts) {
 		switch kind {
 		case List:
@@ -163,14 +175,18 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	intercept(kind, w, r, s.backend)
 }
 
-func kindOf(r *http.Request) Kind {
+func kindOf(r *http.Request, body []byte) Kind {
 	switch {
+	case strings.HasSuffix(r.URL.Path, "/git-upload-pack") && bytes.Contains(body, []byte("command=ls-refs")):
+		return List
 	case strings.HasSuffix(r.URL.Path, "/git-upload-pack"):
 		return Fetch
 	case strings.HasSuffix(r.URL.Path, "/git-receive-pack"):
 		return Push
 	case r.URL.Query().Get("service") == "git-receive-pack":
 		return PushList
+	case r.Header.Get("Git-Protocol") == "version=2":
+		return Capabilities
 	default:
 		return List
 	}

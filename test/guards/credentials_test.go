@@ -207,5 +207,10 @@ func TestSecretValuesAreNeitherShownNorCached(t *testing.T) {
 	s.run(s.text(allowed), "diff", "-f", "-").hides(value, encoded)
 	s.publish(allowed).succeeds().hides(value, encoded)
 	absent(t, "the commit message", s.output.Git(t, "log", outputBranch), value, encoded)
+	// Git's objects lie in the cache as they do in a clone.
+	objects, _ := filepath.Glob(filepath.Join(s.home, "*", "renderplan", "git"))
+	for _, dir := range objects {
+		must(t, os.RemoveAll(dir))
+	}
 	absentBelow(t, s.home, value, encoded)
 }

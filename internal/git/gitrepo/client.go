@@ -4,9 +4,9 @@
 // one plan's credentials. Commits are fetched at depth 1, as the difference
 // from the last one in the cache, and new ones are built from tree objects.
 //
-// The package speaks protocol version 0 over transports of its own, with
-// go-git's packet and pack readers. go-git's client keeps its transports in a
-// global table, has no bound on what it inflates, and is not safe for concurrent use.
+// go-git encodes and decodes objects, packs and the messages of protocol version 0. Its
+// sessions are not used: they lack version 2, drop thin packs, take an empty answer to a
+// push for success, and cannot cancel an SSH dial. gogit_test.go shows these limits.
 package gitrepo
 
 import (
@@ -17,14 +17,13 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/golang/groupcache/lru"
 
+	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
@@ -38,7 +37,19 @@ type Remote struct {
 	Secret map[string][]byte
 	// CheckRedirect, if set, can refuse an HTTP redirect before anything is sent there.
 	CheckRedirect func(to *url.URL) error
+
+	prefixes []string // of the refs to list; nil for usualRefs
 }
+
+// WithRefs adds to the refs that are listed those that begin with one of the prefixes.
+// Once any are named, the other branches, tags and notes are left out.
+func (r Remote) WithRefs(prefixes ...string) Remote {
+	r.prefixes = slices.Concat(r.prefixes, prefixes)
+	return r
+}
+
+// Same reports whether both have the same URL and the same credentials.
+func (r Remote) Same(other Remote) bool { return r.identity() == other.identity() }
 
 // identity is equal for remotes that have the same URL and the same credentials.
 func (r Remote) identity() (sum [sha256.Size]byte) {
@@ -56,11 +67,9 @@ type Options struct {
 	// CacheDir gets a subdirectory for Git objects. Empty keeps nothing on disk.
 	CacheDir   string
 	CacheBytes int64
-	// CacheKey encrypts the objects on disk. Without it, no other Client can read them.
-	CacheKey []byte
-	Policy   egress.Policy
-	Limits   limit.Limits
-	// UserCredentials lets a Remote without a Secret use the SSH agent and Git's credential helper.
+	Policy     egress.Policy
+	Limits     limit.Limits
+	// UserCredentials lets a Remote without a Secret use the user's SSH and Git configuration.
 	UserCredentials bool
 	// AllowFile permits file:// URLs.
 	AllowFile bool
@@ -69,7 +78,7 @@ type Options struct {
 const (
 	defaultCacheBytes = 2 << 30
 	keptTransports    = 256
-	keptProofs        = 4096
+	keptGrants        = 4096
 )
 
 // A Client is safe for concurrent use, and may share its cache directory with other processes.
@@ -78,11 +87,14 @@ type Client struct {
 	cache   *store.Cache
 	fetches atomic.Int64
 	pushes  atomic.Int64
-	queues  queues
+	locks   locks
+	// insteadOf is read once.
+	insteadOf func() map[string]string
 
 	mu         sync.Mutex
 	transports *lru.Cache // Remote.identity -> *httpTransport
-	proofs     *lru.Cache // proof -> nothing
+	listings   *lru.Cache // Remote.identity -> the last *Listing
+	grants     *lru.Cache // accessGrant -> nothing
 }
 
 // NewClient touches neither the disk nor the network.
@@ -92,14 +104,13 @@ func NewClient(options Options) *Client {
 	limits.FileBytes = cmp.Or(limits.FileBytes, defaults.FileBytes)
 	limits.OutputBytes = cmp.Or(limits.OutputBytes, defaults.OutputBytes)
 	options.Policy.MaxBytes = min(cmp.Or(options.Policy.MaxBytes, limits.FetchBytes), limits.FetchBytes)
-	if options.CacheDir != "" {
-		options.CacheDir = filepath.Join(options.CacheDir, "git")
-	}
 	c := &Client{
 		options:    options,
-		cache:      store.NewCache(options.CacheDir, cmp.Or(options.CacheBytes, defaultCacheBytes), options.CacheKey),
+		cache:      store.NewCache(cache.Under(options.CacheDir, "git", cmp.Or(options.CacheBytes, defaultCacheBytes))),
+		insteadOf:  sync.OnceValue(insteadOf),
+		listings:   lru.New(keptTransports),
 		transports: lru.New(keptTransports),
-		proofs:     lru.New(keptProofs),
+		grants:     lru.New(keptGrants),
 	}
 	c.transports.OnEvicted = func(_ lru.Key, t any) { t.(*httpTransport).closeIdle() }
 	return c
@@ -108,26 +119,12 @@ func NewClient(options Options) *Client {
 // Fetches counts the requests for objects that the client has made.
 func (c *Client) Fetches() int { return int(c.fetches.Load()) }
 
-// Close frees idle connections and the memory of the cache.
+// Close frees idle connections.
 func (c *Client) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.transports.Clear()
-	c.cache.Release()
 	return nil
-}
-
-// List asks the remote for its refs.
-func (c *Client) List(ctx context.Context, remote Remote) (*Listing, error) {
-	l := &Listing{client: c, remote: remote, shelf: c.cache.Shelf(remote.URL.String()), taken: time.Now(), pushes: c.pushes.Load()}
-	var err error
-	if l.transport, err = c.transport(remote); err == nil {
-		l.advertisement, err = l.transport.advertise(ctx, uploadPack)
-	}
-	if err != nil {
-		return nil, l.failure(ctx, "listing", err)
-	}
-	return l, nil
 }
 
 func (c *Client) transport(remote Remote) (transport, error) {
@@ -141,6 +138,11 @@ func (c *Client) transport(remote Remote) (transport, error) {
 		own.redirect = remote.CheckRedirect
 		return &own, nil
 	case "ssh":
+		if c.options.UserCredentials && remote.Secret == nil {
+			if command := userSSH(); command != nil {
+				return streamTransport{sshProgram(command, remote.URL, c.options.Policy), c.options.Policy}, nil
+			}
+		}
 		return streamTransport{sshDialer{remote, c.options}.dial, c.options.Policy}, nil
 	case "file":
 		if c.options.AllowFile {
@@ -164,16 +166,20 @@ func (c *Client) httpTransport(remote Remote) (*httpTransport, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.identity = identity
 	c.transports.Add(identity, t)
 	return t, nil
 }
 
 // failure gives an error of the network its reason and the repository's name.
 // The next Listing starts afresh, since a kept connection or token may be the cause.
+// A token that GitHub has just issued is kept, because the next would not be live either.
 func (l *Listing) failure(ctx context.Context, doing string, err error) error {
-	l.client.mu.Lock()
-	l.client.transports.Remove(l.remote.identity())
-	l.client.mu.Unlock()
+	if t, ok := l.transport.(*httpTransport); ok && !t.credentials.app.isNew() {
+		l.client.mu.Lock()
+		l.client.transports.Remove(t.identity)
+		l.client.mu.Unlock()
+	}
 	reason := fault.ReasonOf(fault.Default(fault.GitOperationFailed, err))
 	if ctx.Err() != nil {
 		if err = ctx.Err(); errors.Is(err, context.DeadlineExceeded) {

@@ -52,7 +52,8 @@ func newCredentials(remote Remote, userCredentials bool, api http.RoundTripper) 
 	urlUser, urlPassword := remote.URL.Login()
 	var err error
 	switch token := secret.BearerToken(); {
-	case token != "":
+	case token != "" && (user == "" || password == "" || len(secret.Identity()) > 0):
+		// Beside a username and password the token is for the forge's API. Most forges refuse one for Git.
 		c.authorization, c.secret = "Bearer "+token, token
 	case secret.GitHubApp().ID != "":
 		c.app, err = newGitHubApp(secret.GitHubApp(), api)
@@ -119,11 +120,7 @@ func (c *httpAuth) askHelper(ctx context.Context) bool {
 	if err != nil {
 		return false
 	}
-	answer := map[string]string{}
-	for line := range strings.Lines(string(out)) {
-		key, text, _ := strings.Cut(strings.TrimRight(line, "\r\n"), "=")
-		answer[key] = text
-	}
+	answer := keyValues(string(out), "=")
 	c.setBasic(answer["username"], answer["password"])
 	return !c.anonymous()
 }

@@ -4,36 +4,35 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"io"
 	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/store"
 )
 
 // Fetch returns a commit and its files. It asks the remote only for what the cache lacks.
-// Should the cache prove damaged later, the Commit fetches again under ctx.
+// The Commit goes on using ctx: for large files, and to fetch again if the cache proves damaged.
 func (l *Listing) Fetch(ctx context.Context, revision Revision) (*Commit, error) {
 	if _, err := pinned(revision.Commit); err != nil {
 		return nil, err
 	}
-	id, _ := store.ParseID(revision.Commit)
-	w := wish{commit: id, ref: revision.ref, depth: 1}
-	snapshot, err := l.snapshot(ctx, w)
+	q := fetchRequest{commit: plumbing.NewHash(revision.Commit), ref: revision.ref, depth: 1, filter: withoutLargeFiles}
+	snapshot, err := l.snapshot(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	return l.open(id, newObjects(snapshot, func(damaged store.Snapshot) (store.Snapshot, error) {
-		l.shelf.Drop(damaged)
-		return l.fetchAndKeep(ctx, w, nil)
-	}))
+	return newObjects(ctx, l, q, snapshot).commit(q.commit)
 }
 
-// A wish is a commit with depth generations, counting itself.
-type wish struct {
-	commit store.ID
+// A fetchRequest is for a commit with depth generations, counting itself.
+type fetchRequest struct {
+	commit plumbing.Hash
 	ref    string // where the commit was seen, if anywhere
 	depth  int
+	filter packp.Filter
 }
 
 // series names the commits that are likely to have most files in common with those of ref.
@@ -44,190 +43,109 @@ func series(ref string) string {
 	return ref
 }
 
-// A proof records that a remote has served a commit to certain credentials.
-type proof struct {
+// An accessGrant records that a remote has served a commit to certain credentials.
+type accessGrant struct {
 	remote [sha256.Size]byte
-	commit store.ID
+	commit plumbing.Hash
 }
 
-// snapshot serves a commit from the cache only if the remote has offered it to these credentials.
-func (l *Listing) snapshot(ctx context.Context, w wish) (store.Snapshot, error) {
-	leave, err := l.client.queues.enter(ctx, "fetch "+l.remote.URL.String()+" "+w.commit.String())
+// snapshot serves a commit from the cache only if the remote has listed or served it for these credentials.
+func (l *Listing) snapshot(ctx context.Context, q fetchRequest) (store.Snapshot, error) {
+	unlock, err := l.client.locks.lock(ctx, "fetch "+l.cache.URL+" "+q.commit.String())
 	if err != nil {
 		return nil, l.failure(ctx, "fetching from", err)
 	}
-	defer leave()
+	defer unlock()
 
-	cached := l.shelf.Open(w.commit)
-	if cached != nil && l.offers(w.commit) {
-		return cached, nil
+	_, listed := l.refs.find(q.commit)
+	grant := accessGrant{l.remote.identity(), q.commit}
+	l.client.mu.Lock()
+	_, granted := l.client.grants.Get(grant)
+	l.client.mu.Unlock()
+	base := l.cache.Open(q.commit)
+	if base != nil && (listed || granted) {
+		return base, nil
 	}
-	base := cached
 	if base == nil {
-		base = l.shelf.Latest(series(w.ref))
+		base = l.cache.Latest(series(q.ref))
 	}
-	snapshot, err := l.fetchAndKeep(ctx, w, base)
-	if errors.Is(err, store.ErrDamaged) {
-		l.shelf.Drop(base)
-		snapshot, err = l.fetchAndKeep(ctx, w, nil)
-	}
-	if err == nil && !l.offers(w.commit) {
+	snapshot, err := l.download(ctx, q, base)
+	if err == nil && !listed {
 		l.client.mu.Lock()
 		defer l.client.mu.Unlock()
-		l.client.proofs.Add(proof{l.remote.identity(), w.commit}, nil)
+		l.client.grants.Add(grant, nil)
 	}
 	return snapshot, err
 }
 
-func (l *Listing) offers(commit store.ID) bool {
-	if _, ok := l.advertised(commit); ok {
-		return true
+// download gets a commit from the remote, and keeps it in the cache unless it comes with its history.
+func (l *Listing) download(ctx context.Context, q fetchRequest, base store.Snapshot) (store.Snapshot, error) {
+	object, listed := l.refs.find(q.commit)
+	request := packRequest{tip: q.commit, wants: []plumbing.Hash{object}, depth: q.depth, base: base, filter: q.filter}
+	snapshot, err := l.receive(ctx, request)
+	if l.mayBeServedOtherwise(err) {
+		snapshot, err = l.search(ctx, q)
 	}
-	l.client.mu.Lock()
-	defer l.client.mu.Unlock()
-	_, ok := l.client.proofs.Get(proof{l.remote.identity(), commit})
-	return ok
-}
-
-func (l *Listing) fetchAndKeep(ctx context.Context, w wish, base store.Snapshot) (store.Snapshot, error) {
-	snapshot, excess, err := l.download(ctx, w, base)
+	var found store.Object
+	if snapshot.Has(q.commit) {
+		found, err = snapshot.Read(q.commit, maxStructureBytes)
+	}
 	switch {
-	case err != nil:
-		return nil, err
-	case base.Commit() == w.commit:
+	case base != nil && isDamage(err):
+		l.cache.Drop(base)
+		return l.download(ctx, q, nil)
+	case err != nil && !errors.As(err, new(refusal)):
+		return nil, l.failure(ctx, "fetching from", err)
+	case found.ID.IsZero() && listed:
+		return nil, l.failure(ctx, "fetching from", errors.Join(errors.New("the commit "+q.commit.String()+" was listed but not sent; the ref may just have been rewritten"), err))
+	case found.ID.IsZero():
+		return nil, fault.New(fault.RefNotFound, "%s has no commit %s on any branch or tag", l.remote.URL, q.commit)
+	case found.Kind != plumbing.CommitObject:
+		return nil, fault.New(fault.RefNotFound, "%s in %s is a %s, not a commit", q.commit, l.remote.URL, found.Kind)
+	case q.depth > 1:
+		return snapshot, nil
+	case base.Tip() == q.commit:
 		return base, nil
-	case excess:
-		if snapshot, err = l.flatten(snapshot); err != nil {
-			return nil, l.failure(ctx, "fetching from", err)
-		}
 	}
-	return l.keep(w.ref, snapshot), nil
+	return l.cache.Keep(ctx, series(q.ref), snapshot), nil
 }
 
-// keep caches the top of a snapshot. A long one is rewritten, and its older commits leave the cache.
-func (l *Listing) keep(ref string, snapshot store.Snapshot) store.Snapshot {
-	if len(snapshot) > store.MaxSegments {
-		flat, err := l.flatten(snapshot)
-		if err != nil {
-			l.shelf.Drop(snapshot)
-			return snapshot
-		}
-		l.shelf.Retire(series(ref), snapshot)
-		snapshot = flat
-	}
-	l.shelf.Keep(series(ref), snapshot[0])
-	return snapshot
+func isDamage(err error) bool {
+	return errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrMissing)
 }
 
-// download gets a wish from the remote. Excess means that the result holds more history than was wished.
-func (l *Listing) download(ctx context.Context, w wish, base store.Snapshot) (snapshot store.Snapshot, excess bool, err error) {
-	object, advertised := l.advertised(w.commit)
-	snapshot, err = l.receive(ctx, w.commit, base, l.advertisement, func(a *advertisement) ([]byte, error) {
-		return uploadRequest(a, []store.ID{object}, w.depth, base.Commit())
-	})
-	var refused refusal
-	if excess = errors.As(err, &refused); excess {
-		snapshot, err = l.search(ctx, w)
-	}
-	if err != nil {
-		return nil, false, l.failure(ctx, "fetching from", err)
-	}
-	switch found, ok := snapshot.Find(w.commit); {
-	case ok && found.Kind == store.Commit:
-		return snapshot, excess, nil
-	case ok:
-		return nil, false, fault.New(fault.RefNotFound, "%s in %s is a %s, not a commit", w.commit, l.remote.URL, found.Kind)
-	case advertised:
-		return nil, false, fault.New(fault.GitOperationFailed, "%s listed the commit %s but did not send it; the ref may just have been rewritten", l.remote.URL, w.commit)
-	default:
-		return nil, false, fault.New(fault.RefNotFound, "%s has no commit %s on any branch or tag", l.remote.URL, w.commit)
-	}
-}
-
-// search looks through history for a commit that the server does not give by
-// name: stock Git over SSH serves only what a ref points to at that moment.
-func (l *Listing) search(ctx context.Context, w wish) (store.Snapshot, error) {
+// search looks for a commit that the server does not give by its name: in version 0, stock Git serves only
+// what a ref points to at that moment. It offers no base, so the result has only what the server sent.
+func (l *Listing) search(ctx context.Context, q fetchRequest) (snapshot store.Snapshot, err error) {
 	const recent = 32
-	if l.has("allow-reachable-sha1-in-want") {
-		return nil, nil
-	}
-	if w.ref != "" {
-		tip := func(ref string) bool { return ref == w.ref }
-		snapshot, err := l.requestTips(ctx, w.commit, tip, w.depth+recent)
-		if _, found := snapshot.Find(w.commit); found || err != nil {
-			return snapshot, err
+	now, remote := l, l.remote
+	if remote.prefixes = usualRefs; l.v2 {
+		if now, err = l.client.List(ctx, remote); err != nil {
+			return nil, err
 		}
 	}
-	all := func(ref string) bool {
-		return strings.HasPrefix(ref, branchPrefix) || strings.HasPrefix(ref, tagPrefix)
-	}
-	return l.requestTips(ctx, w.commit, all, 0)
-}
-
-// requestTips asks for what the chosen refs point to now. It offers no base, so the result holds only what the server sent.
-func (l *Listing) requestTips(ctx context.Context, commit store.ID, chosen func(ref string) bool, depth int) (store.Snapshot, error) {
-	snapshot, err := l.receive(ctx, commit, nil, nil, func(a *advertisement) ([]byte, error) {
-		var wants []store.ID
-		for ref, t := range a.refs {
-			if chosen(ref) {
-				wants = append(wants, t.object)
+	for _, try := range []struct {
+		depth  int
+		chosen func(ref string, t target) bool
+	}{
+		{q.depth, func(_ string, t target) bool { return t.commit == q.commit }},
+		{q.depth + recent, func(ref string, _ target) bool { return ref == q.ref }},
+		{0, func(ref string, _ target) bool {
+			return strings.HasPrefix(ref, branchPrefix) || strings.HasPrefix(ref, tagPrefix)
+		}},
+	} {
+		choose := func(all refs) (wants []plumbing.Hash) {
+			for ref, t := range all {
+				if try.chosen(ref, t) {
+					wants = append(wants, t.object)
+				}
 			}
+			return wants
 		}
-		return uploadRequest(a, wants, depth, store.ID{})
-	})
-	if errors.Is(err, errNothingToAsk) {
-		return nil, nil
+		snapshot, err = l.receive(ctx, packRequest{tip: q.commit, wants: choose(now.refs), chooseWants: choose, depth: try.depth, filter: q.filter})
+		if snapshot.Has(q.commit) || err != nil && !errors.Is(err, errNotAdvertised) {
+			break
+		}
 	}
 	return snapshot, err
-}
-
-// receive makes one request, and returns base with the pack on top.
-func (l *Listing) receive(ctx context.Context, commit store.ID, base store.Snapshot, known *advertisement, request func(*advertisement) ([]byte, error)) (store.Snapshot, error) {
-	l.client.fetches.Add(1)
-	builder := l.client.cache.NewBuilder()
-	err := l.transport.exchange(ctx, exchange{service: uploadPack, known: known, request: request, answer: func(r io.Reader) error {
-		band := newBandReader(r)
-		err := readPack(ctx, band, builder, base, l.client.options.Limits.FetchBytes)
-		if err == nil {
-			_, err = io.Copy(io.Discard, band)
-		}
-		if band.err != nil && !errors.Is(band.err, io.EOF) {
-			return band.err // the pack reader hides the cause
-		}
-		return err
-	}})
-	if err != nil {
-		builder.Discard()
-		return nil, err
-	}
-	return base.With(builder.Finish(commit, base.Commit())), nil
-}
-
-var errNothingToAsk = errors.New("no ref to fetch")
-
-// uploadRequest asks in one round. Naming the base as shallow keeps the server from
-// assuming its history, and only for a thin pack does the server leave out the base's files.
-func uploadRequest(a *advertisement, wants []store.ID, depth int, base store.ID) (request []byte, err error) {
-	if len(wants) == 0 {
-		return nil, errNothingToAsk
-	}
-	if !a.has("side-band-64k") {
-		return nil, errors.New("the server lacks the Git capability side-band-64k")
-	}
-	capabilities := a.choose("multi_ack_detailed", "side-band-64k", "thin-pack", "ofs-delta", "shallow", "no-progress")
-	for _, want := range wants {
-		request, capabilities = appendPacket(request, "want %s%s\n", want, capabilities), ""
-	}
-	based := base != store.ID{} && a.has("shallow")
-	if based {
-		request = appendPacket(request, "shallow %s\n", base)
-	}
-	if depth > 0 && a.has("shallow") {
-		request = appendPacket(request, "deepen %d\n", depth)
-	}
-	request = append(request, flushPacket...)
-	if based {
-		request = appendPacket(request, "have %s\n", base)
-	}
-	return appendPacket(request, "done\n"), nil
 }

@@ -30,7 +30,10 @@ func noise(seed byte, size int) string {
 func cacheFiles(dir string) []string { return must(filepath.Glob(filepath.Join(dir, "git", "*"))) }
 
 func TestFetchIsIncrementalAndShared(t *testing.T) {
-	server := gittest.NewServer(t)
+	inBothVersions(t, testFetchIsIncrementalAndShared)
+}
+
+func testFetchIsIncrementalAndShared(t *testing.T, server *gittest.Server) {
 	repo, options := server.Repo(t, "r"), gitrepo.Options{CacheDir: t.TempDir()}
 	want := files{"big": noise(1, 200_000), "edited": noise(2, 200_000)}
 	repo.Commit(t, "main", "one", want)
@@ -76,6 +79,7 @@ func TestCacheServesOnlyWhatTheRemoteWould(t *testing.T) {
 
 	// The same URL shows another user no ref that leads to the commit.
 	server.RequireAuth("guest", "guest")
+	server.SpeakV0() // In version 2, Git serves every object that it has to everyone.
 	repo.Commit(t, "public", "public", nil)
 	repo.Git(t, "update-ref", "-d", "refs/heads/main")
 	_, err = fetch(t, client, remote(repo.URL, "username", "guest", "password", "guest"), pin)
@@ -122,11 +126,12 @@ func rewriteCache(t *testing.T, dir string, damage func([]byte) []byte) {
 	}
 }
 
-// A segment this large is read from its file as needed, so damage can come after it was opened.
-func TestLargeSegmentIsRepairedInUse(t *testing.T) {
+// A pack this large is read from its file as needed, so damage can come after it was opened.
+func TestLargePackIsRepairedInUse(t *testing.T) {
 	repo := gittest.NewServer(t).Repo(t, "r")
-	want := files{"large": strings.Repeat(noise(1, 1000), 10_000)}
+	want := files{"large": noise(1, 31<<20)}
 	repo.Commit(t, "main", "one", want)
+	repo.Git(t, "config", "pack.compression", "1")
 	options := gitrepo.Options{CacheDir: t.TempDir()}
 	flip := func(b []byte) []byte {
 		if len(b) > 1<<20 {
@@ -156,14 +161,16 @@ func TestCacheStaysWithinItsBound(t *testing.T) {
 		for _, name := range cacheFiles(options.CacheDir) {
 			size += must(os.Stat(name)).Size()
 		}
-		if size > options.CacheBytes || size < 50_000 {
+		if size > options.CacheBytes || size < 25_000 {
 			t.Fatalf("the cache has %d bytes", size)
 		}
 	}
 }
 
-func TestLimits(t *testing.T) {
-	repo := gittest.NewServer(t).Repo(t, "r")
+func TestLimits(t *testing.T) { inBothVersions(t, testLimits) }
+
+func testLimits(t *testing.T, server *gittest.Server) {
+	repo := server.Repo(t, "r")
 	repo.Commit(t, "noise", "large on the wire", files{"f": noise(1, 400_000)})
 	repo.Commit(t, "zeros", "large when inflated", files{"f": strings.Repeat("0", 400_000)})
 	similar := files{}
@@ -174,7 +181,10 @@ func TestLimits(t *testing.T) {
 	for _, url := range []string{repo.URL, "file://" + repo.Dir} {
 		client := newClient(t, gitrepo.Options{AllowFile: true, Limits: limit.Limits{FetchBytes: 100_000}})
 		for _, name := range []string{"noise", "zeros", "deltas"} {
-			_, err := fetch(t, client, remote(url), gitrepo.Ref{Branch: name})
+			c, err := fetch(t, client, remote(url), gitrepo.Ref{Branch: name})
+			if err == nil && url != repo.URL { // A local repository leaves out large files until they are read.
+				_, err = c.ReadBlob(must(c.ReadTree(c.Root()))[0])
+			}
 			wantFault(t, err, fault.LimitExceeded, "--max-fetch-size")
 		}
 	}
@@ -187,8 +197,9 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestBrokenConnections(t *testing.T) {
-	server := gittest.NewServer(t)
+func TestBrokenConnections(t *testing.T) { inBothVersions(t, testBrokenConnections) }
+
+func testBrokenConnections(t *testing.T, server *gittest.Server) {
 	repo, want := server.Repo(t, "r"), files{"f": noise(1, 200_000)}
 	repo.Commit(t, "main", "one", want)
 	for _, kind := range []gittest.Kind{gittest.List, gittest.Fetch} {
@@ -227,28 +238,4 @@ func TestCancelledFetchDoesNotFailThoseWhoWait(t *testing.T) {
 	_, err := listing.Fetch(ctx, listing.Tip("HEAD"))
 	wantFault(t, err, fault.GitOperationFailed, "canceled")
 	group.Wait()
-}
-
-func TestTheCacheIsUnreadableWithoutItsKey(t *testing.T) {
-	const line = "password: not-a-real-secret\n"
-	for _, lines := range []int{1, 400_000} { // a segment in memory, and one read from its file
-		repo, dir := gittest.NewServer(t).Repo(t, "r"), t.TempDir()
-		want := files{"secret.yaml": strings.Repeat(line, lines)}
-		repo.Commit(t, "main", "first", want)
-		for i, c := range []struct {
-			key     string
-			fetches int
-		}{{"one", 1}, {"one", 0}, {"two", 1}} {
-			client := newClient(t, gitrepo.Options{CacheDir: dir, CacheKey: []byte(c.key)})
-			wantFiles(t, must(fetch(t, client, remote(repo.URL), gitrepo.Ref{})), want)
-			if client.Fetches() != c.fetches {
-				t.Errorf("%d lines, client %d: %d fetches, want %d", lines, i, client.Fetches(), c.fetches)
-			}
-		}
-		for _, name := range cacheFiles(dir) {
-			if strings.Contains(string(must(os.ReadFile(name))), line) {
-				t.Errorf("%s holds the file in the clear", name)
-			}
-		}
-	}
 }

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/bradleyfalzon/ghinstallation/v2"
 
@@ -22,8 +25,10 @@ type githubApp struct {
 	owner string
 	id    int64 // of the installation; zero until the owner's is found
 
-	turns        queues
+	locks        locks
 	installation *ghinstallation.Transport
+	last         string // token
+	issued       atomic.Pointer[time.Time]
 }
 
 func newGitHubApp(keys credentials.GitHubApp, api http.RoundTripper) (*githubApp, error) {
@@ -45,11 +50,11 @@ func newGitHubApp(keys credentials.GitHubApp, api http.RoundTripper) (*githubApp
 }
 
 func (g *githubApp) token(ctx context.Context) (string, error) {
-	leave, err := g.turns.enter(ctx, "")
+	unlock, err := g.locks.lock(ctx, "")
 	if err != nil {
 		return "", err
 	}
-	defer leave()
+	defer unlock()
 	if g.installation == nil {
 		if g.id == 0 {
 			if g.id, err = g.findInstallation(ctx); err != nil {
@@ -63,7 +68,53 @@ func (g *githubApp) token(ctx context.Context) (string, error) {
 		_ = failed.Response.Body.Close()
 		return "", fault.New(fault.AuthenticationFailed, "GitHub gave the App no token for installation %d (HTTP %d)", g.id, failed.Response.StatusCode)
 	}
+	if now := time.Now(); err == nil && token != g.last {
+		g.last = token
+		g.issued.Store(&now)
+	}
 	return token, err
+}
+
+// GitHub may refuse a new token for about five seconds, until it has reached every server.
+const (
+	tokenDelay = 8 * time.Second
+	tokenPause = 250 * time.Millisecond
+)
+
+// isNew reports whether the token may not be live yet. It is false on nil.
+func (g *githubApp) isNew() bool {
+	return g != nil && g.issued.Load() != nil && time.Since(*g.issued.Load()) < tokenDelay
+}
+
+// await sends a request, and repeats it while it is refused and the token is new. g may be nil.
+func (g *githubApp) await(next http.RoundTripper, req *http.Request) (*http.Response, error) {
+	for pause := tokenPause; ; pause = min(2*pause, 2*time.Second) {
+		resp, err := next.RoundTrip(req)
+		if err != nil || !g.isNew() || req.Body != nil && req.GetBody == nil ||
+			!slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}, resp.StatusCode) {
+			return resp, err
+		}
+		_ = resp.Body.Close()
+		select {
+		case <-time.After(pause):
+		case <-req.Context().Done():
+			return nil, req.Context().Err()
+		}
+		if req = req.Clone(req.Context()); req.GetBody != nil {
+			if req.Body, err = req.GetBody(); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+// AwaitToken sends a request to a forge's API that carries the token from Credentials, and waits for a GitHub App's new token to go live.
+func (c *Client) AwaitToken(remote Remote, next http.RoundTripper, req *http.Request) (*http.Response, error) {
+	t, err := c.httpTransport(remote)
+	if err != nil {
+		return nil, err
+	}
+	return t.credentials.app.await(next, req)
 }
 
 func (g *githubApp) findInstallation(ctx context.Context) (int64, error) {

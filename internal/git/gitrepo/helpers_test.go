@@ -9,6 +9,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
+	"renderplan.dev/renderplan/test/gittest"
 )
 
 type files = map[string]string
@@ -22,7 +23,7 @@ func must[T any](value T, err error) T {
 
 func newClient(t testing.TB, options gitrepo.Options) *gitrepo.Client {
 	t.Helper()
-	client := gitrepo.NewClient(withKey(options))
+	client := gitrepo.NewClient(options)
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -100,10 +101,12 @@ func push(t testing.TB, listing *gitrepo.Listing, branch string, signer gitrepo.
 
 func write(path, content string) gitrepo.Edit { return gitrepo.Edit{Path: path, Data: []byte(content)} }
 
-// withKey lets a test's clients read each other's cache, as one user's commands do.
-func withKey(options gitrepo.Options) gitrepo.Options {
-	if options.CacheKey == nil {
-		options.CacheKey = []byte("test")
-	}
-	return options
+// inBothVersions runs a test against a server that speaks version 2 of Git's protocol, and against one that does not.
+func inBothVersions(t *testing.T, test func(*testing.T, *gittest.Server)) {
+	t.Run("v2", func(t *testing.T) { test(t, gittest.NewServer(t)) })
+	t.Run("v0", func(t *testing.T) {
+		server := gittest.NewServer(t)
+		server.SpeakV0()
+		test(t, server)
+	})
 }

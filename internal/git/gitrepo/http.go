@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -22,7 +24,10 @@ const userAgent = "git/2.0 (renderplan)"
 
 // httpTransport is Git's smart HTTP protocol for one Remote.
 type httpTransport struct {
-	url         URL
+	url      URL
+	identity [sha256.Size]byte
+	// v2 is the last advertisement, if it came in version 2 and without a redirect. It spares each listing a request.
+	v2          *atomic.Pointer[advertisement]
 	credentials *httpAuth
 	// home reaches the URL's own server. away, which has no client certificate, reaches those it redirects to.
 	home, away *egress.Transport
@@ -45,7 +50,7 @@ func newHTTPTransport(remote Remote, options Options) (*httpTransport, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &httpTransport{url: remote.URL, credentials: credentials, home: home, away: away}, nil
+	return &httpTransport{url: remote.URL, credentials: credentials, home: home, away: away, v2: new(atomic.Pointer[advertisement])}, nil
 }
 
 func (t *httpTransport) closeIdle() {
@@ -70,7 +75,7 @@ func (t *httpTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		req.Header.Set("Authorization", authorization)
 	}
-	return t.home.RoundTrip(req)
+	return t.credentials.app.await(t.home, req)
 }
 
 func (t *httpTransport) checkRedirect(req *http.Request, via []*http.Request) error {
@@ -96,33 +101,49 @@ func (t *httpTransport) advertise(ctx context.Context, s service) (*advertisemen
 	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-"+string(s)+"-advertisement") {
 		return nil, errors.New("the answer is not Git's smart HTTP protocol; check that this is the clone URL, and that no login page is in the way")
 	}
-	a, err := readAdvertisement(resp.Body)
+	a, err := newResponse(resp.Body).advertisement()
 	if err != nil {
 		return nil, err
 	}
 	drain(resp.Body)
 	final := resp.Request.URL
 	a.base = final.Scheme + "://" + final.Host + strings.TrimSuffix(final.EscapedPath(), "/info/refs")
+	if a.v2 && a.base == t.url.String() {
+		t.v2.Store(a)
+	}
 	return a, nil
 }
 
+var errMoved = errors.New("the server redirects a request that cannot follow")
+
 func (t *httpTransport) exchange(ctx context.Context, e exchange) (err error) {
+	if remembered := t.v2.Load(); e.known == nil && e.service == uploadPack && remembered != nil {
+		if err := t.post(ctx, e, remembered); !errors.Is(err, errMoved) {
+			return err
+		}
+		t.v2.Store(nil)
+	}
 	if e.known == nil {
 		if e.known, err = t.advertise(ctx, e.service); err != nil {
 			return err
 		}
 	}
-	body, err := e.request(e.known)
-	if err != nil {
+	return t.post(ctx, e, e.known)
+}
+
+func (t *httpTransport) post(ctx context.Context, e exchange, a *advertisement) error {
+	body, err := e.request(a)
+	if body == nil || err != nil {
 		return err
 	}
-	resp, err := t.do(ctx, http.MethodPost, e.known.base+"/"+string(e.service), e.service, body)
+	resp, err := t.do(ctx, http.MethodPost, a.base+"/"+string(e.service), e.service, body)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	if err := e.answer(resp.Body); err != nil {
-		return err
+	answer := newResponse(resp.Body)
+	if err := e.answer(answer); err != nil {
+		return answer.explain(err)
 	}
 	drain(resp.Body)
 	return nil
@@ -137,6 +158,9 @@ func (t *httpTransport) do(ctx context.Context, method, address string, s servic
 		}
 		req.Header.Set("User-Agent", userAgent)
 		req.Header.Set("Cache-Control", "no-cache")
+		if s == uploadPack {
+			req.Header.Set("Git-Protocol", s.version())
+		}
 		if method == http.MethodPost {
 			req.Header.Set("Content-Type", "application/x-"+string(s)+"-request")
 			req.Header.Set("Accept", "application/x-"+string(s)+"-result")
@@ -162,12 +186,14 @@ func (t *httpTransport) do(ctx context.Context, method, address string, s servic
 }
 
 func (t *httpTransport) statusError(resp *http.Response, anonymous bool) error {
-	var said words
+	var said serverMessage
 	if strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") {
-		_, _ = io.CopyN(&said, resp.Body, maxWords)
+		_, _ = io.CopyN(&said, resp.Body, maxMessageBytes)
 	}
 	status := fmt.Sprintf("HTTP %d %s%s", resp.StatusCode, http.StatusText(resp.StatusCode), said.suffix())
 	switch final := resp.Request.URL; {
+	case resp.Header.Get("Location") != "" && resp.StatusCode/100 == 3:
+		return fmt.Errorf("%w (%s)", errMoved, status)
 	case resp.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("the repository does not exist, or these credentials cannot see it (%s)", status)
 	case resp.StatusCode != http.StatusUnauthorized && resp.StatusCode != http.StatusForbidden:
@@ -184,4 +210,4 @@ func (t *httpTransport) statusError(resp *http.Response, anonymous bool) error {
 }
 
 // drain reads to the end of a complete answer, so that the connection serves again.
-func drain(body io.Reader) { _, _ = io.CopyN(io.Discard, body, maxWords) }
+func drain(body io.Reader) { _, _ = io.CopyN(io.Discard, body, maxMessageBytes) }

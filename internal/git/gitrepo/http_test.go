@@ -50,7 +50,8 @@ func TestHTTPCredentials(t *testing.T) {
 		{remote(repo.URL, "password", "s3cret"), fault.InvalidReference, "but not username"},
 		{remote(repo.URL, "identity", "key", "password", "s3cret"), fault.InvalidReference, "SSH key"},
 		{remote(echo, "username", "user", "password", "s3cret"), fault.AuthenticationFailed, "refused Basic (hidden) (hidden)"},
-		{remote(echo, "username", "user", "password", "x", "bearerToken", "s3cret"), fault.AuthenticationFailed, "refused Bearer (hidden)"},
+		{remote(echo, "username", "user", "password", "s3cret", "bearerToken", "for the API"), fault.AuthenticationFailed, "refused Basic (hidden) (hidden)"},
+		{remote(echo, "username", "user", "bearerToken", "s3cret"), fault.AuthenticationFailed, "refused Bearer (hidden)"},
 		{remote(serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<html>Sign in") })), fault.GitOperationFailed, "login page"},
 	} {
 		_, err := client.List(t.Context(), c.remote)
@@ -162,8 +163,11 @@ func TestGitHubApp(t *testing.T) {
 	})
 	key := string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(must(rsa.GenerateKey(rand.Reader, 1024)))}))
 	client := newClient(t, gitrepo.Options{})
+	app := func(name, value string) gitrepo.Remote {
+		return remote(repo.URL, "githubAppID", "1", "githubAppPrivateKey", key, "githubAppBaseURL", api+"/api/v3/", name, value)
+	}
 	list := func(name, value string) error {
-		_, err := client.List(t.Context(), remote(repo.URL, "githubAppID", "1", "githubAppPrivateKey", key, "githubAppBaseURL", api+"/api/v3/", name, value))
+		_, err := client.List(t.Context(), app(name, value))
 		return err
 	}
 	for range 2 {
@@ -171,6 +175,28 @@ func TestGitHubApp(t *testing.T) {
 			t.Errorf("%v, %v, %d tokens", byID, byOwner, tokens.Load())
 		}
 	}
+
+	// A new token is refused at first, by Git and by the API, and is kept meanwhile.
+	refusals := []int{http.StatusUnauthorized, http.StatusNotFound, 0, 0, http.StatusForbidden}
+	var asked atomic.Int64
+	server.Intercept(func(_ gittest.Kind, w http.ResponseWriter, r *http.Request, git http.Handler) {
+		if n := int(asked.Add(1)); n <= len(refusals) && refusals[n-1] != 0 {
+			w.WriteHeader(refusals[n-1])
+			return
+		}
+		git.ServeHTTP(w, r)
+	})
+	client = newClient(t, gitrepo.Options{})
+	if err := list("githubAppInstallationID", "7"); err != nil {
+		t.Error(err)
+	}
+	req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, repo.URL+"/HEAD", nil))
+	req.SetBasicAuth("x-access-token", "ghs_token")
+	resp := must(client.AwaitToken(app("githubAppInstallationID", "7"), http.DefaultTransport, req))
+	if _ = resp.Body.Close(); resp.StatusCode != http.StatusOK || asked.Load() != 6 || tokens.Load() != 3 {
+		t.Errorf("HTTP %d after %d requests and %d tokens", resp.StatusCode, asked.Load(), tokens.Load())
+	}
+
 	wantFault(t, list("githubAppInstallationID", "8"), fault.AuthenticationFailed, "no token for installation 8")
 	wantFault(t, list("githubAppInstallationOwner", "other"), fault.AuthenticationFailed, "no installation for other")
 	wantFault(t, list("githubAppInstallationID", ""), fault.InvalidReference, "githubAppInstallationOwner")

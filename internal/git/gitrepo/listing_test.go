@@ -1,6 +1,7 @@
 package gitrepo_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -9,8 +10,10 @@ import (
 	"renderplan.dev/renderplan/test/gittest"
 )
 
-func TestResolve(t *testing.T) {
-	repo := gittest.NewServer(t).Repo(t, "r")
+func TestResolve(t *testing.T) { inBothVersions(t, testResolve) }
+
+func testResolve(t *testing.T, server *gittest.Server) {
+	repo := server.Repo(t, "r")
 	old := repo.Commit(t, "main", "old", files{"f": "old"})
 	tagged := repo.Commit(t, "main", "tagged", files{"f": "tagged"})
 	tip := repo.Commit(t, "main", "tip", files{"f": "tip"})
@@ -34,9 +37,16 @@ func TestResolve(t *testing.T) {
 		{SemVer: "~1.9"}:               "v1.9.0@sha1:" + old,
 		{SemVer: ">=1.0.0-0"}:          "v1.11.0-rc.1@sha1:" + tip,
 		{Commit: strings.ToUpper(old)}: "sha1:" + old,
+		{Name: "pull/1/head"}:          "refs/pull/1/head@sha1:" + old,
 		{Name: tagged}:                 "sha1:" + tagged,
 	} {
 		revision := must(listing.Resolve(ref))
+		for _, prefixes := range [][]string{ref.Prefixes(), {"refs/tags/v1.9"}} {
+			narrow := must(newClient(t, gitrepo.Options{}).List(t.Context(), remote(repo.URL).WithRefs(prefixes...)))
+			if got, err := narrow.Resolve(ref); got != revision {
+				t.Errorf("%+v from %s: got %s, %v", ref, prefixes, got, err)
+			}
+		}
 		if want, isBranch := strings.CutPrefix(want, "branch "); revision.String() != want || revision.IsBranch() != isBranch {
 			t.Errorf("%+v: got %s, want %s", ref, revision, want)
 		}
@@ -57,7 +67,10 @@ func TestResolve(t *testing.T) {
 }
 
 func TestRepositoriesThatCannotBeRead(t *testing.T) {
-	server := gittest.NewServer(t)
+	inBothVersions(t, testRepositoriesThatCannotBeRead)
+}
+
+func testRepositoriesThatCannotBeRead(t *testing.T, server *gittest.Server) {
 	empty, modern := server.Repo(t, "empty"), server.Root+"/modern.git"
 	empty.Git(t, "--git-dir="+modern, "init", "--bare", "--object-format=sha256")
 	(&gittest.Repo{Dir: modern}).Commit(t, "main", "one", files{"f": ""})
@@ -101,4 +114,31 @@ func TestCommitAndEntries(t *testing.T) {
 	c.Close()
 	_, err = c.ReadTree(c.Root())
 	wantFault(t, err, fault.InternalError, "closed")
+}
+
+func TestEqualVersionsGoByTheNewestCommit(t *testing.T) { inBothVersions(t, testEqualVersions) }
+
+func testEqualVersions(t *testing.T, server *gittest.Server) {
+	repo := server.Repo(t, "r")
+	repo.Commit(t, "main", "one", files{"f": ""})
+	tag := func(name string, authored, committed int) {
+		text := fmt.Sprintf("tree %s\nauthor a <a@example.com> %d +0000\ncommitter c <c@example.com> %d +0000\n\n", repo.Git(t, "rev-parse", "main^{tree}"), authored, committed)
+		repo.Git(t, "tag", "-a", "-m", name, name, strings.TrimSpace(must(repo.Run(text, "hash-object", "-w", "-t", "commit", "--stdin"))))
+	}
+	options := gitrepo.Options{CacheDir: t.TempDir()}
+	want := func(name string, fetches int) {
+		t.Helper()
+		client := newClient(t, options)
+		if got, err := must(client.List(t.Context(), remote(repo.URL))).Resolve(gitrepo.Ref{SemVer: "1.x"}); got.Name != name || client.Fetches() != fetches {
+			t.Errorf("got %s, %v after %d fetches, want %s after %d", got, err, client.Fetches(), name, fetches)
+		}
+	}
+	tag("v1.1.0", 900, 900)
+	tag("v1.2.0+build.9", 300, 100)
+	want("v1.2.0+build.9", 0)
+	tag("v1.2.0+build.10", 200, 200)
+	want("v1.2.0+build.10", 1)
+	want("v1.2.0+build.10", 0)
+	tag("1.2.0", 100, 300)
+	want("1.2.0", 1)
 }

@@ -1,11 +1,12 @@
 package gitrepo
 
 import (
+	"context"
 	"errors"
-	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
+
+	"github.com/go-git/go-git/v5/plumbing"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/store"
@@ -14,106 +15,82 @@ import (
 // maxStructureBytes bounds a tree or a commit. A directory of 500,000 files fits.
 const maxStructureBytes = 32 << 20
 
-// objects reads from a snapshot, and replaces it once if an object is missing or damaged.
+// objects reads from a fetched snapshot, and fetches what proves to be missing or damaged.
 type objects struct {
+	ctx     context.Context
+	listing *Listing
 	current atomic.Pointer[store.Snapshot]
-	repair  func() (store.Snapshot, error)
+	// These replace the snapshot, each at most once.
+	repair, unfilter func() error
+	fileBytes        atomic.Int64 // fetched one by one
 }
 
-func newObjects(snapshot store.Snapshot, refetch func(damaged store.Snapshot) (store.Snapshot, error)) *objects {
-	o := &objects{}
+func newObjects(ctx context.Context, l *Listing, q fetchRequest, snapshot store.Snapshot) *objects {
+	o := &objects{ctx: ctx, listing: l}
 	o.current.Store(&snapshot)
-	o.repair = sync.OnceValues(func() (store.Snapshot, error) {
-		fresh, err := refetch(snapshot)
-		if err == nil {
-			o.current.Store(&fresh)
-		}
-		return fresh, err
-	})
+	refetch := func(q fetchRequest) func() error {
+		return sync.OnceValue(func() error {
+			l.cache.Drop(snapshot)
+			fresh, err := l.download(ctx, q, nil)
+			if err == nil {
+				o.current.Store(&fresh)
+			}
+			return err
+		})
+	}
+	o.repair, q.filter = refetch(q), ""
+	o.unfilter = refetch(q)
 	return o
 }
 
 func (o *objects) snapshot() store.Snapshot { return *o.current.Load() }
 
-// A tooLarge error is the size of an object that was not read.
-type tooLarge int64
-
-func (t tooLarge) Error() string { return fmt.Sprintf("an object of %d bytes is too large", int64(t)) }
-
-var errMissing = errors.New("is missing from what the server sent")
-
-func (o *objects) read(id store.ID, kind store.Kind, limit int64) ([]byte, error) {
-	content, err := readObject(o.snapshot(), id, kind, limit)
-	if errors.Is(err, errMissing) || errors.Is(err, store.ErrDamaged) {
-		var fresh store.Snapshot
-		if fresh, err = o.repair(); err == nil {
-			content, err = readObject(fresh, id, kind, limit)
+func (o *objects) read(id plumbing.Hash, kind plumbing.ObjectType, limit int64) (store.Object, error) {
+	object, err := o.readOnce(id, kind, limit)
+	if isDamage(err) {
+		if err = o.repair(); err == nil {
+			object, err = o.readOnce(id, kind, limit)
 		}
 	}
-	return content, fault.Default(fault.GitOperationFailed, err)
-}
-
-func readObject(snapshot store.Snapshot, id store.ID, kind store.Kind, limit int64) ([]byte, error) {
-	switch object, found := snapshot.Find(id); {
-	case !found:
-		return nil, fmt.Errorf("the %s %s %w", kind, id, errMissing)
-	case object.Kind != kind:
-		return nil, fault.New(fault.UnsupportedSource, "%s is a %s where a %s should be", id, object.Kind, kind)
-	case object.Size > limit:
-		return nil, fault.Default(fault.LimitExceeded, tooLarge(object.Size))
-	default:
-		return object.Bytes()
+	switch {
+	case errors.As(err, new(store.TooLarge)):
+		return object, fault.Default(fault.LimitExceeded, err)
+	case err == nil && object.Kind != kind:
+		return object, fault.New(fault.UnsupportedSource, "%s is a %s where a %s should be", id, object.Kind, kind)
 	}
+	return object, fault.Default(fault.GitOperationFailed, err)
 }
 
-// flatten copies a snapshot's commit, and all that it holds, into one segment.
-func (l *Listing) flatten(snapshot store.Snapshot) (store.Snapshot, error) {
-	builder, scratch := l.client.cache.NewBuilder(), make([]byte, 32<<10)
-	for todo := []store.ID{snapshot.Commit()}; len(todo) > 0; todo = todo[1:] {
-		if _, done := builder.Find(todo[0]); done {
-			continue
+func (o *objects) readOnce(id plumbing.Hash, kind plumbing.ObjectType, limit int64) (store.Object, error) {
+	if kind == plumbing.BlobObject && o.listing.v2 && !o.snapshot().Has(id) {
+		// A server may filter, and yet serve no file by its name.
+		if file, err := o.fetchFile(id, limit); !errors.As(err, new(refusal)) {
+			return file, err
 		}
-		children, err := copyObject(builder, snapshot, todo[0], scratch)
-		if err != nil {
-			builder.Discard()
-			return nil, err
+		if err := o.unfilter(); err != nil {
+			return store.Object{}, err
 		}
-		todo = append(todo, children...)
 	}
-	return store.Snapshot{builder.Finish(snapshot.Commit(), store.ID{})}, nil
+	return o.snapshot().Read(id, limit)
 }
 
-func copyObject(builder *store.Builder, snapshot store.Snapshot, id store.ID, scratch []byte) (children []store.ID, err error) {
-	object, found := snapshot.Find(id)
-	if !found {
-		return nil, fmt.Errorf("the object %s %w", id, errMissing)
-	}
-	if err := object.Check(scratch); err != nil {
-		return nil, err
-	}
-	if _, err := io.CopyBuffer(builder, object.Reader(), scratch); err != nil {
-		return nil, err
-	}
-	builder.Add(id, object.Kind, builder.Cut())
-	if object.Kind == store.Blob {
-		return nil, nil
-	}
-	content, err := readObject(snapshot, id, object.Kind, maxStructureBytes)
+// fetchFile gets a file that was left out of the pack. All such files of a commit count as one fetch.
+func (o *objects) fetchFile(id plumbing.Hash, limit int64) (file store.Object, err error) {
+	l := o.listing
+	unlock, err := l.client.locks.lock(o.ctx, "fetch "+l.cache.URL+" "+id.String())
 	if err != nil {
-		return nil, err
+		return file, l.failure(o.ctx, "fetching from", err)
 	}
-	if object.Kind != store.Tree {
-		commit, err := parseCommit(id, content)
-		if err != nil {
-			return nil, err
-		}
-		return []store.ID{commit.tree}, nil
+	defer unlock()
+	if file, err = l.cache.Open(id).Read(id, limit); !isDamage(err) {
+		return file, err
 	}
-	entries, err := parseTree(id, content)
-	for _, entry := range entries {
-		if entry.kind() != Submodule {
-			children = append(children, entry.id)
-		}
+	left := max(1, l.client.options.Limits.FetchBytes-o.fileBytes.Load())
+	snapshot, err := l.receive(o.ctx, packRequest{tip: id, wants: []plumbing.Hash{id}, limit: min(limit, left)})
+	if err != nil {
+		return file, l.failure(o.ctx, "fetching from", err)
 	}
-	return children, err
+	file, err = l.cache.Keep(o.ctx, "files", snapshot).Read(id, limit)
+	o.fileBytes.Add(file.Size())
+	return file, err
 }

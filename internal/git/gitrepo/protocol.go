@@ -1,17 +1,22 @@
 package gitrepo
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
 	"renderplan.dev/renderplan/internal/base/fault"
-	"renderplan.dev/renderplan/internal/git/store"
 )
 
 // A service is the program on the server.
@@ -22,9 +27,16 @@ const (
 	receivePack service = "git-receive-pack"
 )
 
-// A transport carries Git's protocol. Both methods return soon after their context ends.
+// version is the value of GIT_PROTOCOL. A server that does not know version 2 answers in version 0.
+func (s service) version() string {
+	if s == uploadPack {
+		return "version=2"
+	}
+	return "version=0"
+}
+
+// A transport carries Git's protocol. It returns soon after the context ends.
 type transport interface {
-	advertise(ctx context.Context, s service) (*advertisement, error)
 	exchange(ctx context.Context, e exchange) error
 }
 
@@ -32,154 +44,206 @@ type transport interface {
 type exchange struct {
 	service service
 	// known, if set, spares a stateless transport the advertisement.
-	known   *advertisement
+	known *advertisement
+	// request returns nil if the advertisement was all that was wanted.
 	request func(*advertisement) ([]byte, error)
-	answer  func(io.Reader) error
+	answer  func(*response) error
 }
 
-// An advertisement is what a service says first.
+// An advertisement is what a service says first. In version 2 it has no refs.
 type advertisement struct {
-	refs         map[string]target
-	capabilities []string
-	// base is the URL that answered, after redirects.
-	base string
+	v2           bool
+	capabilities *capability.List
+	refs         refs
+	head         string // the ref that HEAD points to, if the server says
+	base         string // the URL that answered, after redirects
 }
+
+// refs are by their full names.
+type refs map[string]target
 
 // A target is what a ref points to. The two differ for an annotated tag.
-type target struct{ object, commit store.ID }
+type target struct{ object, commit plumbing.Hash }
 
-const maxRefs = 1_000_000
-
-var errCutShort = errors.New("the server's answer was cut short")
-
-func readAdvertisement(r io.Reader) (*advertisement, error) {
-	a := &advertisement{refs: map[string]target{}}
-	packets := pktline.NewScanner(r)
-	banner := false
-	for packets.Scan() {
-		line := strings.TrimSuffix(string(packets.Bytes()), "\n")
-		switch {
-		case line == "" && !banner:
-			return a, nil
-		case strings.HasPrefix(line, "# service="):
-			banner = true
-		case line == "", line == "version 1", strings.HasPrefix(line, "shallow "):
-			banner = false
-		default:
-			banner = false
-			if err := a.add(line); err != nil {
-				return nil, err
-			}
+// find returns the object to ask for in order to get commit, if a ref points to that.
+func (r refs) find(commit plumbing.Hash) (object plumbing.Hash, ok bool) {
+	for _, t := range r {
+		if t.commit == commit {
+			return t.object, true
 		}
 	}
-	return nil, packetError(packets)
+	return commit, false
 }
 
-func (a *advertisement) add(line string) error {
-	line, capabilities, first := strings.Cut(line, "\x00")
-	if first {
-		a.capabilities = strings.Fields(capabilities)
-	}
-	hash, name, _ := strings.Cut(line, " ")
-	id, ok := store.ParseID(hash)
-	switch tag, peeled := strings.CutSuffix(name, "^{}"); {
-	case a.has("object-format=sha256"):
-		return fault.New(fault.UnsupportedSource, "the repository uses SHA-256 object names; only SHA-1 repositories are supported")
-	case !ok:
-		return errors.New("the server's list of refs is malformed")
-	case len(a.refs) >= maxRefs:
-		return fault.New(fault.LimitExceeded, "the repository has more than %d refs", maxRefs)
-	case id == store.ID{}: // stands for the refs of an empty repository
-	case peeled:
-		a.refs[tag] = target{a.refs[tag].object, id}
-	default:
-		a.refs[name] = target{id, id}
-	}
-	return nil
+func (r refs) has(object plumbing.Hash) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r)), func(t target) bool { return t.object == object })
 }
 
-func (a *advertisement) has(capability string) bool {
-	return slices.Contains(a.capabilities, capability)
-}
-
-// choose returns those of the capabilities that the server has, each after a space.
-func (a *advertisement) choose(capabilities ...string) string {
-	var chosen strings.Builder
-	for _, capability := range capabilities {
-		if a.has(capability) {
-			chosen.WriteString(" " + capability)
+// choose returns those of the capabilities that the server has.
+func (a *advertisement) choose(wanted ...capability.Capability) *capability.List {
+	chosen := capability.NewList()
+	for _, c := range wanted {
+		if a.capabilities.Supports(c) {
+			_ = chosen.Add(c) // none takes an argument
 		}
 	}
-	return chosen.String()
+	return chosen
 }
+
+var (
+	errCutShort = errors.New("the server's answer was cut short")
+	errSHA256   = fault.New(fault.UnsupportedSource, "the repository uses SHA-256 object names; only SHA-1 repositories are supported")
+)
 
 // A refusal is an error that the server sent in place of an answer.
 type refusal string
 
 func (r refusal) Error() string { return "the server refused" + quoted(string(r)) }
 
-// packetError explains why packets ended before their sender was done.
-func packetError(packets *pktline.Scanner) error {
+// mayBeServedOtherwise reports whether err is a refusal that another request could get round.
+// In version 2, Git says "not our ref" only of an object that it does not have.
+func (a *advertisement) mayBeServedOtherwise(err error) bool {
+	var said refusal
+	if !errors.As(err, &said) {
+		return false
+	}
+	if a.v2 {
+		return !strings.Contains(string(said), "not our ref")
+	}
+	return !a.capabilities.Supports(capability.AllowReachableSHA1InWant)
+}
+
+// A response is what the server sends. Every message in it has an end mark, so reaching its end is
+// an error. It remembers why a read failed, which go-git's decoders do not pass on.
+type response struct {
+	from *bufio.Reader
+	left int64 // bytes that may be read, if that is positive
+	err  error
+}
+
+func newResponse(r io.Reader) *response { return &response{from: bufio.NewReaderSize(r, 64<<10)} }
+
+// maxRefBytes bounds a list of refs, which stays in memory. A million refs fit.
+const maxRefBytes = 128 << 20
+
+func (r *response) Read(p []byte) (n int, err error) {
+	if r.err != nil {
+		return 0, r.err
+	}
+	if n, r.err = r.from.Read(p); errors.Is(r.err, io.EOF) || errors.Is(r.err, io.ErrUnexpectedEOF) {
+		r.err = errCutShort
+	}
+	if r.left > 0 {
+		if r.left -= int64(n); r.left <= 0 {
+			r.err = fault.New(fault.LimitExceeded, "the repository's list of refs has more than %d bytes", maxRefBytes)
+		}
+	}
+	return n, r.err
+}
+
+// explain returns the cause of an error from decoding the response.
+func (r *response) explain(err error) error {
 	var line *pktline.ErrorLine
-	switch err := packets.Err(); {
+	switch {
+	case err == nil:
+		return nil
 	case errors.As(err, &line):
 		return refusal(line.Text)
-	case err == nil, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return errCutShort
+	case r.err != nil && !errors.Is(err, r.err):
+		return r.err
 	case errors.Is(err, pktline.ErrInvalidPktLen):
-		return errors.New("the server's answer was cut short, or is not Git's protocol")
+		return errors.New("the server's answer is not Git's protocol")
 	default:
 		return err
 	}
 }
 
-const flushPacket = "0000"
+// delimiter parts the sections of a message in version 2. go-git's scanner refuses it.
+const delimiter = "0001"
 
-func appendPacket(request []byte, format string, args ...any) []byte {
-	line := fmt.Sprintf(format, args...)
-	return fmt.Appendf(request, "%04x%s", len(line)+4, line)
-}
-
-// A bandReader reads the data band of a side-band stream up to its end. It
-// passes over the negotiation that comes before.
-type bandReader struct {
-	packets *pktline.Scanner
-	pending []byte
-	started bool
-	said    words
-	err     error
-}
-
-func newBandReader(r io.Reader) *bandReader { return &bandReader{packets: pktline.NewScanner(r)} }
-
-func (b *bandReader) Read(p []byte) (int, error) {
-	for len(b.pending) == 0 {
-		if b.err != nil {
-			return 0, b.err
-		}
-		b.err = b.next()
+// line returns the next packet without its newline, and "" for a flush packet.
+func (r *response) line() (string, error) {
+	if next, _ := r.from.Peek(len(delimiter)); string(next) == delimiter {
+		_, _ = r.from.Discard(len(delimiter))
 	}
-	n := copy(p, b.pending)
-	b.pending = b.pending[n:]
-	return n, nil
+	packets := pktline.NewScanner(r)
+	packets.Scan()
+	return strings.TrimSuffix(string(packets.Bytes()), "\n"), packets.Err()
 }
 
-func (b *bandReader) next() error {
-	if !b.packets.Scan() {
-		return fmt.Errorf("%w%s", packetError(b.packets), b.said.suffix())
-	}
-	switch packet := b.packets.Bytes(); {
-	case len(packet) == 0:
-		if b.started {
-			return io.EOF
+func (r *response) advertisement() (*advertisement, error) {
+	r.left = maxRefBytes
+	defer func() { r.left = 0 }()
+	line, err := r.line()
+	if strings.HasPrefix(line, "# service=") {
+		if line, err = r.line(); line == "" && err == nil {
+			line, err = r.line()
 		}
-	case packet[0] == 1:
-		b.pending, b.started = packet[1:], true
-	case packet[0] == 2:
-		_, _ = b.said.Write(packet[1:])
-	case packet[0] == 3:
-		_, _ = b.said.Write(packet[1:])
-		return fmt.Errorf("the server failed%s", b.said.suffix())
+	}
+	if line == "version 1" {
+		line, err = r.line()
+	}
+	a := &advertisement{capabilities: capability.NewList(), refs: refs{}}
+	switch {
+	case err != nil || line == "":
+	case line == "version 2":
+		err = a.decodeV2(r)
+	case strings.Contains(line, "object-format=sha256"):
+		err = errSHA256
+	default:
+		err = a.decodeV0(io.MultiReader(bytes.NewReader(packet(nil, line)), r))
+	}
+	return a, r.explain(err)
+}
+
+func (a *advertisement) decodeV0(r io.Reader) error {
+	decoded := packp.NewAdvRefs()
+	if err := decoded.Decode(r); err != nil {
+		return err
+	}
+	a.capabilities = decoded.Capabilities
+	if decoded.Head != nil {
+		decoded.References["HEAD"] = *decoded.Head
+	}
+	for name, id := range decoded.References {
+		a.refs[name] = target{id, id}
+	}
+	for name, id := range decoded.Peeled {
+		a.refs[name] = target{a.refs[name].object, id}
+	}
+	for _, symref := range a.capabilities.Get(capability.SymRef) {
+		if ref, ok := strings.CutPrefix(symref, "HEAD:"); ok {
+			a.head = ref
+		}
 	}
 	return nil
+}
+
+// decodeV2 keeps the features of the command fetch, which have the names of version 0's capabilities.
+func (a *advertisement) decodeV2(r *response) error {
+	for a.v2 = true; ; {
+		line, err := r.line()
+		if line == "object-format=sha256" {
+			return errSHA256
+		}
+		if features, ok := strings.CutPrefix(line, "fetch="); ok {
+			err = a.capabilities.Decode([]byte(features))
+		}
+		if line == "" || err != nil {
+			return err
+		}
+	}
+}
+
+func packet(request []byte, line string) []byte {
+	return fmt.Appendf(request, "%04x%s\n", len(line)+5, line)
+}
+
+// command encodes a request in version 2.
+func command(name string, arguments []string) []byte {
+	request := append(packet(nil, "command="+name), delimiter...)
+	for _, argument := range arguments {
+		request = packet(request, argument)
+	}
+	return append(request, pktline.FlushPkt...)
 }

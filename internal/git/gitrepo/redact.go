@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 )
@@ -31,23 +32,23 @@ func (l *Listing) secrets() []string {
 	return nil
 }
 
-// maxWords bounds what is kept of a server's message.
-const maxWords = 2048
+// maxMessageBytes bounds what is kept of a server's message.
+const maxMessageBytes = 2048
 
-// words collects the beginning of what a server says to people.
-type words struct{ text []byte }
+// A serverMessage collects the beginning of what a server says to people.
+type serverMessage struct{ text []byte }
 
-func (w *words) Write(p []byte) (int, error) {
-	w.text = append(w.text, p[:min(len(p), maxWords-len(w.text))]...)
+func (w *serverMessage) Write(p []byte) (int, error) {
+	w.text = append(w.text, p[:min(len(p), maxMessageBytes-len(w.text))]...)
 	return len(p), nil
 }
 
-// suffix returns the words on one line after a colon, or nothing.
-func (w *words) suffix() string {
+// suffix returns the message on one line after a colon, or nothing.
+func (w *serverMessage) suffix() string {
 	fields := strings.FieldsFunc(strings.ToValidUTF8(string(w.text), ""), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
 	})
-	if len(w.text) == maxWords && len(fields) > 0 {
+	if len(w.text) == maxMessageBytes && len(fields) > 0 {
 		// Part of a credential would escape redaction.
 		fields[len(fields)-1] = "..."
 	}
@@ -57,8 +58,10 @@ func (w *words) suffix() string {
 	return ": " + strings.Join(fields, " ")
 }
 
+func (w *serverMessage) after(err error) error { return fmt.Errorf("%w%s", err, w.suffix()) }
+
 func quoted(text string) string {
-	var w words
+	var w serverMessage
 	_, _ = w.Write([]byte(text))
 	return w.suffix()
 }

@@ -13,10 +13,14 @@ import (
 
 // Each step is a new process on one cache, and the history is long enough to be rewritten in it.
 func TestRandomHistoryReadsAsGitDoes(t *testing.T) {
-	for _, scheme := range []string{"http", "file"} {
+	for _, scheme := range []string{"http", "v0", "file"} {
 		t.Run(scheme, func(t *testing.T) {
-			repo := gittest.NewServer(t).Repo(t, "r")
-			r := remote(map[string]string{"http": repo.URL, "file": "file://" + repo.Dir}[scheme])
+			server := gittest.NewServer(t)
+			if scheme == "v0" {
+				server.SpeakV0()
+			}
+			repo := server.Repo(t, "r")
+			r := remote(map[string]string{"http": repo.URL, "v0": repo.URL, "file": "file://" + repo.Dir}[scheme])
 			options := gitrepo.Options{CacheDir: t.TempDir(), AllowFile: true}
 			random := rand.New(rand.NewPCG(1, 2))
 			want := files{"keep": ""}

@@ -17,7 +17,7 @@ const sshNamespace = "git"
 
 // A Signer makes the armoured signature of a commit.
 type Signer interface {
-	Sign(payload []byte) ([]byte, error)
+	Sign(commit []byte) ([]byte, error)
 }
 
 // NewSigner reads a key of the kind "ssh" (`identity`, `password`) or "gpg" (`git.asc`, `passphrase`).
@@ -38,8 +38,8 @@ func NewSigner(kind string, secret map[string][]byte) (Signer, error) {
 
 type sshSigner struct{ key ssh.Signer }
 
-func (s sshSigner) Sign(payload []byte) ([]byte, error) {
-	signature, err := sshsig.Sign(bytes.NewReader(payload), s.key, sshsig.HashSHA512, sshNamespace)
+func (s sshSigner) Sign(commit []byte) ([]byte, error) {
+	signature, err := sshsig.Sign(bytes.NewReader(commit), s.key, sshsig.HashSHA512, sshNamespace)
 	if err != nil {
 		return nil, fault.New(fault.InvalidReference, "signing with the key identity: %w", err)
 	}
@@ -60,9 +60,9 @@ func newGPGSigner(secret credentials.Secret) (Signer, error) {
 	return gpgSigner{keys[0]}, nil
 }
 
-func (s gpgSigner) Sign(payload []byte) ([]byte, error) {
+func (s gpgSigner) Sign(commit []byte) ([]byte, error) {
 	var signature bytes.Buffer
-	if err := openpgp.ArmoredDetachSign(&signature, s.key, bytes.NewReader(payload), nil); err != nil {
+	if err := openpgp.ArmoredDetachSign(&signature, s.key, bytes.NewReader(commit), nil); err != nil {
 		return nil, fault.New(fault.InvalidReference, "signing with the key git.asc, which may have expired: %w", err)
 	}
 	return signature.Bytes(), nil

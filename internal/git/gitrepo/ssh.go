@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	sshagent "github.com/xanzy/ssh-agent"
@@ -31,7 +32,7 @@ func (d sshDialer) dial(ctx context.Context, s service) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	var said words
+	var said serverMessage
 	session.Stderr = &said
 	stdin, err := session.StdinPipe()
 	if err != nil {
@@ -41,14 +42,22 @@ func (d sshDialer) dial(ctx context.Context, s service) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := d.remote.URL.Path
+	// As OpenSSH does, ask for no reply: a server that ignores the variable speaks version 0.
+	if _, err := session.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{"GIT_PROTOCOL", s.version()})); err != nil {
+		return nil, err
+	}
+	if err := session.Start(remoteCommand(s, d.remote.URL)); err != nil {
+		return nil, err
+	}
+	return &process{stdin, stdout, func() *serverMessage { _ = session.Wait(); return &said }}, nil
+}
+
+func remoteCommand(s service, u URL) string {
+	path := u.Path
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]
 	}
-	if err := session.Start(string(s) + " '" + strings.ReplaceAll(path, "'", `'\''`) + "'"); err != nil {
-		return nil, err
-	}
-	return &process{stdin, stdout, func() *words { _ = session.Wait(); return &said }}, nil
+	return string(s) + " '" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 func (d sshDialer) connect(ctx context.Context) (*ssh.Client, error) {
@@ -71,6 +80,13 @@ func (d sshDialer) connect(ctx context.Context) (*ssh.Client, error) {
 	config := &ssh.ClientConfig{
 		User: cmp.Or(user, credentials.Secret(d.remote.Secret).Username(), "git"), Auth: []ssh.AuthMethod{auth},
 		HostKeyCallback: keys.check, HostKeyAlgorithms: keys.algorithms(),
+	}
+	// The defaults leave out some that are sound, and that a server may insist on.
+	config.SetDefaults()
+	for _, exchange := range ssh.SupportedAlgorithms().KeyExchanges {
+		if !slices.Contains(config.KeyExchanges, exchange) {
+			config.KeyExchanges = append(config.KeyExchanges, exchange)
+		}
 	}
 	secured, channels, requests, err := ssh.NewClientConn(conn, address, config)
 	var mismatch *ssh.AlgorithmNegotiationError

@@ -62,7 +62,17 @@ func listen(t *testing.T, network, address string, serve func(net.Conn)) string 
 // startSSH serves stock Git as sshd would, and returns its address.
 func startSSH(t *testing.T, user sshKey, hostKeys ...ssh.Signer) string {
 	t.Helper()
-	config := &ssh.ServerConfig{PublicKeyCallback: func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+	return sshd{}.start(t, user, hostKeys...)
+}
+
+type sshd struct {
+	ssh.Config
+	acceptEnv bool // which version 2 of Git's protocol needs
+}
+
+func (d sshd) start(t *testing.T, user sshKey, hostKeys ...ssh.Signer) string {
+	t.Helper()
+	config := &ssh.ServerConfig{Config: d.Config, PublicKeyCallback: func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
 		if meta.User() != "git" || !bytes.Equal(key.Marshal(), user.PublicKey().Marshal()) {
 			return nil, errors.New("unknown key")
 		}
@@ -79,20 +89,27 @@ func startSSH(t *testing.T, user sshKey, hostKeys ...ssh.Signer) string {
 		go ssh.DiscardRequests(requests)
 		for offered := range channels {
 			if channel, requests, err := offered.Accept(); err == nil {
-				runSession(t.Context(), channel, <-requests)
+				d.runSession(t.Context(), channel, requests)
 			}
 		}
 	})
 }
 
-func runSession(ctx context.Context, channel ssh.Channel, request *ssh.Request) {
+func (d sshd) runSession(ctx context.Context, channel ssh.Channel, requests <-chan *ssh.Request) {
 	defer func() { _ = channel.Close() }()
+	request, env := <-requests, os.Environ()
+	for ; request != nil && request.Type == "env"; request = <-requests {
+		var variable struct{ Name, Value string }
+		if d.acceptEnv && ssh.Unmarshal(request.Payload, &variable) == nil {
+			env = append(env, variable.Name+"="+variable.Value)
+		}
+	}
 	var payload struct{ Command string }
 	if request == nil || ssh.Unmarshal(request.Payload, &payload) != nil || request.Reply(true, nil) != nil {
 		return
 	}
 	cmd := exec.CommandContext(ctx, "sh", "-c", strings.Replace(payload.Command, "git-", "git ", 1))
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = channel, channel.Stderr(), time.Second
+	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = env, channel, channel.Stderr(), time.Second
 	stdin := must(cmd.StdinPipe())
 	go func() {
 		_, _ = io.Copy(stdin, channel)
@@ -102,13 +119,29 @@ func runSession(ctx context.Context, channel ssh.Channel, request *ssh.Request) 
 }
 
 func TestSSHAgainstStockGit(t *testing.T) {
+	t.Run("v0", func(t *testing.T) { testSSH(t, sshd{}) })
+	t.Run("v2", func(t *testing.T) { testSSH(t, sshd{acceptEnv: true}) })
+}
+
+func TestEverySupportedKeyExchangeIsOffered(t *testing.T) {
+	user, host, repo := newSSHKey(), newSSHKey(), gittest.NewServer(t).Repo(t, "r")
+	for _, exchange := range ssh.SupportedAlgorithms().KeyExchanges {
+		address := sshd{Config: ssh.Config{KeyExchanges: []string{exchange}}}.start(t, user, host)
+		r := remote("ssh://"+address+repo.Dir, "identity", user.identity(), "known_hosts", "* "+public(host))
+		if _, err := newClient(t, gitrepo.Options{}).List(t.Context(), r); err != nil {
+			t.Errorf("%s: %v", exchange, err)
+		}
+	}
+}
+
+func testSSH(t *testing.T, server sshd) {
 	user, host := newSSHKey(), newSSHKey()
-	address, repo := startSSH(t, user, host), gittest.NewServer(t).Repo(t, "it's here")
+	address, repo := server.start(t, user, host), gittest.NewServer(t).Repo(t, "it's here")
 	r := remote("ssh://"+address+repo.Dir, "identity", user.identity(), "password", "ignored", "known_hosts", knownhosts.Line([]string{address}, host.PublicKey()))
 	client := newClient(t, gitrepo.Options{})
 	first := must(push(t, must(client.List(t.Context(), r)), "main", nil, write("f", "1"))).Hash
 
-	// The server gives by name only what a ref points to.
+	// In version 0, the server gives by name only what a ref points to.
 	repo.Commit(t, "main", "two", files{"f": "2"})
 	listing := must(client.List(t.Context(), r))
 	repo.Commit(t, "main", "three", files{"f": "3"})

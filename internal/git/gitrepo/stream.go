@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -21,7 +23,7 @@ type process struct {
 	stdin  io.WriteCloser
 	stdout io.Reader
 	// wait returns the standard error of the process once that has ended.
-	wait func() *words
+	wait func() *serverMessage
 }
 
 // streamTransport speaks to one process for each request.
@@ -30,17 +32,11 @@ type streamTransport struct {
 	policy egress.Policy
 }
 
+// sshRefusal is how the ssh program tells of a rejected key, and of an unknown or changed host key.
+var sshRefusal = regexp.MustCompile(`Permission denied \(|Host key verification failed`)
+
 // grace is how long a process has to end by itself once it has answered or failed.
 const grace = 2 * time.Second
-
-func (t streamTransport) advertise(ctx context.Context, s service) (a *advertisement, err error) {
-	err = t.exchange(ctx, exchange{
-		service: s,
-		request: func(got *advertisement) ([]byte, error) { a = got; return []byte(flushPacket), nil },
-		answer:  func(io.Reader) error { return nil },
-	})
-	return a, err
-}
 
 func (t streamTransport) exchange(ctx context.Context, e exchange) error {
 	ctx, kill := context.WithCancel(ctx)
@@ -49,36 +45,41 @@ func (t streamTransport) exchange(ctx context.Context, e exchange) error {
 	if err != nil {
 		return err
 	}
-	err = p.converse(bufio.NewReader(t.policy.Limit(io.NopCloser(p.stdout))), e)
+	err = p.converse(newResponse(t.policy.Limit(io.NopCloser(p.stdout))), e)
 	if fault.ReasonOf(err) == fault.LimitExceeded {
 		kill()
 	}
 	defer time.AfterFunc(grace, kill).Stop()
 	said := p.wait()
-	if errors.Is(err, errCutShort) && said.suffix() != "" {
+	switch {
+	case !errors.Is(err, errCutShort) || said.suffix() == "":
+		return err
+	case sshRefusal.MatchString(said.suffix()):
+		return fault.New(fault.AuthenticationFailed, "ssh did not connect%s", said.suffix())
+	default:
 		return fmt.Errorf("%s ended early%s", e.service, said.suffix())
 	}
-	return err
 }
 
-func (p *process) converse(stdout io.Reader, e exchange) error {
-	a, err := readAdvertisement(stdout)
+func (p *process) converse(stdout *response, e exchange) error {
+	a, err := stdout.advertisement()
 	var request []byte
 	if err == nil {
 		request, err = e.request(a)
 	}
-	if err != nil {
-		request = []byte(flushPacket)
+	done := request == nil || err != nil
+	if done {
+		request = pktline.FlushPkt
 	}
 	// The process may answer before it has read everything. What it says then explains a failed write.
 	go func() {
 		_, _ = p.stdin.Write(request)
 		_ = p.stdin.Close()
 	}()
-	if err != nil {
+	if done {
 		return err
 	}
-	return e.answer(stdout)
+	return stdout.explain(e.answer(stdout))
 }
 
 // localDialer runs the git program on a file:// URL's directory.
@@ -88,22 +89,26 @@ func localDialer(u URL) func(context.Context, service) (*process, error) {
 		dir = dir[1:] // /C:/repo
 	}
 	return func(ctx context.Context, s service) (*process, error) {
-		cmd := exec.CommandContext(ctx, "git", "-c", "uploadpack.allowReachableSHA1InWant=true", strings.TrimPrefix(string(s), "git-"), dir)
-		var said words
-		cmd.Env, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "GIT_PROTOCOL=version=0"), &said, grace
-		stdin, err := cmd.StdinPipe()
-		if err != nil {
-			return nil, err
-		}
-		stdout, err := cmd.StdoutPipe()
-		if err != nil {
-			return nil, err
-		}
-		if err := cmd.Start(); err != nil {
-			return nil, fmt.Errorf("a file:// URL needs the git program: %w", err)
-		}
-		// A hook would keep the pipe open after git is killed.
-		context.AfterFunc(ctx, func() { _ = stdout.Close() })
-		return &process{stdin, stdout, func() *words { _ = cmd.Wait(); return &said }}, nil
+		return startProgram(ctx, s, "git", "-c", "uploadpack.allowFilter=true", strings.TrimPrefix(string(s), "git-"), dir)
 	}
+}
+
+func startProgram(ctx context.Context, s service, program string, args ...string) (*process, error) {
+	cmd := exec.CommandContext(ctx, program, args...)
+	var said serverMessage
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), "GIT_PROTOCOL="+s.version()), &said, grace
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("this URL needs the %s program: %w", program, err)
+	}
+	// A hook would keep the pipe open after the program is killed.
+	context.AfterFunc(ctx, func() { _ = stdout.Close() })
+	return &process{stdin, stdout, func() *serverMessage { _ = cmd.Wait(); return &said }}, nil
 }

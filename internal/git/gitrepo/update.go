@@ -12,9 +12,9 @@ import (
 const (
 	// freshFor is how long a Listing is a good enough guess at the refs, which the push then checks.
 	freshFor = time.Second
-	// unsettledTries bounds the pushes that fail without anyone else's success.
-	unsettledTries = 4
-	maxPause       = 5 * time.Second
+	// pushTries bounds the pushes that fail without anyone else's success.
+	pushTries = 4
+	maxPause  = 5 * time.Second
 )
 
 // An Update is a read, a decision and a push that must act as one.
@@ -31,16 +31,16 @@ type Update struct {
 
 // Update runs u until it succeeds, fails for another reason than a race, or ctx ends. It returns the races lost.
 func (c *Client) Update(ctx context.Context, u Update) (retries int, err error) {
-	leave, err := c.queues.enter(ctx, "update "+u.Remote.URL.Key()+" "+u.Remote.URL.Port+" "+u.Ref)
+	unlock, err := c.locks.lock(ctx, "update "+u.Remote.URL.Key()+" "+u.Remote.URL.Port+" "+u.Ref)
 	if err != nil {
 		return 0, fault.New(fault.Timeout, "waiting for other plans that write to %s in %s: %w", u.Ref, u.Remote.URL, err)
 	}
-	defer leave()
+	defer unlock()
 
 	listing := u.Known
-	for unsettled := 0; ; listing = nil {
+	for failed := 0; ; listing = nil {
 		started := time.Now()
-		if listing == nil || time.Since(listing.taken) > freshFor || listing.pushes != c.pushes.Load() {
+		if listing == nil || time.Since(listing.taken) > freshFor || listing.pushes != c.pushes.Load() || !listing.covers(u.Ref) {
 			if listing, err = c.List(ctx, u.Remote); err != nil {
 				return retries, err
 			}
@@ -48,13 +48,13 @@ func (c *Client) Update(ctx context.Context, u Update) (retries int, err error) 
 		switch err = u.Attempt(listing); {
 		case errors.Is(err, ErrLostRace):
 			retries++
-		case errors.Is(err, errUnsettled) && unsettled+1 < unsettledTries:
-			unsettled++
+		case errors.Is(err, errRetryPush) && failed+1 < pushTries:
+			failed++
 		default:
 			return retries, err
 		}
 		select {
-		case <-time.After(pause(time.Since(started), retries+unsettled)):
+		case <-time.After(pause(time.Since(started), retries+failed)):
 		case <-ctx.Done():
 			return retries, fault.New(fault.Timeout, "%w after %d lost races: %s", ctx.Err(), retries, err.Error())
 		}

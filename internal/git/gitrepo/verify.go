@@ -23,13 +23,15 @@ func (c *Commit) Verify(keys map[string][]byte) error {
 	if err != nil {
 		return err
 	}
-	switch {
-	case c.signature == "":
+	signed, err := encoded(c.decoded.EncodeWithoutSignature)
+	switch signature := c.decoded.PGPSignature; {
+	case err != nil:
+	case signature == "":
 		err = errors.New("is not signed, and source.verify accepts only a commit that a listed key signed (a signed tag is not enough)")
-	case strings.HasPrefix(c.signature, "-----BEGIN SSH SIGNATURE-----"):
-		err = c.verifySSH(sshKeys)
-	case strings.HasPrefix(c.signature, "-----BEGIN PGP SIGNATURE-----"):
-		err = c.verifyPGP(pgpKeys)
+	case strings.HasPrefix(signature, "-----BEGIN SSH SIGNATURE-----"):
+		err = verifySSH(signed, signature, sshKeys)
+	case strings.HasPrefix(signature, "-----BEGIN PGP SIGNATURE-----"):
+		err = verifyPGP(signed, signature, pgpKeys)
 	default:
 		err = errors.New("has a signature that is neither PGP nor SSH")
 	}
@@ -39,22 +41,22 @@ func (c *Commit) Verify(keys map[string][]byte) error {
 	return nil
 }
 
-func (c *Commit) verifySSH(keys []ssh.PublicKey) error {
-	signature, err := sshsig.Unarmor([]byte(c.signature))
+func verifySSH(signed []byte, armoured string, keys []ssh.PublicKey) error {
+	signature, err := sshsig.Unarmor([]byte(armoured))
 	if err != nil {
 		return errors.New("has a malformed SSH signature")
 	}
 	if !containsKey(keys, signature.PublicKey) {
 		return errors.New("is signed by the SSH key " + ssh.FingerprintSHA256(signature.PublicKey) + ", which source.verify does not list")
 	}
-	if sshsig.Verify(strings.NewReader(c.payload), signature, signature.PublicKey, signature.HashAlgorithm, sshNamespace) != nil {
+	if sshsig.Verify(bytes.NewReader(signed), signature, signature.PublicKey, signature.HashAlgorithm, sshNamespace) != nil {
 		return errors.New("does not match its SSH signature")
 	}
 	return nil
 }
 
-func (c *Commit) verifyPGP(keys openpgp.EntityList) error {
-	_, err := openpgp.CheckArmoredDetachedSignature(keys, strings.NewReader(c.payload), strings.NewReader(c.signature), nil)
+func verifyPGP(signed []byte, signature string, keys openpgp.EntityList) error {
+	_, err := openpgp.CheckArmoredDetachedSignature(keys, bytes.NewReader(signed), strings.NewReader(signature), nil)
 	switch {
 	case errors.Is(err, pgperrors.ErrUnknownIssuer):
 		return errors.New("is signed by a PGP key that source.verify does not list")

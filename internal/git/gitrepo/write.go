@@ -3,14 +3,19 @@ package gitrepo
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"io"
 	"maps"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/store"
@@ -71,99 +76,83 @@ func (l *Listing) NewCommit(d Draft) (*Commit, error) {
 			return nil, fault.New(fault.InvalidTarget, "the path %q %w", edit.Path, err)
 		}
 	}
-	w := treeWriter{base: d.Base, builder: l.client.cache.NewBuilder()}
-	root := emptyTree
+	w, root := treeWriter{base: d.Base, objects: store.Objects{}}, emptyTree.ID
+	fetched := &objects{listing: l, repair: func() error { return nil }}
+	fetched.current.Store(new(store.Snapshot))
+	var err error
 	if d.Base != nil {
-		root = d.Base.tree
+		if fetched, err = d.Base.objects(); err != nil {
+			return nil, err
+		}
+		root = d.Base.decoded.TreeHash
+		maps.Copy(w.objects, d.Base.unsent)
 	}
-	root, err := w.rewrite(root, "", d.Edits)
-	if err != nil {
+	if root, err = w.rewrite(root, "", d.Edits); err != nil {
 		return nil, err
 	}
-	if root == emptyTree {
-		w.put(store.Tree, nil)
+	if root == emptyTree.ID {
+		w.put(plumbing.TreeObject, nil)
 	}
 	content, err := d.encode(root)
 	if err != nil {
 		return nil, err
 	}
-	return l.stack(d.Base, w.builder, w.put(store.Commit, content))
+	return fetched.decodeCommit(w.objects[w.put(plumbing.CommitObject, content)], w.objects)
 }
 
-// stack opens a new commit whose other objects are those of base.
-func (l *Listing) stack(base *Commit, builder *store.Builder, id store.ID) (*Commit, error) {
-	below := newObjects(nil, func(store.Snapshot) (store.Snapshot, error) { return nil, nil })
-	var baseID store.ID
-	var unsent store.Snapshot
-	if base != nil {
-		var err error
-		if below, err = base.live(); err != nil {
-			return nil, err
-		}
-		baseID, unsent = base.id, base.unsent
-	}
-	top := builder.Finish(id, baseID)
-	c, err := l.open(id, newObjects(below.snapshot().With(top), func(store.Snapshot) (store.Snapshot, error) {
-		fresh, err := below.repair()
-		return fresh.With(top), err
-	}))
-	if err != nil {
+// encoded returns what one of go-git's Encode methods writes.
+func encoded(encode func(plumbing.EncodedObject) error) ([]byte, error) {
+	var o plumbing.MemoryObject
+	if err := encode(&o); err != nil {
 		return nil, err
 	}
-	c.unsent = unsent.With(top)
-	return c, nil
+	r, _ := o.Reader() // it cannot fail in memory
+	return io.ReadAll(r)
 }
 
-func (d Draft) encode(tree store.ID) ([]byte, error) {
-	head := "tree " + tree.String() + "\n"
-	for _, parent := range d.Parents {
-		if _, ok := store.ParseID(parent); !ok {
-			return nil, fault.New(fault.InternalError, "%q cannot be a parent", parent)
-		}
-		head += "parent " + parent + "\n"
-	}
-	head += "author " + d.Author.encode() + "\n"
-	head += "committer " + d.Author.encode() + "\n"
-	body := "\n" + strings.TrimRight(strings.ReplaceAll(d.Message, "\x00", ""), "\n") + "\n"
-	if d.Signer != nil {
-		signature, err := d.Signer.Sign([]byte(head + body))
-		if err != nil {
-			return nil, err
-		}
-		head += "gpgsig " + strings.ReplaceAll(strings.TrimSpace(string(signature)), "\n", "\n ") + "\n"
-	}
-	return []byte(head + body), nil
-}
-
-func (s Signature) encode() string {
+func (d Draft) encode(tree plumbing.Hash) ([]byte, error) {
 	clean := func(text string) string {
 		return strings.Join(strings.FieldsFunc(text, func(r rune) bool {
 			return r == '<' || r == '>' || r == ' ' || unicode.IsControl(r)
 		}), " ")
 	}
-	if s.When.IsZero() {
-		s.When = time.Now()
+	author := object.Signature{Name: clean(d.Author.Name), Email: clean(d.Author.Email), When: d.Author.When}
+	if author.When.IsZero() {
+		author.When = time.Now()
 	}
-	return fmt.Sprintf("%s <%s> %d %s", clean(s.Name), clean(s.Email), s.When.Unix(), s.When.Format("-0700"))
+	commit := object.Commit{TreeHash: tree, Author: author, Committer: author, Message: strings.TrimRight(strings.ReplaceAll(d.Message, "\x00", ""), "\n") + "\n"}
+	for _, parent := range d.Parents {
+		if !plumbing.IsHash(parent) {
+			return nil, fault.New(fault.InternalError, "%q cannot be a parent", parent)
+		}
+		commit.ParentHashes = append(commit.ParentHashes, plumbing.NewHash(parent))
+	}
+	content, err := encoded(commit.Encode)
+	if err != nil || d.Signer == nil {
+		return content, err
+	}
+	signature, err := d.Signer.Sign(content)
+	if err != nil {
+		return nil, err
+	}
+	commit.PGPSignature = strings.TrimSpace(string(signature))
+	return encoded(commit.Encode)
 }
 
 type treeWriter struct {
 	base    *Commit
-	builder *store.Builder
+	objects store.Objects
 }
 
-func (w treeWriter) put(kind store.Kind, content []byte) store.ID {
-	id := hashObject(kind, content)
-	if _, done := w.builder.Find(id); !done {
-		_, _ = w.builder.Write(content)
-		w.builder.Add(id, kind, w.builder.Cut())
-	}
-	return id
+func (w treeWriter) put(kind plumbing.ObjectType, content []byte) plumbing.Hash {
+	o := store.NewObject(kind, content)
+	w.objects[o.ID] = o
+	return o.ID
 }
 
 // rewrite applies edits, whose paths all begin with prefix, to one tree. Removals
 // come first and writes last, so that a file and a directory can take each other's place.
-func (w treeWriter) rewrite(tree store.ID, prefix string, edits []Edit) (store.ID, error) {
+func (w treeWriter) rewrite(tree plumbing.Hash, prefix string, edits []Edit) (plumbing.Hash, error) {
 	entries, err := w.entries(tree)
 	if err != nil {
 		return tree, err
@@ -175,7 +164,7 @@ func (w treeWriter) rewrite(tree store.ID, prefix string, edits []Edit) (store.I
 			below[name] = append(below[name], edit)
 		case !edit.Remove:
 			writes[name] = edit.Data
-		case entries[name].kind() == File || entries[name].kind() == Symlink:
+		case modeOf(entries[name]) == File || modeOf(entries[name]) == Symlink:
 			delete(entries, name)
 		}
 	}
@@ -185,55 +174,40 @@ func (w treeWriter) rewrite(tree store.ID, prefix string, edits []Edit) (store.I
 		}
 	}
 	for name, data := range writes {
-		if old, exists := entries[name]; exists && (old.kind() == Dir || old.kind() == Submodule) {
-			return tree, fault.New(fault.OwnershipConflict, "cannot write the file %s: it is a %s", prefix+name, old.kind())
+		if old, exists := entries[name]; exists && (modeOf(old) == Dir || modeOf(old) == Submodule) {
+			return tree, fault.New(fault.OwnershipConflict, "cannot write the file %s: it is a %s", prefix+name, modeOf(old))
 		}
-		entries[name] = treeEntry{fileMode, name, w.put(store.Blob, data)}
+		entries[name] = object.TreeEntry{Name: name, Mode: filemode.Regular, Hash: w.put(plumbing.BlobObject, data)}
 	}
 	if len(entries) == 0 {
-		return emptyTree, nil
+		return emptyTree.ID, nil
 	}
-	return w.put(store.Tree, encodeTree(entries)), nil
+	sorted := object.Tree{Entries: slices.Collect(maps.Values(entries))}
+	sort.Sort(object.TreeEntrySorter(sorted.Entries))
+	content, err := encoded(sorted.Encode)
+	return w.put(plumbing.TreeObject, content), err
 }
 
-func (w treeWriter) rewriteDir(entries map[string]treeEntry, prefix, name string, edits []Edit) error {
+func (w treeWriter) rewriteDir(entries map[string]object.TreeEntry, prefix, name string, edits []Edit) error {
 	old, exists := entries[name]
-	if exists && old.kind() != Dir {
-		return fault.New(fault.OwnershipConflict, "cannot write %s: %s is a %s", edits[0].Path, prefix+name, old.kind())
+	if exists && modeOf(old) != Dir {
+		return fault.New(fault.OwnershipConflict, "cannot write %s: %s is a %s", edits[0].Path, prefix+name, modeOf(old))
 	}
-	id, err := w.rewrite(cmp.Or(old.id, emptyTree), prefix+name+"/", edits)
-	if entries[name] = (treeEntry{dirMode, name, id}); id == emptyTree {
+	id, err := w.rewrite(cmp.Or(old.Hash, emptyTree.ID), prefix+name+"/", edits)
+	if entries[name] = (object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: id}); id == emptyTree.ID {
 		delete(entries, name)
 	}
 	return err
 }
 
-func (w treeWriter) entries(tree store.ID) (map[string]treeEntry, error) {
-	byName := map[string]treeEntry{}
-	if tree == emptyTree {
-		return byName, nil
-	}
+func (w treeWriter) entries(tree plumbing.Hash) (map[string]object.TreeEntry, error) {
+	byName := map[string]object.TreeEntry{}
 	entries, err := w.base.readTree(tree)
 	for _, entry := range entries {
-		byName[entry.name] = entry
+		byName[entry.Name] = entry
 	}
 	if len(byName) < len(entries) {
 		return nil, fault.New(fault.UnsupportedSource, "the tree %s has a name twice; `git fsck` tells more", tree)
 	}
 	return byName, err
-}
-
-func encodeTree(entries map[string]treeEntry) (content []byte) {
-	byKey := make(map[string]treeEntry, len(entries))
-	for name, entry := range entries {
-		if entry.kind() == Dir {
-			name += "/"
-		}
-		byKey[name] = entry
-	}
-	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		entry := byKey[key]
-		content = append(append(content, entry.mode+" "+entry.name+"\x00"...), entry.id[:]...)
-	}
-	return content
 }

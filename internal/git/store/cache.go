@@ -2,170 +2,183 @@ package store
 
 import (
 	"bytes"
-	"crypto/cipher"
+	"context"
 	"crypto/sha256"
+	"io"
 	"sync"
+	"sync/atomic"
 
+	"github.com/go-git/go-git/v5/plumbing"
+	gitcache "github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/golang/groupcache/lru"
 
 	"renderplan.dev/renderplan/internal/base/cache"
 )
 
 const (
-	// MaxSegments is the length at which a snapshot should be rewritten as one segment.
-	MaxSegments = 16
-	// residentBytes bounds the segments that stay in memory while nobody uses them.
+	// maxPacks is the length of a snapshot at which its newer packs are merged.
+	maxPacks = 16
+	// residentBytes bounds the packs that stay in memory while nobody uses them.
 	residentBytes = 64 << 20
-	residentMemos = 8192
+	residentHints = 8192
+	sourceBytes   = 16 << 20
 )
 
-// A Cache holds segments and memos. Whatever goes wrong in it is a miss.
+// A Cache has packs and hints. Whatever goes wrong in it is a miss.
 type Cache struct {
-	dir cache.Dir
-	key cipher.Block
+	dir     cache.Dir
+	sources *gitcache.BufferLRU
+	opened  atomic.Int64 // packs
 
 	mu       sync.Mutex
-	segments *lru.Cache // file name -> *Segment
+	packs    *lru.Cache // file name -> *Pack
 	resident int64
-	memos    *lru.Cache // file name -> ID
+	hints    *lru.Cache // file name -> plumbing.Hash
 }
 
-// NewCache keeps up to maxBytes in dir, and nothing on disk if dir is empty. It
-// reads only segments that were written under the same key; without one, only its own.
-func NewCache(dir string, maxBytes int64, key []byte) *Cache {
-	c := &Cache{dir: cache.Dir{Path: dir, MaxBytes: maxBytes}, key: newKey(key), segments: lru.New(0), memos: lru.New(residentMemos)}
-	c.segments.OnEvicted = func(_ lru.Key, segment any) { c.resident -= weight(segment.(*Segment)) }
+// NewCache keeps nothing on disk if dir has no path.
+func NewCache(dir cache.Dir) *Cache {
+	c := &Cache{dir: dir, sources: gitcache.NewBufferLRU(sourceBytes), packs: lru.New(0), hints: lru.New(residentHints)}
+	c.packs.OnEvicted = func(_ lru.Key, pack any) { c.resident -= pack.(*Pack).weight() }
 	return c
 }
 
-// weight counts an open file as much as the largest segment in memory, which bounds those too.
-func weight(s *Segment) int64 { return min(s.size, memoryBytes) + int64(len(s.index)) + 1024 }
+func (c *Cache) newPack(data *io.SectionReader) *Pack {
+	return &Pack{data: data, offsets: map[plumbing.Hash]int64{}, sources: c.sources, sourceKey: c.opened.Add(1) << 36}
+}
 
-// Release frees the memory that the cache holds.
-func (c *Cache) Release() {
+// weight counts an open file as half of the largest pack in memory, which bounds those too.
+func (p *Pack) weight() int64 {
+	size := p.data.Size()
+	if size > memoryBytes {
+		size = memoryBytes / 2
+	}
+	return size + int64(len(p.offsets))*48 + 1024
+}
+
+func (c *Cache) load(name string) *Pack {
+	c.mu.Lock()
+	resident, ok := c.packs.Get(name)
+	c.mu.Unlock()
+	if ok {
+		return resident.(*Pack)
+	}
+	pack := c.readFile(name)
+	if pack != nil {
+		c.setResident(name, pack)
+	}
+	return pack
+}
+
+// setResident takes nil to remove a pack.
+func (c *Cache) setResident(name string, pack *Pack) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.segments.Clear()
-	c.memos.Clear()
+	if c.packs.Remove(name); pack != nil {
+		c.packs.Add(name, pack)
+		for c.resident += pack.weight(); c.resident > residentBytes && c.packs.Len() > 1; {
+			c.packs.RemoveOldest()
+		}
+	}
 }
 
-// NewBuilder starts a segment.
-func (c *Cache) NewBuilder() *Builder {
-	return &Builder{data: &spool{dir: c.dir, seal: newSeal(c.key)}, objects: map[ID]Object{}}
+// A RepoCache is one repository's part of a cache. Repositories share no object.
+type RepoCache struct {
+	*Cache
+	URL string
 }
 
-// A Shelf is one repository's part of a cache. Shelves share no object.
-type Shelf struct {
-	cache *Cache
-	name  string
-}
-
-// Shelf returns the shelf of that name.
-func (c *Cache) Shelf(name string) Shelf { return Shelf{c, name} }
-
-func (s Shelf) digest(key string) ID {
-	sum := sha256.Sum256([]byte(s.name + "\x00" + key))
-	return ID(sum[:])
+func (r RepoCache) digest(key string) plumbing.Hash {
+	sum := sha256.Sum256([]byte(r.URL + "\x00" + key))
+	return plumbing.Hash(sum[:])
 }
 
 // The extension is the format's version.
-func (s Shelf) segmentName(commit ID) string { return s.digest(commit.String()).String() + ".seg1" }
+func (r RepoCache) packName(tip plumbing.Hash) string {
+	return r.digest(tip.String()).String() + ".pack1"
+}
 
-// Open returns a commit's snapshot, or nil.
-func (s Shelf) Open(commit ID) Snapshot {
-	var snapshot Snapshot
-	for next := commit; next != (ID{}); {
-		segment := s.cache.load(s.segmentName(next))
+// Open returns the snapshot that was kept for an object, or nil.
+func (r RepoCache) Open(tip plumbing.Hash) (snapshot Snapshot) {
+	for !tip.IsZero() {
+		pack := r.load(r.packName(tip))
 		// Processes that fetch two commits in opposite orders can make each the other's base.
-		if segment == nil || segment.Commit != next || len(snapshot) > 2*MaxSegments {
+		if pack == nil || pack.tip != tip || len(snapshot) > 2*maxPacks {
 			return nil
 		}
-		snapshot, next = append(snapshot, segment), segment.Base
+		snapshot, tip = append(snapshot, pack), pack.base
 	}
 	return snapshot
 }
 
 // Latest returns the snapshot that was last kept in a series, or nil.
-func (s Shelf) Latest(series string) Snapshot { return s.Open(s.Recall("series " + series)) }
+func (r RepoCache) Latest(series string) Snapshot { return r.Open(r.Recall("series " + series)) }
 
-// Keep stores a segment as the latest of a series, such as a branch.
-func (s Shelf) Keep(series string, segment *Segment) {
-	kept := *segment
-	kept.series = s.digest(series)
-	name := s.segmentName(kept.Commit)
-	s.cache.hold(name, &kept)
-	s.cache.dir.Write(name, kept.encode(newSeal(s.cache.key)))
-	s.Remember("series "+series, kept.Commit)
-}
-
-// Retire removes those segments of a snapshot that were kept in the series.
-func (s Shelf) Retire(series string, snapshot Snapshot) {
-	for _, segment := range snapshot {
-		if segment.series == s.digest(series) {
-			s.Drop(Snapshot{segment})
+// Keep stores a received snapshot as the latest of a series, such as a branch. The newer packs of
+// a long one are merged down to the first that outweighs them, and their commits leave the cache.
+func (r RepoCache) Keep(ctx context.Context, series string, s Snapshot) Snapshot {
+	if len(s) > maxPacks {
+		n := 0
+		for size := int64(0); n < maxPacks/2 || n < len(s) && s[n].data.Size() <= size; n++ {
+			size += s[n].data.Size()
 		}
+		merged, err := r.merge(ctx, s, n)
+		if err != nil {
+			r.Drop(s)
+			return s
+		}
+		for _, pack := range s[:n] {
+			if pack.series == r.digest(series) {
+				r.Drop(Snapshot{pack})
+			}
+		}
+		s = merged
+	}
+	s[0].series = r.digest(series)
+	r.setResident(r.packName(s.Tip()), s[0])
+	r.dir.Write(r.packName(s.Tip()), s[0].encode())
+	r.Remember("series "+series, s.Tip())
+	return s
+}
+
+// Drop removes a snapshot's packs. Those who have it open can go on reading.
+func (r RepoCache) Drop(s Snapshot) {
+	for _, pack := range s {
+		r.setResident(r.packName(pack.tip), nil)
+		r.dir.Remove(r.packName(pack.tip))
 	}
 }
 
-// Drop removes a snapshot's segments. Those who have it open can go on reading.
-func (s Shelf) Drop(snapshot Snapshot) {
-	for _, segment := range snapshot {
-		name := s.segmentName(segment.Commit)
-		s.cache.mu.Lock()
-		s.cache.segments.Remove(name)
-		s.cache.mu.Unlock()
-		s.cache.dir.Remove(name)
-	}
+// hintFile is the value and a checksum, which ties it to its key.
+func (r RepoCache) hintFile(key string, value plumbing.Hash) []byte {
+	sum := r.digest(key + value.String())
+	return append(value[:], sum[:]...)
 }
 
-// Remember stores a value under a key.
-func (s Shelf) Remember(key string, value ID) {
-	if s.Recall(key) == value {
+// Remember stores a hint, which may be lost.
+func (r RepoCache) Remember(key string, value plumbing.Hash) {
+	if r.Recall(key) == value {
 		return
 	}
-	name := s.digest(key).String() + ".memo"
-	s.cache.mu.Lock()
-	s.cache.memos.Add(name, value)
-	s.cache.mu.Unlock()
-	s.cache.dir.Write(name, bytes.NewReader(value[:]))
+	name := r.digest(key).String() + ".hint"
+	r.mu.Lock()
+	r.hints.Add(name, value)
+	r.mu.Unlock()
+	r.dir.Write(name, bytes.NewReader(r.hintFile(key, value)))
 }
 
-// Recall returns what was remembered, or zero. Damage can change the value, so it is only a hint.
-func (s Shelf) Recall(key string) ID {
-	name := s.digest(key).String() + ".memo"
-	s.cache.mu.Lock()
-	value, ok := s.cache.memos.Get(name)
-	s.cache.mu.Unlock()
+// Recall returns a hint, or zero.
+func (r RepoCache) Recall(key string) (value plumbing.Hash) {
+	name := r.digest(key).String() + ".hint"
+	r.mu.Lock()
+	resident, ok := r.hints.Get(name)
+	r.mu.Unlock()
 	if ok {
-		return value.(ID)
+		return resident.(plumbing.Hash)
 	}
-	if content := s.cache.dir.Read(name); len(content) == len(ID{}) {
-		return ID(content)
+	content := r.dir.Read(name)
+	if copy(value[:], content); !bytes.Equal(content, r.hintFile(key, value)) {
+		return plumbing.ZeroHash
 	}
-	return ID{}
-}
-
-func (c *Cache) load(name string) *Segment {
-	c.mu.Lock()
-	held, ok := c.segments.Get(name)
-	c.mu.Unlock()
-	if ok {
-		return held.(*Segment)
-	}
-	segment, err := readSegment(c.dir, name, c.key)
-	if err != nil {
-		return nil
-	}
-	c.hold(name, segment)
-	return segment
-}
-
-func (c *Cache) hold(name string, segment *Segment) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.segments.Remove(name)
-	c.segments.Add(name, segment)
-	for c.resident += weight(segment); c.resident > residentBytes && c.segments.Len() > 1; {
-		c.segments.RemoveOldest()
-	}
+	return value
 }

@@ -2,80 +2,64 @@ package store
 
 import (
 	"bytes"
-	"crypto/cipher"
 	"encoding/binary"
 	"hash/crc32"
 	"io"
 	"slices"
 
-	"renderplan.dev/renderplan/internal/base/cache"
+	"github.com/go-git/go-git/v5/plumbing"
 )
 
-// A segment's file is sealed. It holds the data, the index and a footer: the commit, the base,
-// the series, the size of the data, and a checksum of the index and the footer.
-const footerSize = 3*20 + 8 + 4
+// A pack's file has the pack, a record of name and offset for each object, and a footer:
+// the tip, the base, the series, the pack's size, and a checksum of all that follows the pack.
+const (
+	recordSize = 20 + 8
+	footerSize = 3*20 + 8 + 4
+)
 
-func (s *Segment) encode(seal seal) io.Reader {
-	end := slices.Concat(s.index, s.Commit[:], s.Base[:], s.series[:])
-	end = binary.BigEndian.AppendUint64(end, uint64(s.size))
+func (p *Pack) encode() io.Reader {
+	end := make([]byte, 0, len(p.offsets)*recordSize)
+	for id, offset := range p.offsets {
+		end = binary.BigEndian.AppendUint64(append(end, id[:]...), uint64(offset))
+	}
+	end = binary.BigEndian.AppendUint64(slices.Concat(end, p.tip[:], p.base[:], p.series[:]), uint64(p.data.Size()))
 	end = binary.BigEndian.AppendUint32(end, crc32.ChecksumIEEE(end))
-	content := io.MultiReader(io.NewSectionReader(s.data, 0, s.size), bytes.NewReader(end))
-	return io.MultiReader(bytes.NewReader(seal.nonce[:]), cipher.StreamReader{S: seal.streamAt(0), R: content})
+	return io.MultiReader(io.NewSectionReader(p.data, 0, p.data.Size()), bytes.NewReader(end))
 }
 
-// readSegment loads and checks a small file, and keeps a large one open.
-func readSegment(dir cache.Dir, name string, key cipher.Block) (segment *Segment, err error) {
-	file, end, err := dir.Open(name)
+// readFile loads a small file, and keeps a large one open. It returns nil for a damaged one.
+func (c *Cache) readFile(name string) (pack *Pack) {
+	file, size, err := c.dir.Open(name)
 	if err != nil {
-		return nil, err
+		return nil
 	}
-	content := unsealer{seal: seal{key: key}, file: file}
-	_, err = file.ReadAt(content.nonce[:], 0)
-	size := end - nonceSize
-	if err == nil && size > memoryBytes {
-		if segment, err = decode(content, size); err == nil {
-			return segment, nil
-		}
+	if size <= memoryBytes {
+		whole := make([]byte, size)
+		n, _ := file.ReadAt(whole, 0)
+		pack = c.decode(bytes.NewReader(whole[:n]), size)
+	} else if pack = c.decode(file, size); pack != nil {
+		return pack
 	}
-	defer func() { _ = file.Close() }()
-	if err != nil {
-		return nil, err
-	}
-	whole := make([]byte, size)
-	if _, err := content.ReadAt(whole, 0); err != nil {
-		return nil, err
-	}
-	return decodeChecked(whole)
+	_ = file.Close()
+	return pack
 }
 
-func decodeChecked(content []byte) (*Segment, error) {
-	segment, err := decode(bytes.NewReader(content), int64(len(content)))
-	if err != nil {
-		return nil, err
-	}
-	for o := range segment.Objects() {
-		if crc32.ChecksumIEEE(content[o.offset:][:o.Size]) != o.sum {
-			return nil, ErrDamaged
-		}
-	}
-	return segment, nil
-}
-
-func decode(file io.ReaderAt, fileSize int64) (*Segment, error) {
+func (c *Cache) decode(file io.ReaderAt, fileSize int64) *Pack {
 	var footer [footerSize]byte
-	if _, err := file.ReadAt(footer[:], fileSize-footerSize); err != nil {
-		return nil, ErrDamaged
-	}
+	_, err := file.ReadAt(footer[:], fileSize-footerSize)
 	size := int64(binary.BigEndian.Uint64(footer[60:]))
-	if size < 0 || size > fileSize-footerSize || (fileSize-footerSize-size)%recordSize != 0 {
-		return nil, ErrDamaged
+	if err != nil || size <= 0 || size > fileSize-footerSize {
+		return nil
 	}
 	end := make([]byte, fileSize-size-4)
 	if _, err := file.ReadAt(end, size); err != nil || crc32.ChecksumIEEE(end) != binary.BigEndian.Uint32(footer[68:]) {
-		return nil, ErrDamaged
+		return nil
 	}
-	return &Segment{
-		Commit: ID(footer[:]), Base: ID(footer[20:]), series: ID(footer[40:]),
-		data: file, size: size, index: end[:fileSize-footerSize-size],
-	}, nil
+	pack := c.newPack(io.NewSectionReader(file, 0, size))
+	pack.tip, pack.base, pack.series = plumbing.Hash(footer[:]), plumbing.Hash(footer[20:]), plumbing.Hash(footer[40:])
+	pack.offsets = make(map[plumbing.Hash]int64, len(end)/recordSize)
+	for record := range slices.Chunk(end[:fileSize-footerSize-size], recordSize) {
+		pack.offsets[plumbing.Hash(record)] = int64(binary.BigEndian.Uint64(record[20:]))
+	}
+	return pack
 }

@@ -27,7 +27,7 @@ func BenchmarkOneFile(b *testing.B) {
 	config := branch.Config{Remote: gitrepo.Remote{URL: must(gitrepo.ParseURL(output.URL))}, Branch: "out", Namespace: "ns", Name: "a"}
 	render := proposal(fleet(5))
 	run := func() {
-		client := gitrepo.NewClient(gitrepo.Options{CacheDir: cache, CacheKey: []byte("test")})
+		client := gitrepo.NewClient(gitrepo.Options{CacheDir: cache})
 		defer func() { _ = client.Close() }()
 		listing := must(client.List(b.Context(), gitrepo.Remote{URL: must(gitrepo.ParseURL(source.URL))}))
 		commit := must(listing.Fetch(b.Context(), listing.Tip("refs/heads/main")))

@@ -19,6 +19,7 @@ type Destination struct {
 
 // New contacts nobody. The methods report a Config that is not valid.
 func New(client *gitrepo.Client, config Config) *Destination {
+	config.Remote = config.Remote.WithRefs(config.Ref())
 	return &Destination{client: client, config: config}
 }
 

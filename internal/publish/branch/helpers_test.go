@@ -42,7 +42,7 @@ func newSite(t *testing.T) *site {
 // process is another publisher of the same repository.
 func (s *site) process(cacheDir string) *site {
 	other := *s
-	other.client = gitrepo.NewClient(gitrepo.Options{CacheDir: cacheDir, CacheKey: []byte("test")})
+	other.client = gitrepo.NewClient(gitrepo.Options{CacheDir: cacheDir})
 	s.Cleanup(func() { _ = other.client.Close() })
 	return &other
 }

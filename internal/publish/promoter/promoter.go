@@ -57,7 +57,7 @@ type destination struct {
 // New contacts nobody. The methods report a configuration that is not valid.
 func New(client *gitrepo.Client, active branch.Config, config Config) publish.Destination {
 	next, err := Proposed(active, config.ActivePath)
-	active.Path = next.Path
+	active.Path, next.Remote = next.Path, next.Remote.WithRefs(active.Ref(), next.Ref(), notesRef)
 	return &destination{
 		client: client, active: active, next: next, invalid: err,
 		metadataPath: path.Join(cleanPath(config.ActivePath), metadataName), source: config.Source,

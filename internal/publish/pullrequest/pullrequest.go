@@ -45,6 +45,7 @@ func New(git *gitrepo.Client, base branch.Config, config Config) (publish.Destin
 	}
 	config.Labels, config.Reviewers = tidy(config.Labels, ""), tidy(config.Reviewers, "@")
 	d := &destination{git: git, base: base, head: headBranch(base), config: config}
+	d.base.Remote = base.Remote.WithRefs(base.Ref(), d.headRef())
 	branches := forge.Branches{Head: d.head, Base: strings.TrimPrefix(base.Ref(), "refs/heads/")}
 	var err error
 	d.forge, err = connect.Config{

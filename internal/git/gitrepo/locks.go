@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// queues are mutexes by name that obey a context, serve in order, and take no memory while free.
-type queues struct {
+// locks are mutexes by name that obey a context, serve in order, and take no memory while free.
+type locks struct {
 	mu     sync.Mutex
 	byName map[string]*queue
 }
@@ -16,24 +16,24 @@ type queue struct {
 	members int
 }
 
-func (qs *queues) enter(ctx context.Context, name string) (leave func(), err error) {
-	qs.mu.Lock()
-	q := qs.byName[name]
+func (l *locks) lock(ctx context.Context, name string) (unlock func(), err error) {
+	l.mu.Lock()
+	q := l.byName[name]
 	if q == nil {
-		if qs.byName == nil {
-			qs.byName = map[string]*queue{}
+		if l.byName == nil {
+			l.byName = map[string]*queue{}
 		}
 		q = &queue{turn: make(chan struct{}, 1)}
-		qs.byName[name] = q
+		l.byName[name] = q
 	}
 	q.members++
-	qs.mu.Unlock()
+	l.mu.Unlock()
 
 	quit := func() {
-		qs.mu.Lock()
-		defer qs.mu.Unlock()
+		l.mu.Lock()
+		defer l.mu.Unlock()
 		if q.members--; q.members == 0 {
-			delete(qs.byName, name)
+			delete(l.byName, name)
 		}
 	}
 	select {

@@ -1,0 +1,192 @@
+// Package store keeps Git's packs as the server sent them, in memory and in a cache
+// directory that processes share without locks.
+//
+// go-git scans and encodes the packs and applies their deltas. Its Parser and its storage are not
+// used: they load every object whole, cannot bound a pack's total, and cannot keep a thin pack.
+package store
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+)
+
+var (
+	// ErrDamaged means that stored bytes are not those that were written.
+	ErrDamaged = errors.New("the Git cache is damaged")
+	// ErrMissing means that no pack of a snapshot has the object.
+	ErrMissing = errors.New("is missing from what the server sent")
+)
+
+// A TooLarge error is the size of an object that passed a limit.
+type TooLarge int64
+
+func (t TooLarge) Error() string { return fmt.Sprintf("an object of %d bytes is too large", int64(t)) }
+
+// An Object is a commit, tree, blob or tag. go-git can read it without a copy. Its Data must not be changed.
+type Object struct {
+	plumbing.EncodedObject // nil; it supplies the methods for writing
+	ID                     plumbing.Hash
+	Kind                   plumbing.ObjectType
+	Data                   []byte
+}
+
+// NewObject names content without go-git's slower check for SHA-1 collisions, which Receive applies.
+func NewObject(kind plumbing.ObjectType, data []byte) Object {
+	h := sha1.New()
+	h.Write([]byte(kind.String() + " " + strconv.Itoa(len(data)) + "\x00"))
+	h.Write(data)
+	return Object{ID: plumbing.Hash(h.Sum(nil)), Kind: kind, Data: data}
+}
+
+// Hash implements plumbing.EncodedObject.
+func (o Object) Hash() plumbing.Hash { return o.ID }
+
+// Type implements plumbing.EncodedObject.
+func (o Object) Type() plumbing.ObjectType { return o.Kind }
+
+// Size implements plumbing.EncodedObject.
+func (o Object) Size() int64 { return int64(len(o.Data)) }
+
+// Reader implements plumbing.EncodedObject.
+func (o Object) Reader() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(o.Data)), nil }
+
+// A Pack is safe for concurrent use, and the garbage collector closes any file behind it.
+type Pack struct {
+	// tip is the object that was asked for. Its files are in this pack and in those of the commit base, which may be zero.
+	tip, base plumbing.Hash
+	// series is the digest of the name under which the pack was kept.
+	series  plumbing.Hash
+	data    *io.SectionReader
+	offsets map[plumbing.Hash]int64
+
+	// sources has recent sources of deltas, each followed by its type, under sourceKey plus their offset.
+	sources   *cache.BufferLRU
+	sourceKey int64
+}
+
+// A Snapshot is a commit's pack, followed by those of its bases.
+type Snapshot []*Pack
+
+// Tip is the object that the first pack was fetched for, and zero if there is no pack.
+func (s Snapshot) Tip() plumbing.Hash {
+	if len(s) == 0 {
+		return plumbing.ZeroHash
+	}
+	return s[0].tip
+}
+
+// find returns the snapshot from the pack that has the object on, or nil.
+func (s Snapshot) find(id plumbing.Hash) (_ Snapshot, offset int64) {
+	for i, pack := range s {
+		if offset, found := pack.offsets[id]; found {
+			return s[i:], offset
+		}
+	}
+	return nil, 0
+}
+
+// Has reads nothing.
+func (s Snapshot) Has(id plumbing.Hash) bool {
+	from, _ := s.find(id)
+	return from != nil
+}
+
+// Read returns an object of at most limit bytes, and checks it against its name.
+func (s Snapshot) Read(id plumbing.Hash, limit int64) (Object, error) {
+	from, offset := s.find(id)
+	if from == nil {
+		return Object{}, fmt.Errorf("the object %s %w", id, ErrMissing)
+	}
+	kind, data, err := from.unpack(offset, limit, 0)
+	if errors.As(err, new(TooLarge)) {
+		return Object{}, err
+	}
+	if object := NewObject(kind, data); err == nil && object.ID == id {
+		return object, nil
+	}
+	return Object{}, fmt.Errorf("the object %s: %w", id, ErrDamaged)
+}
+
+const (
+	// maxDeltaBytes bounds a delta, its source and its result, which are in memory together.
+	maxDeltaBytes = 64 << 20
+	maxDeltaDepth = 4096
+)
+
+var scanners = sync.Pool{New: func() any { return packfile.NewScanner(nil) }}
+
+// unpack reads the object at an offset of the first pack.
+func (s Snapshot) unpack(offset, limit int64, depth int) (kind plumbing.ObjectType, data []byte, err error) {
+	scanner := scanners.Get().(*packfile.Scanner)
+	defer scanners.Put(scanner)
+	scanner.Reset(io.NewSectionReader(s[0].data, 0, s[0].data.Size()))
+	header, err := scanner.SeekObjectHeader(offset)
+	if err != nil || depth > maxDeltaDepth {
+		return 0, nil, ErrDamaged
+	}
+	if !header.Type.IsDelta() {
+		data, err = inflate(scanner, header, limit)
+		return header.Type, data, err
+	}
+	kind, source, err := s.source(header, depth+1)
+	if err != nil {
+		return 0, nil, err
+	}
+	delta, err := inflate(scanner, header, maxDeltaBytes)
+	if err != nil {
+		return 0, nil, err
+	}
+	data, err = patch(source, delta, limit)
+	return kind, data, err
+}
+
+func inflate(scanner *packfile.Scanner, header *packfile.ObjectHeader, limit int64) ([]byte, error) {
+	if header.Length < 0 || header.Length > limit {
+		return nil, TooLarge(header.Length)
+	}
+	data := bytes.NewBuffer(make([]byte, 0, header.Length+1))
+	_, _, err := scanner.NextObject(data)
+	return data.Bytes(), err
+}
+
+// source returns the object that a delta of the first pack builds on.
+func (s Snapshot) source(delta *packfile.ObjectHeader, depth int) (plumbing.ObjectType, []byte, error) {
+	offset := delta.OffsetReference
+	if delta.Type == plumbing.REFDeltaObject {
+		if s, offset = s.find(delta.Reference); s == nil {
+			return 0, nil, ErrMissing
+		}
+	}
+	if known, ok := s[0].sources.Get(s[0].sourceKey + offset); ok {
+		return plumbing.ObjectType(known[len(known)-1]), known[:len(known)-1], nil
+	}
+	kind, data, err := s.unpack(offset, maxDeltaBytes, depth)
+	if err == nil {
+		s[0].sources.Put(s[0].sourceKey+offset, append(data, byte(kind)))
+	}
+	return kind, data, err
+}
+
+// resultSize is the second number of a delta.
+func resultSize(delta []byte) int64 {
+	_, n := binary.Uvarint(delta)
+	size, _ := binary.Uvarint(delta[max(n, 0):])
+	return int64(min(size, 1<<62))
+}
+
+func patch(source, delta []byte, limit int64) ([]byte, error) {
+	if size := resultSize(delta); size > limit {
+		return nil, TooLarge(size)
+	}
+	return packfile.PatchDelta(source, delta)
+}
