@@ -108,14 +108,23 @@ func (g *githubApp) await(next http.RoundTripper, req *http.Request) (*http.Resp
 	}
 }
 
-// AwaitToken sends a request to a forge's API that carries the token from Credentials, and waits for a GitHub App's new token to go live.
-func (c *Client) AwaitToken(remote Remote, next http.RoundTripper, req *http.Request) (*http.Response, error) {
-	t, err := c.httpTransport(remote)
-	if err != nil {
-		return nil, err
+// AwaitToken returns a transport for requests with the token from Credentials. It waits for a GitHub App's new token to go live.
+func (c *Client) AwaitToken(remote Remote, next http.RoundTripper) http.RoundTripper {
+	if credentials.Secret(remote.Secret).GitHubApp().ID == "" {
+		return next
 	}
-	return t.credentials.app.await(next, req)
+	return roundTripper(func(req *http.Request) (*http.Response, error) {
+		t, err := c.httpTransport(remote)
+		if err != nil {
+			return nil, err
+		}
+		return t.credentials.app.await(next, req)
+	})
 }
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
 
 func (g *githubApp) findInstallation(ctx context.Context) (int64, error) {
 	status := 0

@@ -192,7 +192,7 @@ func TestGitHubApp(t *testing.T) {
 	}
 	req := must(http.NewRequestWithContext(t.Context(), http.MethodGet, repo.URL+"/HEAD", nil))
 	req.SetBasicAuth("x-access-token", "ghs_token")
-	resp := must(client.AwaitToken(app("githubAppInstallationID", "7"), http.DefaultTransport, req))
+	resp := must(client.AwaitToken(app("githubAppInstallationID", "7"), http.DefaultTransport).RoundTrip(req))
 	if _ = resp.Body.Close(); resp.StatusCode != http.StatusOK || asked.Load() != 6 || tokens.Load() != 3 {
 		t.Errorf("HTTP %d after %d requests and %d tokens", resp.StatusCode, asked.Load(), tokens.Load())
 	}

@@ -130,9 +130,10 @@ func TestLife(t *testing.T) {
 
 		text := forge.Text{Title: "Raise the limit", Body: "second"}
 		check(t, client.Edit(ctx, created, text))
-		open, err := client.Open(ctx)
+		all, err := client.Open(ctx)
 		check(t, err)
-		if diff := cmp.Diff(&forge.PullRequest{Number: 1, URL: created.URL, Draft: true, Text: text}, open); diff != "" || !strings.HasSuffix(created.URL, "/1") {
+		open := &forge.PullRequest{Number: 1, URL: created.URL, Draft: true, Text: text}
+		if diff := cmp.Diff([]*forge.PullRequest{open}, all); diff != "" || !strings.HasSuffix(created.URL, "/1") {
 			t.Errorf("%s: %s", created.URL, diff)
 		}
 		if last, err := client.Last(ctx); last != nil || err != nil {

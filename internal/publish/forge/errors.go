@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -73,6 +74,11 @@ func NotFound(err error) bool {
 	var answer *answerError
 	return errors.As(err, &answer) && answer.status == http.StatusNotFound
 }
+
+var noSourceBranch = regexp.MustCompile(`(?i)source.branch.*does not exist`)
+
+// BranchUnknown reports whether GitLab denied that the head branch exists, as it may for a while after the push.
+func BranchUnknown(err error) bool { return Refused(err) && noSourceBranch.MatchString(err.Error()) }
 
 // Forbidden reports whether the answer was 403.
 func Forbidden(err error) bool {

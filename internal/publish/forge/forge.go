@@ -11,8 +11,8 @@ import (
 // A Client handles the pull requests from one branch of a repository to another.
 // Those from forks are never its own, whatever their branch is called.
 type Client interface {
-	// Open returns the open pull request, or nil.
-	Open(ctx context.Context) (*PullRequest, error)
+	// Open returns the open pull requests, the newest first. A forge does not always keep them to one.
+	Open(ctx context.Context) ([]*PullRequest, error)
 	// Last returns the newest pull request that is merged or closed, or nil.
 	Last(ctx context.Context) (*PullRequest, error)
 	Create(ctx context.Context, text Text, draft bool) (*PullRequest, error)

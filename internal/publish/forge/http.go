@@ -110,7 +110,8 @@ func (t *transport) prepare(original *http.Request, body []byte) *http.Request {
 	req := original.Clone(original.Context())
 	req.Body = nil
 	if len(body) > 0 {
-		req.Body = io.NopCloser(bytes.NewReader(body))
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		req.Body, _ = req.GetBody()
 	}
 	req.Header.Set("User-Agent", "renderplan")
 	if req.URL.Scheme == t.api.Scheme && req.URL.Host == t.api.Host {

@@ -74,7 +74,8 @@ func webURL(text string) string {
 	}
 }
 
-var shaForm = regexp.MustCompile(`^[0-9a-f]{5,64}$`)
+// shaForm is a full hash. Promoter cannot write its status with an abbreviated one.
+var shaForm = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // set leaves out a value that is not valid, since Promoter would refuse the whole file for it.
 func (r *referenced) set(field, value string) {

@@ -137,9 +137,6 @@ func (a *attempt) run(ctx context.Context, prepare publish.Prepare) error {
 	if err != nil {
 		return err
 	}
-	if err := a.warnIfStuck(ctx, notes, proposal); err != nil {
-		return err
-	}
 	if a.now.notes, err = notes.set(ctx, a.next, a.now.next, a.source.Hash); err != nil {
 		return err
 	}
@@ -159,7 +156,14 @@ func (a *attempt) propose(ctx context.Context, view *branch.View, proposal publi
 		return err
 	}
 	warnings := slices.Concat(stage.Warnings, stage.HandEdits(ctx, a.listing))
-	if len(stage.Edits) > 0 || recorded == "" || a.now.next == "" || a.now.active == "" {
+	blocked, err := a.blockedAt(ctx, proposal)
+	if err != nil {
+		return err
+	}
+	// While both files name one source commit, moving the note would not open a pull request.
+	release := recorded == blocked && recorded != a.source.Hash
+	if len(stage.Edits) > 0 || recorded == "" || release || a.now.next == "" || a.now.active == "" {
+		recorded = a.source.Hash
 		draft, err := a.draft(view, stage, proposal)
 		if err != nil {
 			return err
@@ -173,6 +177,10 @@ func (a *attempt) propose(ctx context.Context, view *branch.View, proposal publi
 			return err
 		}
 		a.outcome.Changed = true
+	}
+	if recorded == blocked {
+		warnings = append(warnings, fmt.Sprintf("%s differs from %s, but both come from the source commit %.12s, so GitOps Promoter opens no pull request: "+
+			"a change to the plan alone waits for the next source commit, which may be an empty one", a.next.Branch, a.active.Branch, recorded))
 	}
 	stage.Published(a.listing)
 	a.warn(warnings...)
@@ -198,30 +206,22 @@ func (a *attempt) createActive(ctx context.Context, parents []string) (_ []strin
 	return append(parents, a.now.active), err
 }
 
-// warnIfStuck tells of output that differs from the active branch's although its source commit does not.
-func (a *attempt) warnIfStuck(ctx context.Context, notes notes, proposal publish.Proposal) error {
+// blockedAt returns the source commit in the active branch's file, if the proposal differs from that
+// branch. Promoter opens no pull request while the proposed branch's file names the same, whatever the notes say.
+func (a *attempt) blockedAt(ctx context.Context, proposal publish.Proposal) (string, error) {
 	tip := a.listing.Tip(a.active.Ref())
 	if tip.Commit == "" {
-		return nil
+		return "", nil
 	}
 	active, err := a.listing.Fetch(ctx, tip)
-	if err != nil {
-		return err
+	if err != nil || a.isPublished(active, proposal) {
+		return "", err
 	}
-	_, promoted, err := notes.get(active.Hash)
-	if err == nil && promoted == "" {
-		promoted, err = drySHAInFile(active, a.metadataPath)
-	}
-	if err != nil || promoted != a.source.Hash || a.holds(active, proposal) {
-		return err
-	}
-	a.warn(fmt.Sprintf("%s differs from %s, but both come from the source commit %.12s, so GitOps Promoter opens no pull request: "+
-		"a change to the plan alone waits for the next source commit, which may be an empty one", a.next.Branch, a.active.Branch, promoted))
-	return nil
+	return drySHAInFile(active, a.metadataPath)
 }
 
-// holds is false too for a commit that the proposal conflicts with.
-func (a *attempt) holds(commit *gitrepo.Commit, proposal publish.Proposal) bool {
+// isPublished is false too for a commit that the proposal conflicts with.
+func (a *attempt) isPublished(commit *gitrepo.Commit, proposal publish.Proposal) bool {
 	view, err := a.active.Open(commit)
 	if err != nil {
 		return false

@@ -134,10 +134,21 @@ func TestChangeToThePlanAloneWarnsUntilTheNextCommit(t *testing.T) {
 	for range 2 {
 		s.equal(true, strings.Contains(fmt.Sprint(s.publish(source, "2").Warnings), "waits for the next source commit"))
 	}
-	s.equal([]string(nil), s.publish(s.source("two"), "2").Warnings)
+	// The next source commit changes no output, but must still reach the file.
+	two := s.source("two")
+	s.equal([]string(nil), s.publish(two, "2").Warnings)
+	s.equal(true, strings.Contains(s.repo.Files(t, "dev-next")["hydrator.metadata"], two.Hash))
+
+	// Only the notes name the third commit on both branches, so Promoter does open a pull request.
+	s.promote()
+	three := s.source("three")
+	s.equal(false, s.publish(three, "2").Changed)
+	s.repo.Git(t, "notes", "--ref=hydrator.metadata", "add", "-m", `{"drySha":"`+three.Hash+`"}`, "dev")
+	s.equal([]string(nil), s.publish(three, "3").Warnings)
 }
 
 func TestMetadata(t *testing.T) {
+	full := strings.Repeat("9d5ccef0", 5)
 	trailers := func(lines ...string) string {
 		return "Argocd-reference-commit-" + strings.Join(lines, "\nArgocd-reference-commit-")
 	}
@@ -146,14 +157,15 @@ func TestMetadata(t *testing.T) {
 		references any
 	}{
 		"valid": {
-			trailers("author: Zoë Dev <dev@example.com>", "sha: 9d5ccef", "subject: Fix it", `body: "a\n\nb"`, "repourl: https://u:token@example.com/code", "date: 2025-06-09T13:50:18-04:00"),
+			trailers("author: Zoë Dev <dev@example.com>", "sha: "+full, "subject: Fix it", `body: "a\n\nb"`, "repourl: https://u:token@example.com/code", "date: 2025-06-09T13:50:18-04:00"),
 			[]any{map[string]any{"commit": map[string]any{
-				"author": "Zoë Dev <dev@example.com>", "sha": "9d5ccef", "subject": "Fix it", "body": "a\n\nb",
+				"author": "Zoë Dev <dev@example.com>", "sha": full, "subject": "Fix it", "body": "a\n\nb",
 				"repoURL": "https://example.com/code", "date": "2025-06-09T13:50:18-04:00",
 			}}},
 		},
 		"invalid":     {trailers("author: %", "sha: xyz", "body: bare", "repourl: not a URL", "date: today"), nil},
-		"no trailers": {trailers("sha: 9d5ccef") + "\n\nwas mentioned.", nil},
+		"abbreviated": {trailers("sha: 9d5ccef"), nil},
+		"no trailers": {trailers("sha: "+full) + "\n\nwas mentioned.", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)

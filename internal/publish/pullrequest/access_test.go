@@ -34,6 +34,16 @@ func TestGitHubApp(t *testing.T) {
 		"githubAppID": []byte("1"), "githubAppInstallationID": []byte("7"), "githubAppBaseURL": []byte(issuer.URL),
 		"githubAppPrivateKey": pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}),
 	}
+	// The API refuses the new token at first. With no base branch yet, its first request is the one that has a body.
+	h.api.Intercept(2, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
+	h.publish(t, "First", files{"a.yaml": "1"})
+	h.wantOpen(t, "First")
+}
+
+func TestBearerTokenIsForTheAPIAndThePasswordForGit(t *testing.T) {
+	h := newHosted(t, "github")
+	h.git.RequireAuth("bot", "for Git")
+	h.branch.Remote.Secret = map[string][]byte{"username": []byte("bot"), "password": []byte("for Git"), "bearerToken": []byte(h.api.Token)}
 	h.publish(t, "First", files{"a.yaml": "1"})
 	h.wantOpen(t, "First")
 }

@@ -24,6 +24,7 @@ type attempt struct {
 	proposal publish.Proposal
 	edits    []gitrepo.Edit // from the base to the proposal
 	open     *forge.PullRequest
+	declined *forge.PullRequest // the closed one that has this proposal
 
 	changed  bool
 	warnings []string
@@ -33,7 +34,7 @@ func (a *attempt) run(ctx context.Context, prepare publish.Prepare) (outcome pub
 	if err := a.stage(ctx, prepare); err != nil {
 		return outcome, err
 	}
-	if a.open, err = a.findOpen(ctx, a.expected); err != nil {
+	if err := a.keepOne(ctx); err != nil {
 		return outcome, err
 	}
 	if len(a.edits) == 0 {
@@ -44,7 +45,12 @@ func (a *attempt) run(ctx context.Context, prepare publish.Prepare) (outcome pub
 	if err != nil {
 		return outcome, err
 	}
-	outcome = publish.Outcome{Revision: a.expected.base, Head: token(a.expected, a.open), Changed: a.changed, Warnings: a.warnings}
+	var hint [20]byte
+	if a.declined != nil {
+		hint[0] = 1
+	}
+	a.listing.Remember(a.declinedKey(), hint)
+	outcome = publish.Outcome{Revision: a.expected.base, Head: token(a.expected, a.open, a.declined), Changed: a.changed, Warnings: a.warnings}
 	if a.open != nil {
 		outcome.Revision, outcome.PullRequest = a.expected.head, a.open.URL
 	}
@@ -73,11 +79,12 @@ func (a *attempt) propose(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	last, err := a.findLast(ctx)
+	last, err := a.lastEnded(ctx)
 	if err != nil {
 		return err
 	}
 	if last != nil && last.State == forge.Closed && readNote(last.Body).declines(want) {
+		a.declined = last
 		a.warnings = append(a.warnings, fmt.Sprintf("this render is not published: %s proposed it and was closed; reopen that, or change the source", last.URL))
 		return nil
 	}
@@ -85,7 +92,7 @@ func (a *attempt) propose(ctx context.Context) error {
 	if err := a.relist(ctx); err != nil {
 		return err
 	}
-	if err := a.updateHead(ctx, isSpent(last)); err != nil {
+	if err := a.updateHead(ctx, freesBranch(last)); err != nil {
 		return err
 	}
 	if a.open == nil {
@@ -101,8 +108,8 @@ func (a *attempt) withdraw(ctx context.Context) error {
 	if a.open == nil && a.expected.head == "" {
 		return nil
 	}
-	last, err := a.findLast(ctx)
-	if err != nil || a.open == nil && !isSpent(last) {
+	last, err := a.lastEnded(ctx)
+	if err != nil || a.open == nil && !freesBranch(last) {
 		return err
 	}
 	// The pull request may be that of a later run, which has just pushed.
@@ -110,9 +117,10 @@ func (a *attempt) withdraw(ctx context.Context) error {
 		return err
 	}
 	if a.open != nil {
-		if err := a.close(ctx); err != nil {
+		if err := a.close(ctx, a.open, "the base branch now matches the render"); err != nil {
 			return err
 		}
+		a.open = nil
 	}
 	head, err := a.fetchHead(ctx)
 	if err == nil {
@@ -121,17 +129,16 @@ func (a *attempt) withdraw(ctx context.Context) error {
 	return err
 }
 
-// findLast returns the pull request that ended last, if none is open. One whose base has since been deleted does not count.
-func (a *attempt) findLast(ctx context.Context) (*forge.PullRequest, error) {
-	if a.open != nil || a.expected.base == "" {
+// lastEnded is nil while a pull request is open.
+func (a *attempt) lastEnded(ctx context.Context) (*forge.PullRequest, error) {
+	if a.open != nil {
 		return nil, nil
 	}
-	last, err := a.forge.Last(ctx)
-	return last, forge.Explain("looking for an earlier pull request", err)
+	return a.findLast(ctx, a.expected)
 }
 
-// isSpent reports whether a pull request ended in a way that leaves nobody needing its branch.
-func isSpent(pr *forge.PullRequest) bool {
+// freesBranch reports whether a pull request ended in a way that leaves nobody needing its branch.
+func freesBranch(pr *forge.PullRequest) bool {
 	return pr != nil && (pr.State == forge.Merged || readNote(pr.Body).withdrawn)
 }
 

@@ -16,6 +16,7 @@ import (
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
+	"renderplan.dev/renderplan/internal/publish/forge"
 )
 
 const (
@@ -49,12 +50,15 @@ func wantFiles(t *testing.T, got, want files) {
 }
 
 // A plan makes each run with a new client and no cache, so nothing is carried from one to the next.
+// Only Head uses the last run's client, as it does in an engine that remembers that run.
 type plan struct {
 	branch          branch.Config
 	config          Config
 	userCredentials bool
+	client          *gitrepo.Client
 	// during, if set, is called in the middle of each attempt.
-	during func()
+	during    func()
+	wrapForge func(forge.Client) forge.Client // may be nil
 }
 
 func newPlan(t *testing.T, provider, url string, secret map[string][]byte) *plan {
@@ -71,13 +75,14 @@ func (p *plan) headBranch() string { return headBranch(p.branch) }
 
 func (p *plan) destination(t *testing.T) (publish.Destination, error) {
 	client := gitrepo.NewClient(gitrepo.Options{Limits: limit.Default(), UserCredentials: p.userCredentials})
+	p.client = client
 	t.Cleanup(func() { _ = client.Close() })
 	return New(client, p.branch, p.config)
 }
 
 func (p *plan) head(t *testing.T) string {
 	t.Helper()
-	d, err := p.destination(t)
+	d, err := New(p.client, p.branch, p.config)
 	check(t, err)
 	token, err := d.Head(t.Context())
 	check(t, err)
@@ -88,6 +93,9 @@ func (p *plan) try(t *testing.T, subject string, render files) (publish.Outcome,
 	d, err := p.destination(t)
 	if err != nil {
 		return publish.Outcome{}, err
+	}
+	if own := d.(*destination); p.wrapForge != nil {
+		own.forge = p.wrapForge(own.forge)
 	}
 	return d.Publish(t.Context(), func(context.Context, *publish.State) (publish.Proposal, error) {
 		if p.during != nil {

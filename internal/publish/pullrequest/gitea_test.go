@@ -194,8 +194,16 @@ func testClosing(t *testing.T, s site) {
 	if tidied := s.publish(t, "Again", one); tidied.PullRequest != "" {
 		t.Fatalf("after a person closed it and deleted its branch: %+v", tidied)
 	}
-	if other := s.publish(t, "Other content", two); other.PullRequest == anew.PullRequest || s.pull(t, other).State != sdk.StateOpen {
+	other := s.publish(t, "Other content", two)
+	if other.PullRequest == anew.PullRequest || s.pull(t, other).State != sdk.StateOpen {
 		t.Fatalf("with other content: %+v", other)
+	}
+
+	// Gitea's API reopens an older one beside it.
+	s.edit(t, anew, sdk.EditPullRequestOption{State: new(sdk.StateOpen)})
+	s.wantNoticed(t, other, "a second open pull request")
+	if kept := s.publish(t, "Other content", two); kept.PullRequest != other.PullRequest || s.pull(t, anew).State != sdk.StateClosed {
+		t.Fatalf("after an older one was reopened: %+v", kept)
 	}
 }
 

@@ -1,6 +1,7 @@
 package pullrequest
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/publish/forge"
 	"renderplan.dev/renderplan/internal/publish/forge/forgetest"
 	"renderplan.dev/renderplan/test/gittest"
 )
@@ -209,4 +211,71 @@ func TestAFileOfAnotherIsNotProposedOver(t *testing.T) {
 	_, err := h.try(t, "First", files{"a.yaml": "1"})
 	wantFault(t, err, fault.OwnershipConflict, "a.yaml")
 	h.wantOpen(t)
+}
+
+func TestGitLabLearnsOfTheBranchLate(t *testing.T) {
+	h := newHosted(t, "gitlab")
+	h.api.Intercept(2, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"message":{"source_branch":["does not exist"]}}`, http.StatusBadRequest)
+	})
+	h.publish(t, "First", files{"a.yaml": "1"})
+	h.wantOpen(t, "First")
+}
+
+func TestOnlyTheNewestPullRequestStaysOpen(t *testing.T) {
+	for _, provider := range []string{"github", "gitlab"} {
+		h := newHosted(t, provider)
+		h.publish(t, "First", files{"a.yaml": "1"})
+		h.api.Change(1, func(p *forgetest.Pull) { p.Closed = time.Now() })
+		second := h.publish(t, "Second", files{"a.yaml": "2"})
+		h.api.Change(1, func(p *forgetest.Pull) { p.Closed = time.Time{} })
+		h.wantNoticed(t, second, "the reopening of the older one")
+		h.publish(t, "Second", files{"a.yaml": "2"})
+		h.wantOpen(t, "Second")
+		if body := h.api.Pulls()[0].Body; !strings.Contains(body, second.PullRequest+" proposes the same branch") {
+			t.Error(body)
+		}
+	}
+}
+
+// racing is a forge that lets rivals open a pull request just before and just after each of ours.
+type racing struct {
+	forge.Client
+	rival func()
+}
+
+func (r racing) Create(ctx context.Context, text forge.Text, draft bool) (*forge.PullRequest, error) {
+	r.rival()
+	defer r.rival()
+	return r.Client.Create(ctx, text, draft)
+}
+
+func TestRacingPublishersLeaveOnePullRequest(t *testing.T) {
+	h := newHosted(t, "github")
+	h.wrapForge = func(client forge.Client) forge.Client {
+		return racing{client, func() {
+			// The imitation refuses a second open one, so the earlier rival's shows only afterwards.
+			h.api.Add(forgetest.Pull{Head: h.headBranch(), Base: base, Title: "Rival", Closed: time.Now()})
+			if n := len(h.api.Pulls()); n == 3 {
+				h.api.Change(1, func(p *forgetest.Pull) { p.Closed = time.Time{} })
+				h.api.Change(3, func(p *forgetest.Pull) { p.Closed = time.Time{} })
+			}
+		}}
+	}
+	if outcome := h.publish(t, "First", files{"a.yaml": "1"}); !strings.HasSuffix(outcome.PullRequest, "/3") {
+		t.Errorf("got %+v", outcome)
+	}
+	h.wantOpen(t, "First")
+}
+
+func TestDeletingTheNoteOfAClosedPullRequestOpensANewOne(t *testing.T) {
+	h := newHosted(t, "github")
+	h.publish(t, "First", files{"a.yaml": "1"})
+	h.api.Change(1, func(p *forgetest.Pull) { p.Closed = time.Now() })
+	declined := h.publish(t, "First", files{"a.yaml": "1"})
+	h.wantOpen(t)
+	h.api.Change(1, func(p *forgetest.Pull) { p.Body = "" })
+	h.wantNoticed(t, declined, "the loss of the note")
+	h.publish(t, "First", files{"a.yaml": "1"})
+	h.wantOpen(t, "First")
 }

@@ -60,19 +60,25 @@ func New(git *gitrepo.Client, base branch.Config, config Config) (publish.Destin
 
 func (d *destination) headRef() string { return gitrepo.BranchRef(d.head) }
 
-// Head covers both branches and the open pull request, whose closing or reopening moves no branch.
+// Head covers both branches and the pull requests, whose closing, reopening or editing moves no branch.
 func (d *destination) Head(ctx context.Context) (string, error) {
 	listing, err := d.git.List(ctx, d.base.Remote)
 	if err != nil {
 		return "", err
 	}
 	now := d.tips(listing)
-	open, err := d.findOpen(ctx, now)
-	if err != nil {
-		return "", err
+	requests, err := d.findOpen(ctx, now)
+	// Looking for a closed one costs more, and matters only if one stopped the last run.
+	if err == nil && len(requests) == 0 && listing.Recall(d.declinedKey()) != [20]byte{} {
+		var last *forge.PullRequest
+		last, err = d.findLast(ctx, now)
+		requests = append(requests, last)
 	}
-	return token(now, open), nil
+	return token(now, requests...), err
 }
+
+// declinedKey names the hint that a closed pull request kept the last render from being proposed.
+func (d *destination) declinedKey() string { return "declined " + d.head }
 
 // tips are the commits of the two branches, and empty for one that does not exist.
 type tips struct{ base, head string }
@@ -81,20 +87,32 @@ func (d *destination) tips(listing *gitrepo.Listing) tips {
 	return tips{base: listing.Tip(d.base.Ref()).Commit, head: listing.Tip(d.headRef()).Commit}
 }
 
-func token(t tips, open *forge.PullRequest) string {
-	if open == nil {
-		return t.base + ".." + t.head
+func token(t tips, requests ...*forge.PullRequest) string {
+	text := t.base + ".." + t.head
+	for _, pr := range requests {
+		if pr != nil {
+			text += fmt.Sprintf(" #%d %d %s", pr.Number, pr.State, readNote(pr.Body))
+		}
 	}
-	return fmt.Sprintf("%s..%s #%d %s", t.base, t.head, open.Number, readNote(open.Body))
+	return text
 }
 
 // findOpen does not ask while there is no base branch: Gitea denies that an empty repository has pull requests.
-func (d *destination) findOpen(ctx context.Context, t tips) (*forge.PullRequest, error) {
+func (d *destination) findOpen(ctx context.Context, t tips) ([]*forge.PullRequest, error) {
 	if t.base == "" {
 		return nil, nil
 	}
 	open, err := d.forge.Open(ctx)
 	return open, forge.Explain("looking for the open pull request", err)
+}
+
+// findLast returns the pull request that ended last. One whose base has since been deleted does not count.
+func (d *destination) findLast(ctx context.Context, t tips) (*forge.PullRequest, error) {
+	if t.base == "" {
+		return nil, nil
+	}
+	last, err := d.forge.Last(ctx)
+	return last, forge.Explain("looking for an earlier pull request", err)
 }
 
 // Read reads the base branch, and needs no forge.

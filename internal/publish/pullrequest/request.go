@@ -19,9 +19,10 @@ func (a *attempt) describe() (forge.Text, error) {
 	return forge.Text{Title: cmp.Or(title, "Render "+a.base.Namespace+"/"+a.base.Name), Body: description.Body}, err
 }
 
+// How long a forge may take to learn of a push. GitLab has been seen to take 40 seconds.
 const (
-	createTries = 5
-	createPause = 200 * time.Millisecond
+	firstPushDelay = 6 * time.Second
+	newBranchDelay = time.Minute
 )
 
 func (a *attempt) create(ctx context.Context, n note) error {
@@ -30,22 +31,58 @@ func (a *attempt) create(ctx context.Context, n note) error {
 		return err
 	}
 	text.Body = n.attachTo(text.Body)
-	a.open, err = a.forge.Create(ctx, text, a.config.Draft)
-	// Gitea learns in the background that a repository is no longer empty.
-	for try := 1; forge.NotFound(err) && a.view.Commit == nil && try < createTries; try++ {
-		select {
-		case <-time.After(createPause << try):
-		case <-ctx.Done():
-		}
+	for pause, waited := 400*time.Millisecond, time.Duration(0); ; pause, waited = min(2*pause, 5*time.Second), waited+pause {
 		a.open, err = a.forge.Create(ctx, text, a.config.Draft)
+		// Gitea learns in the background that a repository is no longer empty.
+		early := forge.NotFound(err) && a.view.Commit == nil && waited < firstPushDelay || forge.BranchUnknown(err) && waited < newBranchDelay
+		if !early {
+			break
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return forge.Explain("opening the pull request", err)
+		}
 	}
 	if forge.Refused(err) {
-		if rival, _ := a.forge.Open(ctx); rival != nil {
-			return fault.New(fault.PullRequestFailed, "%s was opened meanwhile: %w", rival.URL, gitrepo.ErrLostRace)
+		if rivals, _ := a.forge.Open(ctx); len(rivals) > 0 {
+			return fault.New(fault.PullRequestFailed, "%s was opened meanwhile: %w", rivals[0].URL, gitrepo.ErrLostRace)
 		}
 	}
+	if err != nil {
+		return forge.Explain("opening the pull request", err)
+	}
 	a.changed = true
-	return forge.Explain("opening the pull request", err)
+	// A rival may have opened one at the same moment. Its proposal may be newer, so the attempt then starts over.
+	own := a.open
+	if err := a.keepOne(ctx); err != nil || a.open == own {
+		return err
+	}
+	return fault.New(fault.PullRequestFailed, "%s was opened meanwhile: %w", a.open.URL, gitrepo.ErrLostRace)
+}
+
+// keepOne finds the newest open pull request and closes the others, whose texts no longer describe their
+// branch. Every publisher keeps the newest that it sees, so rivals cannot close all of them.
+func (a *attempt) keepOne(ctx context.Context) error {
+	open, err := a.findOpen(ctx, a.expected)
+	if err != nil || len(open) == 0 {
+		return err
+	}
+	if a.open == nil || open[0].Number > a.open.Number {
+		a.open = open[0]
+	}
+	for _, other := range open {
+		if other.Number == a.open.Number {
+			continue
+		}
+		// The forge may refuse because a rival has just closed it. If it stays open, Head shows it to the next run.
+		if err := a.close(ctx, other, a.open.URL+" proposes the same branch"); forge.Refused(err) {
+			a.warnings = append(a.warnings, err.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // updateRequest writes to the open pull request only what has changed. So what people
@@ -94,15 +131,10 @@ func (a *attempt) ask(ctx context.Context, kind string, names []string, add func
 	return nil
 }
 
-func (a *attempt) close(ctx context.Context) error {
-	n := readNote(a.open.Body)
+func (a *attempt) close(ctx context.Context, pr *forge.PullRequest, why string) error {
+	n := readNote(pr.Body)
 	n.withdrawn = true
-	body := n.attachTo("**Closed by renderplan:** the base branch now matches the render.\n\n" + a.open.Body)
-	if err := a.forge.Close(ctx, a.open, body); err != nil {
-		return forge.Explain("closing "+a.open.URL, err)
-	}
-	a.open = nil
-	return nil
+	return forge.Explain("closing "+pr.URL, a.forge.Close(ctx, pr, n.attachTo("**Closed by renderplan:** "+why+".\n\n"+pr.Body)))
 }
 
 // tidy drops from each name the space around it and a prefix, and then the empty ones.

@@ -10,6 +10,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish/forge"
 )
@@ -31,11 +32,15 @@ func (c Config) access(address forge.Address) (forge.Access, error) {
 	if err != nil {
 		return forge.Access{}, err
 	}
-	return forge.Access{Transport: transport, Credentials: func(ctx context.Context) (forge.Credentials, error) {
+	overHTTP := gitrepo.Remote{URL: remote.URL, Secret: secret}
+	if !remote.URL.IsHTTP() {
+		overHTTP.URL, _ = giturl.Parse(address.Site.JoinPath(address.Path).String()) // fromGit reports the zero URL
+	}
+	return forge.Access{Transport: c.Git.AwaitToken(overHTTP, transport), Credentials: func(ctx context.Context) (forge.Credentials, error) {
 		if given.Token != "" {
 			return given, nil
 		}
-		return c.fromGit(ctx, gitrepo.Remote{URL: remote.URL, Secret: secret}, address)
+		return c.fromGit(ctx, overHTTP, address)
 	}}, nil
 }
 
@@ -69,14 +74,8 @@ func (c Config) fromGit(ctx context.Context, remote gitrepo.Remote, address forg
 		return forge.Credentials{}, errNoToken
 	}
 	secret := credentials.Secret(remote.Secret)
-	if !remote.URL.IsHTTP() {
-		var err error
-		if remote.URL, err = gitrepo.ParseURL(address.Site.JoinPath(address.Path).String()); err != nil {
-			return forge.Credentials{}, errNoToken
-		}
-		if len(secret.Identity()) > 0 && secret.GitHubApp().ID == "" {
-			return forge.Credentials{}, errNoToken
-		}
+	if !remote.URL.IsHTTP() || !c.Remote.URL.IsHTTP() && len(secret.Identity()) > 0 && secret.GitHubApp().ID == "" {
+		return forge.Credentials{}, errNoToken
 	}
 	user, password, err := c.Git.Credentials(ctx, remote)
 	switch {

@@ -85,9 +85,8 @@ func (c *client) openPullRequests(ctx context.Context) forge.Page[*sdk.PullReque
 	}
 }
 
-func (c *client) Open(ctx context.Context) (*forge.PullRequest, error) {
-	pr, err := forge.Find(c.openPullRequests(ctx), c.isOurs)
-	return convert(pr), err
+func (c *client) Open(ctx context.Context) ([]*forge.PullRequest, error) {
+	return forge.FindPullRequests(c.openPullRequests(ctx), c.isOurs, convert)
 }
 
 func (c *client) Last(ctx context.Context) (*forge.PullRequest, error) {

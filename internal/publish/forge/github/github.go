@@ -60,26 +60,27 @@ func paged[T any](items []T, resp *sdk.Response, err error) ([]T, int, error) {
 	return items, resp.NextPage, nil
 }
 
-// find checks each result as well, since GitHub ignores a head filter that it cannot resolve.
-func (c *client) find(ctx context.Context, state string) (*sdk.PullRequest, error) {
-	return forge.Find(func(page int) ([]*sdk.PullRequest, int, error) {
+func (c *client) list(ctx context.Context, state string) forge.Page[*sdk.PullRequest] {
+	return func(page int) ([]*sdk.PullRequest, int, error) {
 		return paged(c.api.PullRequests.List(ctx, c.owner, c.repo, &sdk.PullRequestListOptions{
 			State: state, Head: c.owner + ":" + c.branches.Head, Base: c.branches.Base, Sort: "created", Direction: "desc",
 			ListOptions: sdk.ListOptions{Page: page, PerPage: pageSize},
 		}))
-	}, func(pr *sdk.PullRequest) bool {
-		head, base := pr.GetHead(), pr.GetBase()
-		return head.GetRef() == c.branches.Head && base.GetRef() == c.branches.Base && head.GetRepo().GetID() == base.GetRepo().GetID()
-	})
+	}
 }
 
-func (c *client) Open(ctx context.Context) (*forge.PullRequest, error) {
-	pr, err := c.find(ctx, "open")
-	return convert(pr), err
+// isOurs is needed because GitHub ignores a head filter that it cannot resolve.
+func (c *client) isOurs(pr *sdk.PullRequest) bool {
+	head, base := pr.GetHead(), pr.GetBase()
+	return head.GetRef() == c.branches.Head && base.GetRef() == c.branches.Base && head.GetRepo().GetID() == base.GetRepo().GetID()
+}
+
+func (c *client) Open(ctx context.Context) ([]*forge.PullRequest, error) {
+	return forge.FindPullRequests(c.list(ctx, "open"), c.isOurs, convert)
 }
 
 func (c *client) Last(ctx context.Context) (*forge.PullRequest, error) {
-	pr, err := c.find(ctx, "closed")
+	pr, err := forge.Find(c.list(ctx, "closed"), c.isOurs)
 	last := convert(pr)
 	if last == nil || last.State != forge.Closed {
 		return last, err

@@ -78,25 +78,25 @@ func paged[T any](items []T, resp *sdk.Response, err error) ([]T, int, error) {
 	return items, int(resp.NextPage), nil
 }
 
-func (c *client) find(ctx context.Context, state string, match func(*forge.PullRequest) bool) (*forge.PullRequest, error) {
-	mr, err := forge.Find(func(page int) ([]*sdk.BasicMergeRequest, int, error) {
+func (c *client) list(ctx context.Context, state string) forge.Page[*sdk.BasicMergeRequest] {
+	return func(page int) ([]*sdk.BasicMergeRequest, int, error) {
 		return paged(c.api.MergeRequests.ListProjectMergeRequests(c.project, &sdk.ListProjectMergeRequestsOptions{
 			State: &state, SourceBranch: &c.branches.Head, TargetBranch: &c.branches.Base, OrderBy: new("created_at"), Sort: new("desc"),
 			ListOptions: pageOptions(page),
 		}, sdk.WithContext(ctx)))
-	}, func(mr *sdk.BasicMergeRequest) bool {
-		return mr.SourceProjectID == mr.TargetProjectID && match(convert(mr))
-	})
-	return convert(mr), err
+	}
 }
 
-func (c *client) Open(ctx context.Context) (*forge.PullRequest, error) {
-	return c.find(ctx, "opened", func(*forge.PullRequest) bool { return true })
+func isOurs(mr *sdk.BasicMergeRequest) bool { return mr.SourceProjectID == mr.TargetProjectID }
+
+func (c *client) Open(ctx context.Context) ([]*forge.PullRequest, error) {
+	return forge.FindPullRequests(c.list(ctx, "opened"), isOurs, convert)
 }
 
 // Last never reports forge.Orphaned: a merge request does not record why it was closed.
 func (c *client) Last(ctx context.Context) (*forge.PullRequest, error) {
-	return c.find(ctx, "all", func(pr *forge.PullRequest) bool { return pr.State != forge.Open })
+	mr, err := forge.Find(c.list(ctx, "all"), func(mr *sdk.BasicMergeRequest) bool { return isOurs(mr) && convert(mr).State != forge.Open })
+	return convert(mr), err
 }
 
 func (c *client) Create(ctx context.Context, text forge.Text, draft bool) (*forge.PullRequest, error) {
