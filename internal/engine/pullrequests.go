@@ -48,7 +48,7 @@ func (v *Previewer) Update(ctx context.Context, p *plan.Plan, options Run, track
 			Remote: p.Source, Secret: p.PreviewSecret, Policy: r.policy, Git: r.git,
 		}.Previews()
 		if err == nil {
-			c.Listing, err = r.git.List(ctx, p.Source)
+			c.Listing, err = r.git.List(ctx, p.Source.WithRefs(append(sourceRefs(p.Ref), c.Forge.HeadRefs())...))
 		}
 		if err == nil {
 			c.Branch, err = c.Listing.Resolve(p.Ref)

@@ -109,12 +109,22 @@ func (l *Listing) covers(prefixes ...string) bool {
 	})
 }
 
+func (l *Listing) mustCover(prefix string) {
+	if !l.covers(prefix) {
+		panic("gitrepo: " + prefix + " was not listed")
+	}
+}
+
+// Names returns the sorted names of the refs under prefix, without it. It panics as Tip does.
+func (l *Listing) Names(prefix string) []string {
+	l.mustCover(prefix)
+	return l.names(prefix)
+}
+
 // Tip returns what a full ref name points to. The Commit is empty if there is no such ref. It panics
 // for a ref that was not listed, which must never pass for an absent one. Resolve takes any ref.
 func (l *Listing) Tip(ref string) Revision {
-	if !l.covers(ref) {
-		panic("gitrepo: " + ref + " was not listed")
-	}
+	l.mustCover(ref)
 	return l.refs.revision(ref)
 }
 
