@@ -76,12 +76,13 @@ func (r *run) newBuilder() *builder {
 // run does the tasks on all workers. A build's failure is its task's, and an error of run ends the render.
 func (b *builder) run(ctx context.Context, tasks []*task) error {
 	b.total += len(tasks)
-	group, ctx := errgroup.WithContext(ctx)
+	// Builds get the run's context, since a remote that one opens serves later ones too.
+	group, failed := errgroup.WithContext(ctx)
 	group.SetLimit(b.r.pool.Size())
 	for _, t := range tasks {
 		group.Go(func() error {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
+			if failed.Err() != nil {
+				return context.Cause(failed)
 			}
 			b.buildOne(ctx, t)
 			if err := b.count(t); err != nil {

@@ -82,6 +82,9 @@ func (p *plan) destination(t *testing.T) (publish.Destination, error) {
 
 func (p *plan) head(t *testing.T) string {
 	t.Helper()
+	if p.client == nil {
+		p.client = gitrepo.NewClient(gitrepo.Options{})
+	}
 	d, err := New(p.client, p.branch, p.config)
 	check(t, err)
 	token, err := d.Head(t.Context())

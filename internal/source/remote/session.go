@@ -90,6 +90,7 @@ func (s *Session) Resolve(ctx context.Context, r vfs.Request) (Pin, error) {
 }
 
 // Open returns the content of a Pin that this session's Resolve returned.
+// A commit goes on fetching under ctx, so that must last as long as the session.
 func (s *Session) Open(ctx context.Context, pin Pin) (Content, error) {
 	src, err := s.source(ctx, pin.Request)
 	if err != nil {
