@@ -2,6 +2,7 @@ package remotes
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -237,4 +238,42 @@ func TestPreviewsShareTheirChartAndRebuildAlone(t *testing.T) {
 	if r := p.publish(t); r.Built != 3 || !strings.Contains(p.preview(t, "http-0"), `version: "1.1.0"`) {
 		t.Errorf("a new version within the range built %d", r.Built)
 	}
+}
+
+func TestPreviewOfOtherSourcesWithVariables(t *testing.T) {
+	hosts := newChartHosts(t)
+	hosts.release(t, "web", "1.0.0")
+	archive, err := os.ReadFile(filepath.Join(hosts.dir, "web-1.0.0.tgz"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	origin := strings.Replace(forbidden(t), "http", "oci", 1)
+	p := newProject(t, chart("charts/web", "web")+`-- cluster/apps.yaml --
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: apps, namespace: flux-system}
+spec:
+  path: apps
+  sourceRef: {kind: GitRepository, name: flux-system}
+  postBuild: {substitute: {COUNT: "5"}, substituteFrom: [{kind: Secret, name: in-cluster}]}
+-- apps/all.yaml --
+apiVersion: source.extensions.fluxcd.io/v1beta1
+kind: ArtifactGenerator
+metadata: {name: charts, namespace: apps}
+spec:
+  sources: [{alias: repo, kind: GitRepository, name: flux-system, namespace: flux-system}]
+  artifacts: [{name: web, copy: [{from: "@repo/charts/web/**", to: "@artifact/web/"}]}]
+`+fluxObject("HelmRelease", "generated", "chartRef: {kind: ExternalArtifact, name: web}")+
+		fluxObject("HelmRelease", "packed", strings.Replace(ownChart, "chart: chart", "chart: web.tgz", 1))+
+		fluxObject("OCIRepository", "web", "url: '"+origin+"/web', ref: {tag: 1.0.0}")+
+		fluxObject("HelmRelease", "variables", "chartRef: {kind: OCIRepository, name: web}, values: {settings: {count: 'is ${COUNT}', domain: 'www.${DOMAIN}', token: 'is ${TOKEN}'}}")+
+		fluxObject("HelmRelease", "unnamed", "chartRef: {kind: OCIRepository, name: web}, releaseName: 'a-${TOKEN}'")+
+		fluxObject("HelmRelease", "bucket", "chart: {spec: {chart: web, sourceRef: {kind: Bucket, name: charts}}}"),
+		fmt.Sprintf("targets: [{path: cluster, into: prod, flux: {variables: {DOMAIN: example.com}}}]\nbuild: {remotes: [{prefix: %q, mirror: %q}]}", origin, hosts.oci))
+	p.Commit(t, "main", "Add an archive", map[string]string{"web.tgz": string(archive)})
+	wantWarning(t, p.publish(t), "the preview lacks what only the cluster has: ${TOKEN}",
+		"HelmRelease apps/unnamed is not followed: spec.releaseName depends on ${TOKEN}", "HelmRelease apps/bucket is not followed: its source is Bucket apps/charts")
+	outcome{stdout: p.preview(t, "generated")}.want(t, 0, "name: generated-web", `version: "0.1.0"`)
+	outcome{stdout: p.preview(t, "packed")}.want(t, 0, "name: packed-web", `version: "1.0.0"`)
+	outcome{stdout: p.preview(t, "variables")}.want(t, 0, `\"count\":\"is 5\",\"domain\":\"www.example.com\"`, `\"token\":\"is ${TOKEN}\"`)
 }
