@@ -73,7 +73,7 @@ spec:
                 description: Build sets what builds may read.
                 properties:
                   helm:
-                    description: Helm applies to all the charts of the plan.
+                    description: Helm has the settings that the plan's charts share.
                     properties:
                       apiVersions:
                         description: APIVersions are available beyond the built-in

@@ -182,7 +182,7 @@ type Build struct {
 	// +optional
 	Remotes []Remote `json:"remotes,omitempty"`
 
-	// Helm applies to all the charts of the plan.
+	// Helm has the settings that the plan's charts share.
 	// +optional
 	Helm *HelmBuild `json:"helm,omitempty"`
 }
@@ -202,7 +202,8 @@ type Remote struct {
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
 }
 
-// HelmBuild applies to all the charts of a plan. A kustomization may set its own versions.
+// HelmBuild has the settings that a plan's charts share. A kustomization may set its own versions.
+// A HelmRelease or an Application decides itself about hooks and namespaces.
 type HelmBuild struct {
 	// KubeVersion is the Kubernetes version, such as "1.34.0".
 	// +optional

@@ -166,7 +166,7 @@ func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job, tracer *blam
 	}
 	if job.Kind == vfs.ChartDir {
 		objects, err := files.ChartTarget(dir, r.settings.Chart, job.Matches...)
-		return kustomize.Result{Objects: objects}, err
+		return kustomize.Result{Objects: objects, Warnings: kustomize.UnsafeBreaks(objects)}, err
 	}
 	built, err := kustomize.Build(files, dir, options)
 	files.RestoreOrigins(dir, built.Objects)

@@ -69,3 +69,12 @@ func (w *warnings) unsafeBreaks(id manifest.ID, n *yamltext.Node, key string) {
 		w.unsafeBreaks(id, child, cmp.Or(below, key))
 	}
 }
+
+// UnsafeBreaks gives that warning for objects that no kustomization built, since Flux runs kustomize over them.
+func UnsafeBreaks(objects []*manifest.Object) []string {
+	var w warnings
+	for _, o := range objects {
+		w.unsafeBreaks(o.ID(), o.Root, "")
+	}
+	return w.list
+}
