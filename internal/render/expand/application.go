@@ -16,7 +16,7 @@ func (f *FS) ForCluster(kubeVersion string, apiVersions []string) {
 func (f *FS) Base(repository, ref, root, dir string) (_ string, err error) {
 	key := [2]string{"", dir}
 	if _, ok := f.resolved[key]; !ok {
-		f.resolved[key], err = f.open(&view{root: root, entry: dir, remote: &gitURL{repo: repository, ref: ref}}, "", link{written: repository})
+		f.resolved[key], err = f.open(&checkout{root: root, entry: dir, remote: &gitURL{repo: repository, ref: ref}}, "", link{written: repository})
 	}
 	return f.resolved[key], err
 }

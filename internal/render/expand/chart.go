@@ -50,7 +50,7 @@ func chartKustomization(namespace string) []byte {
 const (
 	renderedName = "rendered.yaml"
 	markerName   = "renderplan-helm-marker"
-	// componentSuffix names a directory beside a chart's, which holds the chart as a component.
+	// componentSuffix names a directory beside a chart's, which has the chart as a component.
 	componentSuffix = "-component"
 )
 

@@ -57,11 +57,11 @@ type state struct {
 	served     map[string][]byte // kustomizations, by the name they were read under
 	edited     map[string][]byte // by the name in the underlying file system
 	namespaces inheritance
-	views      map[string]*view     // by directory
+	checkouts  map[string]*checkout // by directory
 	floating   map[string][]byte    // by name; see float
 	replaced   map[string]string    // a plugin configuration's path -> the floating file that stands in for it
 	resolved   map[[2]string]string // a directory and an entry of its kustomization -> the entry as rewritten
-	charts     vfs.Memory           // kustomizations that hold a rendered chart
+	charts     vfs.Memory           // kustomizations that have a rendered chart
 	seconds    vfs.Memory           // the files of charts that a second rendering changed
 	links      map[string]link      // by the virtual directory or floating file that they lead to
 	generated  []generated
@@ -75,7 +75,7 @@ const floatingPrefix = ".renderplan-file-"
 func New(fsys vfs.FS, m vfs.Mounter, opts Options) *FS {
 	return &FS{state: &state{
 		under: fsys, mounter: m, opts: opts,
-		served: map[string][]byte{}, edited: map[string][]byte{}, views: map[string]*view{}, floating: map[string][]byte{}, replaced: map[string]string{},
+		served: map[string][]byte{}, edited: map[string][]byte{}, checkouts: map[string]*checkout{}, floating: map[string][]byte{}, replaced: map[string]string{},
 		charts: vfs.Memory{}, seconds: vfs.Memory{}, links: map[string]link{}, resolved: map[[2]string]string{}, unstable: map[int]helm.Result{},
 	}}
 }
@@ -89,7 +89,7 @@ func (f *FS) Stat(name string) (vfs.Info, error) {
 	// A kustomization that is a link keeps its own name, by which it is
 	// recognised and placed, unless the load restrictor is to refuse it.
 	dir, err := f.stat(path.Dir(name))
-	if _, inside := below(info.Path, dir.Path); inside || f.opts.Unrestricted && !f.scopeOf(dir.Path).isRemote() {
+	if _, inside := vfs.Below(info.Path, dir.Path); inside || f.opts.Unrestricted && !f.scopeOf(dir.Path).isRemote() {
 		info.Path = path.Join(dir.Path, path.Base(name))
 	}
 	return info, err
@@ -107,7 +107,7 @@ func (f *FS) stat(name string) (vfs.Info, error) {
 	if err != nil || v == nil {
 		return info, err
 	}
-	rest, ok := below(info.Path, v.root)
+	rest, ok := vfs.Below(info.Path, v.root)
 	if !ok {
 		return vfs.Info{}, fault.New(fault.BuildFailed, "%s links outside its repository", name)
 	}
@@ -176,14 +176,14 @@ func (f *FS) Edit(name string, text []byte) ([]byte, error) {
 	return text, err
 }
 
-// failure gives err a place and a reason. The result never matches
+// failure gives err a location and a reason. The result never matches
 // fs.ErrNotExist, which would say that the kustomization itself is absent.
-func (f *FS) failure(place string, err error) error {
+func (f *FS) failure(location string, err error) error {
 	reason := fault.ReasonOf(fault.Default(fault.BuildFailed, err))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New(err.Error())
 	}
-	return fault.New(reason, "%s: %w", place, err)
+	return fault.New(reason, "%s: %w", location, err)
 }
 
 // float returns the name of a new file that appears in every directory.
@@ -213,28 +213,11 @@ func (f *FS) Warnings() []string {
 // Display rewrites the paths in a message to what the user wrote: URLs, chart
 // names, and paths relative to the repository.
 func (f *FS) Display(message string) string {
-	// Longer names come first, so that view-1 does not take the start of view-10.
+	// Longer names come first, so that checkout-1 does not take the start of checkout-10.
 	for _, name := range slices.SortedFunc(maps.Keys(f.links), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
 		message = f.links[name].display(message, name)
 	}
 	return vfs.Display(message)
-}
-
-// below returns name relative to dir, if it is dir or lies under it.
-func below(name, dir string) (rest string, ok bool) {
-	if name == dir {
-		return ".", true
-	}
-	return strings.CutPrefix(name, strings.TrimSuffix(dir, "/")+"/")
-}
-
-// relative returns the path that leads from the directory `from` to `to`.
-func relative(from, to string) string {
-	for up := ""; ; up, from = up+"../", path.Dir(from) {
-		if rest, ok := below(to, from); ok {
-			return path.Join(up, rest)
-		}
-	}
 }
 
 // join resolves a path that a kustomization in dir names.

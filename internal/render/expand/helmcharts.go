@@ -13,6 +13,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/helm"
@@ -36,7 +37,7 @@ func (k *parsedKustomization) hasCharts() bool {
 	return len(kustomization.Items(k.doc, "helmCharts"))+len(kustomization.Items(k.doc, "helmChartInflationGenerator")) > 0
 }
 
-// rewriteCharts replaces the kustomization's charts, and those that its plugin configurations hold, by what they render to.
+// rewriteCharts replaces the kustomization's charts, and those that its plugin configurations contain, by what they render to.
 func (k *parsedKustomization) rewriteCharts(configs []*yamltext.Node) error {
 	generators, err := k.generators(configs)
 	if err != nil || len(generators) == 0 {
@@ -98,7 +99,7 @@ func (k *parsedKustomization) include(dirs []string) {
 	}
 	var entries []*yamltext.Node
 	for _, dir := range dirs {
-		entries = append(entries, yamltext.NewString(relative(k.dir, dir+suffix)))
+		entries = append(entries, yamltext.NewString(vfs.Relative(k.dir, dir+suffix)))
 	}
 	if list := kustomization.Field(k.doc, field); list != nil && list.Kind != yamltext.List && list.Kind != yamltext.Null {
 		return // kustomize refuses it.
@@ -112,7 +113,7 @@ func (k *parsedKustomization) include(dirs []string) {
 	k.doc.Set(field, &yamltext.Node{Kind: yamltext.List, Items: entries})
 }
 
-// pulledCharts holds fetched charts by the directory that kustomize would have unpacked them to.
+// pulledCharts are the fetched charts by the directory that kustomize would have unpacked them to.
 type pulledCharts map[string]*helm.Chart
 
 func (s scope) generate(g generator, pulled pulledCharts) (dir string, err error) {

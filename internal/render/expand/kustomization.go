@@ -26,7 +26,7 @@ type parsedKustomization struct {
 // serve returns the text that kustomize is to read in place of a kustomization's own.
 func (f *FS) serve(name string, text []byte) ([]byte, error) {
 	s := f.scopeOf(path.Dir(name))
-	if s.view == nil && f.namespaces.skip(name, text) {
+	if s.checkout == nil && f.namespaces.skip(name, text) {
 		return text, nil
 	}
 	f.track()

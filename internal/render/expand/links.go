@@ -19,10 +19,10 @@ import (
 
 // A link remembers what a virtual directory or a floating file stands for.
 type link struct {
-	written string // as the user wrote it
-	from    string // the directory of the kustomization that names it; "" for a floating file
-	view    *view
-	chart   *helm.Output
+	written  string // as the user wrote it
+	from     string // the directory of the kustomization that names it; "" for a floating file
+	checkout *checkout
+	chart    *helm.Output
 }
 
 // display replaces the virtual name in a message, as an absolute path and as a relative one.
@@ -34,20 +34,20 @@ func (l link) display(message, name string) string {
 	pattern, shown := `[^\s'"]*`+regexp.QuoteMeta(base), redact(l.written)
 	switch {
 	case l.chart != nil:
-		message = l.placeInTemplates(message, base)
+		message = l.locateInTemplates(message, base)
 		pattern, shown = `[^\s'"]*/`+base+`\b(`+componentSuffix+`)?(/`+renderedName+`)?`, l.written
-	case l.view != nil && l.view.remote != nil:
-		pattern, shown = `[^\s'"]*/`+base+`\b`, redact(l.view.remote.repo)+"/"
-	case l.view != nil:
+	case l.checkout != nil && l.checkout.remote != nil:
+		pattern, shown = `[^\s'"]*/`+base+`\b`, redact(l.checkout.remote.repo)+"/"
+	case l.checkout != nil:
 		pattern, shown = `[^\s'"]*/`+base+`\b`, vfs.Source
 	}
 	return regexp.MustCompile(pattern).ReplaceAllLiteralString(message, shown)
 }
 
-// placeInTemplates replaces a line of the chart's whole output by the template that gave it.
-func (l link) placeInTemplates(message, base string) string {
-	place := regexp.MustCompile(`[^\s'"]*/` + base + `/` + renderedName + `:\d+`)
-	return place.ReplaceAllStringFunc(message, func(match string) string {
+// locateInTemplates replaces a line of the chart's whole output by the template that gave it.
+func (l link) locateInTemplates(message, base string) string {
+	location := regexp.MustCompile(`[^\s'"]*/` + base + `/` + renderedName + `:\d+`)
+	return location.ReplaceAllStringFunc(message, func(match string) string {
 		line, _ := strconv.Atoi(match[strings.LastIndexByte(match, ':')+1:])
 		template, line := l.chart.Locate(line)
 		return fmt.Sprintf("%s: %s, line %d of the rendered object", l.written, template, line)
@@ -98,27 +98,27 @@ func setYAML[T resource.Origin | []resource.Origin](n *yamltext.Node, value T) {
 
 // restore returns an origin as kustomize would have written it.
 func (f *FS) restore(dir string, o resource.Origin) resource.Origin {
-	place := &o.Path
+	location := &o.Path
 	if o.Path == "" {
-		place = &o.ConfiguredIn
+		location = &o.ConfiguredIn
 	}
-	name := path.Join(dir, *place)
+	name := path.Join(dir, *location)
 	if l := f.links[path.Dir(name)]; l.chart != nil {
 		o = resource.Origin{ConfiguredBy: kyaml.ResourceIdentifier{TypeMeta: kyaml.TypeMeta{APIVersion: "builtin", Kind: helmGeneratorKind}}}
-		place, name = &o.ConfiguredIn, f.kustomizationIn(l.from)
+		location, name = &o.ConfiguredIn, f.kustomizationIn(l.from)
 	}
 	if l, floats := f.links[path.Base(name)]; floats {
 		if u, ok := parseGitURL(l.written); ok {
-			o.Repo, o.Ref, *place = redact(u.repo), u.ref, u.dir
+			o.Repo, o.Ref, *location = redact(u.repo), u.ref, u.dir
 			return o
 		}
 		name = path.Join(path.Dir(name), redact(l.written))
 	}
 	switch v, actual := f.locate(name); {
 	case v != nil && v.remote != nil:
-		o.Repo, o.Ref, *place = redact(v.remote.repo), v.remote.ref, relative(v.root, actual)
-	case v != nil || *place == "" || strings.Contains(*place, floatingPrefix):
-		*place = relative(dir, actual)
+		o.Repo, o.Ref, *location = redact(v.remote.repo), v.remote.ref, vfs.Relative(v.root, actual)
+	case v != nil || *location == "" || strings.Contains(*location, floatingPrefix):
+		*location = vfs.Relative(dir, actual)
 	}
 	return o
 }

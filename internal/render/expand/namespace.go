@@ -11,13 +11,13 @@ import (
 // inheritance tracks the namespace that kustomize hands down to the charts of
 // a base: that of the nearest kustomization above which has one.
 type inheritance struct {
-	// claims holds the namespace that each directory inherits.
+	// claims has the namespace that each directory inherits.
 	claims map[string]string
 	// skipped lists the kustomizations that were served unparsed, and so have claimed nothing yet.
 	skipped []string
 	// tracking is set once every kustomization has to be parsed.
 	tracking bool
-	// dependent remembers the answers of mayHoldCharts.
+	// dependent remembers the answers of mayHaveCharts.
 	dependent map[string]bool
 }
 
@@ -80,23 +80,23 @@ func (s scope) directory(entry string) (dir string, ok bool) {
 
 // inherit hands this scope's namespace to the base in dir, and returns the entry that then names the base.
 func (s scope) inherit(entry, dir string) (string, error) {
-	if s.namespaces.claim(dir, s.namespace) || !s.mayHoldCharts(dir) {
+	if s.namespaces.claim(dir, s.namespace) || !s.mayHaveCharts(dir) {
 		return entry, nil
 	}
-	v := &view{root: vfs.Source, parent: s.view}
-	if s.view != nil {
-		v.root, v.remote = s.view.root, s.view.remote
+	v := &checkout{root: vfs.Source, parent: s.checkout}
+	if s.checkout != nil {
+		v.root, v.remote = s.checkout.root, s.checkout.remote
 	}
 	_, v.entry = s.locate(dir)
 	moved, err := s.open(v, s.namespace, link{written: entry, from: s.dir})
 	if err != nil {
 		return "", err
 	}
-	return relative(s.dir, moved), nil
+	return vfs.Relative(s.dir, moved), nil
 }
 
-// mayHoldCharts reports whether there is a chart, or a remote base that may have one, in or below the kustomization in dir.
-func (f *FS) mayHoldCharts(dir string) bool {
+// mayHaveCharts reports whether there is a chart, or a remote base that may have one, in or below the kustomization in dir.
+func (f *FS) mayHaveCharts(dir string) bool {
 	if f.namespaces.dependent == nil {
 		f.namespaces.dependent = map[string]bool{}
 	}
@@ -113,7 +113,7 @@ func (f *FS) mayHoldCharts(dir string) bool {
 		if _, remote := parseGitURL(entry.Value); remote {
 			found = true
 		} else if child, ok := k.directory(entry.Value); ok && !found {
-			found = f.mayHoldCharts(child)
+			found = f.mayHaveCharts(child)
 		}
 	}
 	f.namespaces.dependent[dir] = found

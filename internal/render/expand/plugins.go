@@ -23,7 +23,7 @@ type plugins struct {
 	user scope
 	// charts are the Helm generators that were taken out.
 	charts []*yamltext.Node
-	// within holds the directories being read, to end a cycle.
+	// within has the directories being read, to end a cycle.
 	within []string
 	// altered names a directory being read whose kustomization may change the configurations.
 	altered string

@@ -23,7 +23,7 @@ func (s scope) resource(entry string) (string, error) {
 }
 
 // resolve gives an entry the same path each time, so that what was found out
-// about the plugin configurations under it holds when kustomize gets there.
+// about the plugin configurations under it is still true when kustomize gets there.
 func (s scope) resolve(entry string) (string, error) {
 	key := [2]string{s.dir, entry}
 	if known, ok := s.resolved[key]; ok {
@@ -98,7 +98,7 @@ func mayBeOtherKind(err error) bool {
 
 var errNotManifests = errors.New("it is neither a Git repository nor a file of Kubernetes objects")
 
-// manifests fetches a file that has to hold objects.
+// manifests fetches a file that must contain objects.
 func (s scope) manifests(entry string) (string, error) {
 	data, err := s.download(entry)
 	if err != nil {
@@ -123,7 +123,7 @@ func (f *FS) download(url string) ([]byte, error) {
 
 // clone mounts a remote base, and returns the path to it.
 func (s scope) clone(entry string, u gitURL) (string, error) {
-	if onDisk := "file://"; strings.HasPrefix(u.repo, onDisk) && s.isRemote() && !strings.HasPrefix(s.view.remote.repo, onDisk) {
+	if onDisk := "file://"; strings.HasPrefix(u.repo, onDisk) && s.isRemote() && !strings.HasPrefix(s.checkout.remote.repo, onDisk) {
 		return "", fault.New(fault.RemoteNotAllowed, "%s: a base from the network cannot include a repository on this machine", redact(entry))
 	}
 	root, err := s.mounter.Mount(vfs.Request{Kind: vfs.GitRequest, URL: u.repo, Ref: u.ref})
@@ -134,12 +134,12 @@ func (s scope) clone(entry string, u gitURL) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	if _, inside := below(info.Path, root); !inside || !info.Dir {
+	if _, inside := vfs.Below(info.Path, root); !inside || !info.Dir {
 		return "", fault.New(fault.BuildFailed, "%s: the repository %s has no directory %s", redact(entry), redact(u.repo), u.dir)
 	}
-	dir, err := s.open(&view{root: root, entry: info.Path, remote: &u, parent: s.view}, s.namespace, link{written: entry, from: s.dir})
+	dir, err := s.open(&checkout{root: root, entry: info.Path, remote: &u, parent: s.checkout}, s.namespace, link{written: entry, from: s.dir})
 	if err != nil {
 		return "", err
 	}
-	return relative(s.dir, dir), nil
+	return vfs.Relative(s.dir, dir), nil
 }

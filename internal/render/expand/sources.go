@@ -44,11 +44,11 @@ func (f *FS) locateFile(name string) (_ origin.Location, found bool) {
 	if err != nil || info.Dir {
 		return origin.Location{}, false
 	}
-	if file, own := below(info.Path, vfs.Source); own {
+	if file, own := vfs.Below(info.Path, vfs.Source); own {
 		return origin.Location{File: file}, true
 	}
 	for dir, repository := range f.opts.Repositories {
-		if file, inside := below(info.Path, dir); inside {
+		if file, inside := vfs.Below(info.Path, dir); inside {
 			return origin.Location{Remote: redact(repository), File: file}, true
 		}
 	}

@@ -110,20 +110,20 @@ func (s scope) warnOfMisread(g generator, file string, intended []helm.Values, p
 			}
 		}
 	}
-	var places []string
+	var locations []string
 	for _, keys := range paths {
-		place := strings.Join(keys, ".")
+		location := strings.Join(keys, ".")
 		for _, l := range slices.Backward(layers) {
 			if parent := l.root.Get(keys[:len(keys)-1]...); parent.Get(keys[len(keys)-1]) != nil {
-				place += fmt.Sprintf(" (%s:%d)", l.name, parent.Fields[parent.Index(keys[len(keys)-1])].Key.Style.Line)
+				location += fmt.Sprintf(" (%s:%d)", l.name, parent.Fields[parent.Index(keys[len(keys)-1])].Key.Style.Line)
 				break
 			}
 		}
-		places = append(places, place)
+		locations = append(locations, location)
 	}
 	s.warn(g.Name, fmt.Sprintf("kustomize's merge of valuesInline with %s changes the output: Helm alone would read %s otherwise. "+
 		"The merge drops a null and all but a file's first document, and retypes bare words such as `no` and dates. "+
-		"kustomize's values are used; for Helm's, move the inline values to additionalValuesFiles", file, strings.Join(places, ", ")))
+		"kustomize's values are used; for Helm's, move the inline values to additionalValuesFiles", file, strings.Join(locations, ", ")))
 }
 
 // kustomizationText returns the kustomization of this scope as it is written.
@@ -139,7 +139,7 @@ func (s scope) kustomizationText() (name string, text []byte) {
 // valuesFile reads a values file, which may be one that came with a fetched chart.
 func (s scope) valuesFile(name string, pulled pulledCharts) (helm.Values, error) {
 	for dir, chart := range pulled {
-		if rest, ok := below(join(s.dir, name), dir); ok {
+		if rest, ok := vfs.Below(join(s.dir, name), dir); ok {
 			if text, found := chart.File(rest); found {
 				return helm.Values{Name: name, Text: text}, nil
 			}

@@ -38,7 +38,7 @@ func eachChart(c *chart.Chart, visit func(*chart.Chart)) {
 // missing lists the dependencies that Chart.yaml names and charts/ lacks.
 func missing(c *chart.Chart) []*chart.Dependency {
 	return slices.DeleteFunc(slices.Clone(c.Metadata.Dependencies), func(wanted *chart.Dependency) bool {
-		return slices.ContainsFunc(c.Dependencies(), func(held *chart.Chart) bool { return held.Name() == wanted.Name })
+		return slices.ContainsFunc(c.Dependencies(), func(vendored *chart.Chart) bool { return vendored.Name() == wanted.Name })
 	})
 }
 
@@ -111,7 +111,7 @@ func (l *Loader) dependency(wanted *chart.Dependency, lock *chart.Lock, dir stri
 	return c, version, nil
 }
 
-// lockedVersion returns the version that the lock holds, or without a lock the range that is wanted.
+// lockedVersion returns the version that the lock has, or without a lock the range that is wanted.
 func lockedVersion(wanted *chart.Dependency, lock *chart.Lock) (string, error) {
 	if lock == nil {
 		return wanted.Version, nil

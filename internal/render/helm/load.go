@@ -88,7 +88,7 @@ func (l *Loader) Load(ref Ref) (*Chart, error) {
 	return l.Fetch(ref.Repository, ref.Name, ref.Version)
 }
 
-// Dir loads the chart in a directory, and the dependencies that it does not hold.
+// Dir loads the chart in a directory, and the dependencies that it lacks.
 func (l *Loader) Dir(dir string) (*Chart, error) { return l.dir(dir, nil) }
 
 // dir loads a directory on which the charts in the directories `within` depend.

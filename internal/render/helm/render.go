@@ -22,7 +22,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/limit"
 )
 
-// A Release holds the arguments of `helm template`, and has its defaults.
+// A Release has the arguments of `helm template`, and has its defaults.
 type Release struct {
 	Name, NameTemplate, Namespace string
 	// Values are merged in order over the chart's own.
@@ -205,11 +205,11 @@ func (r *rendering) releaseName() (string, error) {
 			return "", errors.New("set releaseName or nameTemplate, not both")
 		}
 		// Helm gives this template the environment. Run as a chart's, it has none.
-		holder := &chart.Chart{
+		wrapper := &chart.Chart{
 			Metadata:  &chart.Metadata{Name: "release"},
 			Templates: []*common.File{{Name: "name", Data: []byte(r.release.NameTemplate)}},
 		}
-		files, err := r.engine().RenderWithContext(context.Background(), holder, common.Values{})
+		files, err := r.engine().RenderWithContext(context.Background(), wrapper, common.Values{})
 		if err != nil {
 			return "", fmt.Errorf("nameTemplate: %w", err)
 		}

@@ -31,7 +31,7 @@ type entryKind struct {
 
 func (e entryKind) IsDir() bool { return e.dir }
 
-// dir reads top/dir. ancestors holds its resolved path and those above it.
+// dir reads top/dir. ancestors has its resolved path and those above it.
 func (w *walk) dir(dir string, ancestors []string) error {
 	names, err := w.loader.FS.ReadDir(path.Join(w.top, dir))
 	if err != nil {

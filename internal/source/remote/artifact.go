@@ -19,7 +19,7 @@ import (
 
 // artifact resolves a layer of an OCI artifact as Flux's OCIRepository does.
 func (s *Session) artifact(ctx context.Context, r vfs.Request, u *url.URL, recorded version) (*source, error) {
-	repository, err := s.ociChart(u)
+	repository, err := s.ociRepository(u)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ var referenceSyntax = regexp.MustCompile(`^(\w[\w.-]{0,127}|sha256:[0-9a-f]{64})
 
 // highestTag returns the highest tag in the request's range. Like Flux, it takes only versions of three
 // numbers, and reads `_` as `+` only in the tags of a layer that is asked for as a Helm chart.
-func (c *ociChart) highestTag(ctx context.Context, r vfs.Request) (string, error) {
+func (c *ociRepository) highestTag(ctx context.Context, r vfs.Request) (string, error) {
 	filter, err := regexp.Compile(r.TagFilter)
 	if err != nil {
 		return "", fault.New(fault.BuildFailed, "the filter of tags: %w", err)

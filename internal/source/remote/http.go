@@ -48,7 +48,7 @@ func (g guard) RoundTrip(req *http.Request) (*http.Response, error) {
 	return g.send(req, found)
 }
 
-// authorize sets the credentials that a Secret holds, if any.
+// authorize sets the credentials that a Secret has, if any.
 func authorize(req *http.Request, secret credentials.Secret) {
 	if token := secret.BearerToken(); token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
@@ -63,11 +63,11 @@ func (s *Session) send(req *http.Request, g *grant) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	req.Header.Del("Referer") // It holds the last URL's query.
+	req.Header.Del("Referer") // It has the last URL's query.
 	return transport.RoundTrip(req)
 }
 
-// request returns a response that is a success, or 304 if etag is given and still holds.
+// request returns a response that is a success, or 304 if etag is given and still matches.
 func (s *Session) request(ctx context.Context, method string, u *url.URL, etag string) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, u.String(), nil)
 	if err != nil {
@@ -123,7 +123,7 @@ func (b bound) read(body io.ReadCloser) ([]byte, error) {
 	return data, err
 }
 
-// download returns what a URL holds now. It spares the transfer if the server confirms the cached copy.
+// download returns what is at a URL now. It spares the transfer if the server confirms the cached copy.
 func (s *Session) download(ctx context.Context, u *url.URL, within bound) ([]byte, error) {
 	key := "download " + u.String()
 	etag, cached, _ := bytes.Cut(s.cache.get(key), []byte("\n"))
@@ -153,10 +153,10 @@ func (s *Session) file(ctx context.Context, u *url.URL, recorded version) (*sour
 	if recorded.digest != "" && recorded.digest != digest {
 		return nil, changedError(recorded.digest, digest)
 	}
-	return &source{version: version{digest: digest}, open: holding(data)}, nil
+	return &source{version: version{digest: digest}, open: inMemory(data)}, nil
 }
 
-func holding(data []byte) func(context.Context) (Content, error) {
+func inMemory(data []byte) func(context.Context) (Content, error) {
 	return func(context.Context) (Content, error) { return Content{Data: data}, nil }
 }
 

@@ -167,7 +167,7 @@ func (s *Session) release(ctx context.Context, chosen release, u *url.URL, recor
 		if err != nil {
 			return nil, err
 		}
-		src.open = holding(data)
+		src.open = inMemory(data)
 		return src, checkDigest(data, src.digest)
 	}
 	return src, nil
@@ -190,9 +190,9 @@ func (s *Session) get(ctx context.Context, u *url.URL) ([]byte, error) {
 	return s.fileBound().read(resp.Body)
 }
 
-// byDigest returns an archive from the cache, or fetches and keeps it. Only what came from the same place is taken.
-func (s *Session) byDigest(place, digest string, fetch func() ([]byte, error)) (Content, error) {
-	key := place + " " + digest
+// byDigest returns an archive from the cache, or fetches and keeps it. Only what came from the same origin is taken.
+func (s *Session) byDigest(origin, digest string, fetch func() ([]byte, error)) (Content, error) {
+	key := origin + " " + digest
 	if data := s.cache.get(key); digestOf(data) == digest && int64(len(data)) <= s.fileBound().bytes {
 		return Content{Data: data}, nil
 	}

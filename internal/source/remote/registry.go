@@ -23,8 +23,8 @@ import (
 
 var chartLayerTypes = []types.MediaType{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
 
-// An ociChart is a chart's repository in a registry.
-type ociChart struct {
+// An ociRepository is the repository of a chart or an artifact in a registry.
+type ociRepository struct {
 	repository name.Repository
 	puller     *registry.Puller
 	guard      *registryGuard
@@ -37,7 +37,7 @@ func (s *Session) registryChart(ctx context.Context, r vfs.Request, u *url.URL, 
 	if tag != "" && r.Ref != "" && strings.ReplaceAll(tag, "_", "+") != r.Ref {
 		return nil, fault.New(fault.BuildFailed, "the name has the tag %s, but the version is %s", tag, r.Ref)
 	}
-	chart, err := s.ociChart(&url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/" + strings.TrimPrefix(full, "/")})
+	chart, err := s.ociRepository(&url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/" + strings.TrimPrefix(full, "/")})
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (s *Session) registryChart(ctx context.Context, r vfs.Request, u *url.URL, 
 	return src, nil
 }
 
-func (s *Session) ociChart(u *url.URL) (*ociChart, error) {
+func (s *Session) ociRepository(u *url.URL) (*ociRepository, error) {
 	g, err := s.grants.find(u, location.parent)
 	if err != nil {
 		return nil, err
@@ -93,11 +93,11 @@ func (s *Session) ociChart(u *url.URL) (*ociChart, error) {
 	// A failed run is tried again as a whole.
 	puller, err := registry.NewPuller(registry.WithTransport(guard), registry.WithAuth(auth), registry.WithUserAgent("renderplan"),
 		registry.WithRetryBackoff(registry.Backoff{Steps: 1}), registry.WithRetryStatusCodes(), registry.WithRetryPredicate(func(error) bool { return false }))
-	return &ociChart{repository: repository, puller: puller, guard: guard}, err
+	return &ociRepository{repository: repository, puller: puller, guard: guard}, err
 }
 
 // version lists the tags only for a range, as Helm does.
-func (c *ociChart) version(ctx context.Context, wanted string) (string, error) {
+func (c *ociRepository) version(ctx context.Context, wanted string) (string, error) {
 	wanted = strings.ReplaceAll(wanted, "_", "+")
 	if _, err := semver.NewVersion(wanted); err == nil {
 		return wanted, nil
@@ -116,7 +116,7 @@ func (c *ociChart) version(ctx context.Context, wanted string) (string, error) {
 }
 
 // manifest returns the digests of a manifest and of the chart in it.
-func (c *ociChart) manifest(ctx context.Context, ref name.Reference) (digest string, layer v1.Hash, err error) {
+func (c *ociRepository) manifest(ctx context.Context, ref name.Reference) (digest string, layer v1.Hash, err error) {
 	descriptor, err := c.puller.Get(ctx, ref)
 	if err != nil {
 		return "", layer, err
@@ -132,7 +132,7 @@ func (c *ociChart) manifest(ctx context.Context, ref name.Reference) (digest str
 	return descriptor.Digest.String(), manifest.Layers[i].Digest, nil
 }
 
-func (c *ociChart) blob(ctx context.Context, digest v1.Hash, within bound) ([]byte, error) {
+func (c *ociRepository) blob(ctx context.Context, digest v1.Hash, within bound) ([]byte, error) {
 	layer, err := c.puller.Layer(ctx, c.repository.Digest(digest.String()))
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (c *ociChart) blob(ctx context.Context, digest v1.Hash, within bound) ([]by
 
 // explain puts a refusal of ours before whatever the client made of it, and
 // a status in place of the server's own words, which may repeat a credential.
-func (c *ociChart) explain(err error) error {
+func (c *ociRepository) explain(err error) error {
 	if refused := c.guard.refusal.Load(); refused != nil && err != nil {
 		return *refused
 	}

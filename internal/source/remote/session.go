@@ -48,10 +48,10 @@ type Session struct {
 	grants   grants
 	recorded map[string]version
 
-	sources  memo[vfs.Request, *source]
-	contents memo[vfs.Request, Content]
-	listings memo[string, *gitrepo.Listing]
-	indexes  memo[string, *index]
+	sources  onceMap[vfs.Request, *source]
+	contents onceMap[vfs.Request, Content]
+	listings onceMap[string, *gitrepo.Listing]
+	indexes  onceMap[string, *index]
 }
 
 // Content is a repository's Commit, or the Data of a file or a chart archive. It lasts until the session is closed.
@@ -164,8 +164,8 @@ func (s *Session) Close() {
 	s.grants.close()
 }
 
-// A memo computes each key's value once, while other callers wait.
-type memo[K comparable, V any] struct {
+// A onceMap computes each key's value once, while other callers wait.
+type onceMap[K comparable, V any] struct {
 	mu      sync.Mutex
 	results map[K]*result[V]
 }
@@ -178,7 +178,7 @@ type result[V any] struct {
 }
 
 // get keeps errors too, except those of a caller whose own time ran out.
-func (m *memo[K, V]) get(ctx context.Context, key K, compute func() (V, error)) (V, error) {
+func (m *onceMap[K, V]) get(ctx context.Context, key K, compute func() (V, error)) (V, error) {
 	m.mu.Lock()
 	if m.results == nil {
 		m.results = map[K]*result[V]{}
