@@ -13,10 +13,14 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish/preview"
 )
+
+// previewRetry is the longest wait after a pass that could not even list the source.
+const previewRetry = 30 * time.Second
 
 // A previewer reports on the pull requests of plans' sources. It has a queue of
 // its own and writes no status, so that no publication waits for it.
@@ -55,13 +59,14 @@ func (p *previewer) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 	if shuttingDown(ctx) {
 		return ctrl.Result{}, nil
 	}
-	state.requested = requested
 	p.runs.metrics.observePreviews(rp, outcome, err)
 	p.announce(ctx, rp, state, err)
 
 	next := jitter.JitteredIntervalDuration(rp.GetRequeueAfter())
 	if !outcome.Due.IsZero() {
-		next = min(next, max(time.Until(outcome.Due), time.Second))
+		next, state.requested = min(next, max(time.Until(outcome.Due), time.Second)), requested
+	} else if fault.ReasonOf(err).Recovery() == fault.Retry {
+		next = min(next, previewRetry)
 	}
 	return ctrl.Result{RequeueAfter: next}, nil
 }

@@ -18,11 +18,11 @@ import (
 
 // A delivery is one announced push, or an event of a pull request. Nothing in it is trusted until a token has proved it.
 type delivery struct {
-	repositories  []string // as repositoryKey gives them
-	ref           string   // for a pull request, its base branch
-	pullRequest   bool
-	defaultBranch string // "" if the forge did not say
-	provedBy      func(token []byte) bool
+	repositories      []string // as repositoryKey gives them
+	ref               string   // for a pull request, its base branch
+	pullRequest, fork bool
+	defaultBranch     string // "" if the forge did not say
+	provedBy          func(token []byte) bool
 }
 
 var errNotPush = errors.New("not a push")
@@ -34,13 +34,21 @@ type payload struct {
 	Project    repository `json:"project"`
 
 	PullRequest struct {
-		Base struct {
-			Ref string `json:"ref"`
-		} `json:"base"`
+		Base branch `json:"base"`
+		Head branch `json:"head"`
 	} `json:"pull_request"`
 	MergeRequest struct {
-		TargetBranch string `json:"target_branch"`
+		TargetBranch  string `json:"target_branch"`
+		SourceProject int64  `json:"source_project_id"`
+		TargetProject int64  `json:"target_project_id"`
 	} `json:"object_attributes"`
+}
+
+type branch struct {
+	Ref  string `json:"ref"`
+	Repo struct {
+		ID int64 `json:"id"`
+	} `json:"repo"`
 }
 
 type repository struct {
@@ -71,8 +79,9 @@ func parseDelivery(header http.Header, body []byte) (delivery, error) {
 		return delivery{}, errors.New("the body is not the JSON of a push")
 	}
 	d := delivery{ref: push.Ref, provedBy: provedBy}
-	if base := cmp.Or(push.PullRequest.Base.Ref, push.MergeRequest.TargetBranch); base != "" {
-		d.ref, d.pullRequest = "refs/heads/"+base, true
+	if pull, merge := push.PullRequest, push.MergeRequest; pull.Base.Ref != "" || merge.TargetBranch != "" {
+		d.ref, d.pullRequest = "refs/heads/"+cmp.Or(pull.Base.Ref, merge.TargetBranch), true
+		d.fork = pull.Head.Repo != pull.Base.Repo || merge.SourceProject != merge.TargetProject
 	}
 	for _, r := range []repository{push.Repository, push.Project} {
 		if r.DefaultBranch != "" {

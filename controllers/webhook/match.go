@@ -17,9 +17,13 @@ func Subscription(rp *v1alpha1.RenderPlan) string {
 	return giturl.Identity(rp.Spec.Source.URL)
 }
 
-// concerns reports whether the plan has something to do after the delivery.
+// concerns reports whether the plan has something to do after the delivery. Anyone
+// can cause the events of a fork's pull request, and so use up the forge's rate limit.
 func (d delivery) concerns(source v1alpha1.Source) bool {
-	return (!d.pullRequest || source.PullRequests != nil) && d.moves(source.Ref)
+	if previews := source.PullRequests; d.pullRequest && (previews == nil || d.fork && !previews.Forks) {
+		return false
+	}
+	return d.moves(source.Ref)
 }
 
 // moves reports whether the push can have changed the commit that ref names.

@@ -175,20 +175,28 @@ func TestPushRunsThePlansOnItsRef(t *testing.T) {
 	}
 }
 
-func TestAPullRequestRunsThePlansThatPreviewItsBase(t *testing.T) {
-	plans := []v1alpha1.RenderPlan{
-		planOn("main", httpURL, "hook", nil), planOn("dev", httpURL, "hook", &v1alpha1.GitRef{Branch: "dev"}), planOn("no-previews", httpURL, "hook", nil),
+func TestAPullRequestRunsThePlansThatPreviewIt(t *testing.T) {
+	previewing := func(name string, ref *v1alpha1.GitRef, forks bool) v1alpha1.RenderPlan {
+		rp := planOn(name, httpURL, "hook", ref)
+		rp.Spec.Source.PullRequests = &v1alpha1.SourcePullRequests{Forks: forks}
+		return rp
 	}
-	plans[0].Spec.Source.PullRequests, plans[1].Spec.Source.PullRequests = &v1alpha1.SourcePullRequests{}, &v1alpha1.SourcePullRequests{}
-	pull := fmt.Sprintf(`{"action":"opened","pull_request":{"base":{"ref":"main"},"head":{"ref":"dev"}},"repository":{"clone_url":%q,"default_branch":"main"}}`, httpURL)
-	merge := fmt.Sprintf(`{"object_attributes":{"target_branch":"main","source_branch":"dev"},"project":{"git_http_url":%q,"default_branch":"main"}}`, httpURL)
-	for name, r := range map[string]request{
-		"GitHub": {map[string]string{"X-GitHub-Event": "pull_request", "X-Hub-Signature-256": "sha256=" + sign(token, pull)}, pull},
-		"Gitea":  {map[string]string{"X-Gitea-Event": "pull_request", "X-Gitea-Signature": sign(token, pull)}, pull},
-		"GitLab": {map[string]string{"X-Gitlab-Event": "Merge Request Hook", "X-Gitlab-Token": token}, merge},
-	} {
-		if answer, runs := send(t, plans, r); answer != "202 accepted" || !slices.Equal(runs, []string{"main"}) {
-			t.Errorf("%s: answer %q, runs %v", name, answer, runs)
+	plans := []v1alpha1.RenderPlan{
+		previewing("main", nil, false), previewing("forks", nil, true), previewing("dev", &v1alpha1.GitRef{Branch: "dev"}, true), planOn("no-previews", httpURL, "hook", nil),
+	}
+	for head, want := range map[int][]string{1: {"forks", "main"}, 2: {"forks"}} {
+		pull := fmt.Sprintf(`{"pull_request":{"base":{"ref":"main","repo":{"id":1}},"head":{"ref":"dev","repo":{"id":%d}}},`+
+			`"repository":{"clone_url":%q,"default_branch":"main"}}`, head, httpURL)
+		merge := fmt.Sprintf(`{"object_attributes":{"target_branch":"main","source_branch":"dev","target_project_id":1,"source_project_id":%d},`+
+			`"project":{"git_http_url":%q,"default_branch":"main"}}`, head, httpURL)
+		for name, r := range map[string]request{
+			"GitHub": {map[string]string{"X-GitHub-Event": "pull_request", "X-Hub-Signature-256": "sha256=" + sign(token, pull)}, pull},
+			"Gitea":  {map[string]string{"X-Gitea-Event": "pull_request", "X-Gitea-Signature": sign(token, pull)}, pull},
+			"GitLab": {map[string]string{"X-Gitlab-Event": "Merge Request Hook", "X-Gitlab-Token": token}, merge},
+		} {
+			if answer, runs := send(t, plans, r); answer != "202 accepted" || !slices.Equal(slices.Sorted(slices.Values(runs)), want) {
+				t.Errorf("%s, from repository %d: answer %q, runs %v", name, head, answer, runs)
+			}
 		}
 	}
 }

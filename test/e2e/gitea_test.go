@@ -51,6 +51,7 @@ func TestWithGitea(t *testing.T) {
 	t.Run("credentials", func(t *testing.T) { f.credentials(newTeam(t, c)) })
 	t.Run("previews", func(t *testing.T) { f.previews(newTeam(t, c)) })
 	t.Run("previews by polling", func(t *testing.T) { f.polledPreviews(newTeam(t, c)) })
+	t.Run("a hanging preview delays no publication", func(t *testing.T) { f.slowPreviews(newTeam(t, c)) })
 	t.Run("webhook", func(t *testing.T) { f.webhook(newTeam(t, c)) })
 }
 

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/test/cluster"
 	"renderplan.dev/renderplan/test/gitea"
+	"renderplan.dev/renderplan/test/gittest"
 )
 
 // A proposal is a pull request in a plan's source.
@@ -152,4 +155,27 @@ func (f forge) polledPreviews(t team) {
 	}
 	t.equal("status", sdk.StatusSuccess, pr.awaitStatus(repo.Commit(t, "secret", "Promote instead", t.promote("2.0.0")), "shop", 1).State)
 	t.equal("comments", 1, len(pr.comments()))
+}
+
+func (forge) slowPreviews(t team) {
+	asked := make(chan bool, 100)
+	api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		asked <- true
+		select {
+		case <-r.Context().Done():
+		case <-t.Context().Done():
+		}
+	}))
+	t.Cleanup(api.Close)
+	repo := gittest.NewServer(t).Repo(t, "shop/config")
+	repo.Commit(t, "main", "Add the shop", t.shop())
+	rp := t.plan(repo.URL, func(rp *v1alpha1.RenderPlan) {
+		rp.Spec.Source.PullRequests = &v1alpha1.SourcePullRequests{
+			Provider: "github", APIURL: api.URL, SecretRef: t.secret("forge", map[string][]byte{"bearerToken": []byte("token")}),
+		}
+	})
+	receive(t, asked)
+	commit := repo.Commit(t, "main", "Promote", t.promote("2.0.0"))
+	t.request(rp)
+	t.wait(rp, cluster.Rendered(commit))
 }
