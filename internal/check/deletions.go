@@ -96,15 +96,18 @@ func (h *Hold) Approved(approval string) bool {
 	return strings.EqualFold(strings.TrimSpace(approval), h.Digest)
 }
 
-// Err says why the render is held and how to let it through.
-func (h *Hold) Err() error {
-	var approved string
+// Err says why the render is held and how to let it through. approval is one that was given and does not fit, or "".
+func (h *Hold) Err(approval string) error {
+	var detail string
 	if len(h.Removed) > 0 {
-		approved = ". That approves removing " + some(allLocated(h.Removed))
+		detail = ". That approves removing " + some(allLocated(h.Removed))
+	}
+	if approval != "" {
+		detail += fmt.Sprintf(" (the approval %.40q is not the digest of these removals)", approval)
 	}
 	return fault.New(fault.DeletionsHeld, "the render is held because it %s. To let it through, "+
 		"set the annotation renderplan.dev/approve=%[2]s or run publish --approve %[2]s%s",
-		strings.Join(h.Reasons, "; it "), h.Digest, approved)
+		strings.Join(h.Reasons, "; it "), h.Digest, detail)
 }
 
 func located(o *delta.Object) string {

@@ -133,7 +133,7 @@ func TestDigestCoversExactlyTheRemovals(t *testing.T) {
 	want := "the render is held because it empties the target src/b. To let it through, " +
 		"set the annotation renderplan.dev/approve=" + hold.Digest + " or run publish --approve " + hold.Digest +
 		". That approves removing Service b0 from b/, Service b1 from b/"
-	if err := hold.Err(); fault.ReasonOf(err) != fault.DeletionsHeld || err.Error() != want {
+	if err := hold.Err(""); fault.ReasonOf(err) != fault.DeletionsHeld || err.Error() != want {
 		t.Errorf("Err = %v", err)
 	}
 }

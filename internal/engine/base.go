@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -130,13 +129,7 @@ func unbuiltWarning(err error) string {
 func asPublished(files []manifest.File) map[string]delta.PublishedFile {
 	published := make(map[string]delta.PublishedFile, len(files))
 	for _, f := range files {
-		published[f.Path] = renderedFile(f.Data)
+		published[f.Path] = delta.Bytes(f.Data)
 	}
 	return published
 }
-
-type renderedFile []byte
-
-func (f renderedFile) Holds(data []byte) bool { return bytes.Equal(f, data) }
-
-func (f renderedFile) Read() ([]byte, error) { return f, nil }

@@ -96,7 +96,7 @@ func (r *run) deletionHold(ctx context.Context, state *publish.State, c *change.
 			return nil, nil
 		}
 		// The registry may find the layer again while every tag stays.
-		previous.Lost, previous.Filtered, r.headUnknown = state.Revision, r.rules.hasChangeFilters(), true
+		previous.Lost, previous.Filtered, r.registryInDoubt = state.Revision, r.rules.hasChangeFilters(), true
 	}
 	// A version 1 lock file does not record the repository, but the last render's trailers do.
 	if state.Sources != nil && state.Sources.Repository == "" && len(c.Delta.Removed()) > 0 {

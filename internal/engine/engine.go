@@ -32,13 +32,13 @@ type Options struct {
 
 // An Engine runs plans, any number at once. Its program calls render.ServeIfWorker first thing.
 type Engine struct {
-	options Options
-	policy  egress.Policy
-	git     *gitrepo.Client
-	fetcher *remote.Fetcher
-	pool    *pool.Pool
-	builds  cache.Table[cachedBuild]
-	memos   cache.Table[memo]
+	options  Options
+	policy   egress.Policy
+	git      *gitrepo.Client
+	fetcher  *remote.Fetcher
+	pool     *pool.Pool
+	builds   cache.Table[cachedBuild]
+	lastRuns cache.Table[lastRun]
 }
 
 // New returns an engine, which the caller closes.
@@ -58,7 +58,7 @@ func New(o Options) *Engine {
 	results := cache.Under(o.CacheDir, "results", o.CacheBytes/4)
 	// A few results for each target serve a source that goes back and forth, as between branches in CI.
 	e.builds = cache.Table[cachedBuild]{Dir: results, Keep: 3}
-	e.memos = cache.Table[memo]{Dir: results, Keep: 1}
+	e.lastRuns = cache.Table[lastRun]{Dir: results, Keep: 1}
 	return e
 }
 

@@ -16,8 +16,8 @@ import (
 	"renderplan.dev/renderplan/internal/source/trace"
 )
 
-// A memo is the result of a plan's last run, which stands until something moves.
-type memo struct {
+// A lastRun is the result of a plan's last run, which is up to date until something moves.
+type lastRun struct {
 	// Inputs digests the plan, the source revision and the outputs' heads.
 	Inputs cache.Key
 	Pins   []remote.Pin
@@ -29,7 +29,7 @@ type memo struct {
 	Source, Location string
 }
 
-// list asks the source and the outputs where they stand, at once. A registry
+// list asks the source and the outputs for their heads, at the same time. A registry
 // that does not answer must not keep the render from Git, so its head is then empty.
 func (r *run) list(ctx context.Context) ([]string, error) {
 	defer r.timed(StageList)()
@@ -42,11 +42,11 @@ func (r *run) list(ctx context.Context) ([]string, error) {
 	start := time.Now()
 	for i, d := range destinations {
 		asked.Go(func() {
-			patience := r.plan.Spec.Timeout.Duration
+			timeout := r.plan.Spec.Timeout.Duration
 			if i > 0 {
-				patience /= 10
+				timeout /= 10
 			}
-			ctx, cancel := context.WithTimeout(ctx, patience)
+			ctx, cancel := context.WithTimeout(ctx, timeout)
 			defer cancel()
 			heads[i], errs[i] = d.Head(ctx)
 		})
@@ -56,11 +56,11 @@ func (r *run) list(ctx context.Context) ([]string, error) {
 	}
 	err = r.resolveSince(ctx, r.plan.Ref, start)
 	asked.Wait()
-	r.headUnknown = cmp.Or(errs...) != nil
+	r.registryInDoubt = cmp.Or(errs...) != nil
 	return heads, cmp.Or(err, errs[0])
 }
 
-func memoKey(plan string) cache.Key { return cache.KeyOf("memo", plan) }
+func lastRunKey(plan string) cache.Key { return cache.KeyOf("last run", plan) }
 
 func (r *run) inputs(heads []string) cache.Key {
 	spec := r.plan.Spec
@@ -71,20 +71,20 @@ func (r *run) inputs(heads []string) cache.Key {
 	}, heads...)...)
 }
 
-// recall returns the memo of the plan's last run, or an empty one.
-func (r *run) recall() *memo {
-	for last := range r.memos.Values(memoKey(r.plan.ID())) {
+// recall returns the plan's last run, or an empty one.
+func (r *run) recall() *lastRun {
+	for last := range r.lastRuns.Values(lastRunKey(r.plan.ID())) {
 		return last
 	}
-	return &memo{}
+	return &lastRun{}
 }
 
-// stands reports whether this run would come to the same as the last.
-func (r *run) stands(ctx context.Context, last *memo, heads []string) bool {
-	return !r.NoCache && !r.headUnknown && last.Inputs == r.inputs(heads) && trace.Unmoved(ctx, r.remotes, last.Pins)
+// upToDate reports whether this run would come to the same as the last.
+func (r *run) upToDate(ctx context.Context, last *lastRun, heads []string) bool {
+	return !r.NoCache && !r.registryInDoubt && last.Inputs == r.inputs(heads) && trace.Unmoved(ctx, r.remotes, last.Pins)
 }
 
-func (r *run) repeat(last *memo) error {
+func (r *run) repeat(last *lastRun) error {
 	own := r.report
 	r.report = last.Report
 	r.report.Stages, r.report.Changed, r.report.Built, r.report.Retries = own.Stages, own.Changed, own.Built, own.Retries
@@ -96,8 +96,8 @@ func (r *run) repeat(last *memo) error {
 }
 
 // remember keeps a success, or a failure that the same inputs would only repeat.
-func (r *run) remember(last *memo, out *output, heads []string, err error) {
-	next := &memo{Source: last.Source, Location: last.Location}
+func (r *run) remember(last *lastRun, out *output, heads []string, err error) {
+	next := &lastRun{Source: last.Source, Location: last.Location}
 	if err == nil {
 		next.Source, next.Location = r.plan.Source.URL.String(), r.plan.Location()
 	}
@@ -114,7 +114,7 @@ func (r *run) remember(last *memo, out *output, heads []string, err error) {
 			next.Reason, next.Message = fault.ReasonOf(err), err.Error()
 		}
 	}
-	r.memos.Add(memoKey(r.plan.ID()), next)
+	r.lastRuns.Add(lastRunKey(r.plan.ID()), next)
 }
 
 func (r *run) repeatable(out *output, err error) bool {
@@ -126,9 +126,9 @@ func (r *run) repeatable(out *output, err error) bool {
 		return !r.options.User || !r.report.Changed || len(r.notices) == 0
 	default:
 		// A failed render has no list of the remotes that it depends on.
-		return fault.Deterministic(err) && !r.headUnknown && (out != nil || len(r.plan.Remotes) == 0)
+		return fault.Deterministic(err) && !r.registryInDoubt && (out != nil || len(r.plan.Remotes) == 0)
 	}
 }
 
 // Forget drops what is remembered of the last run of the plan "namespace/name".
-func (e *Engine) Forget(name string) { e.memos.Delete(memoKey(name)) }
+func (e *Engine) Forget(name string) { e.lastRuns.Delete(lastRunKey(name)) }

@@ -39,7 +39,7 @@ func (r *run) publish(ctx context.Context) error {
 		return err
 	}
 	last := r.recall()
-	if r.stands(ctx, last, heads) {
+	if r.upToDate(ctx, last, heads) {
 		return r.repeat(last)
 	}
 	if r.Started != nil {
@@ -125,10 +125,7 @@ func (r *run) propose(ctx context.Context, out *output, state *publish.State, c 
 		return publish.Proposal{}, err
 	}
 	if hold != nil && r.holdStops() {
-		if r.Approve != "" {
-			return publish.Proposal{}, fmt.Errorf("%w (the approval %.40q is not the digest of these removals)", hold.Err(), r.Approve)
-		}
-		return publish.Proposal{}, hold.Err()
+		return publish.Proposal{}, hold.Err(r.Approve)
 	}
 	provenance := publish.Provenance{
 		Plan: r.plan.ID(), SourceURL: r.plan.Source.URL.String(), SourceRevision: r.revision.String(),

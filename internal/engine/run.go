@@ -32,8 +32,8 @@ type run struct {
 	restarts  int // times that the source has moved
 	overtaken int // of those, after a write
 
-	branch      *branch.Destination // kept, since it reuses its listing
-	headUnknown bool                // of the registry
+	branch          *branch.Destination // kept, since it reuses its listing
+	registryInDoubt bool                // its head is unknown, or says too little, so no failure is remembered
 
 	listing  *gitrepo.Listing
 	revision gitrepo.Revision

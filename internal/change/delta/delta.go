@@ -18,10 +18,19 @@ import (
 
 // A PublishedFile is a file of the output as it is now.
 type PublishedFile interface {
-	// Holds reports whether the file has exactly this content, without reading it where possible.
-	Holds(data []byte) bool
+	// Equals reports whether the file has exactly this content, without reading it where possible.
+	Equals(data []byte) bool
 	Read() ([]byte, error)
 }
+
+// Bytes is a PublishedFile in memory.
+type Bytes []byte
+
+// Equals implements PublishedFile.
+func (b Bytes) Equals(data []byte) bool { return bytes.Equal(b, data) }
+
+// Read implements PublishedFile.
+func (b Bytes) Read() ([]byte, error) { return b, nil }
 
 // A Delta is what publishing a render would change.
 type Delta struct {
@@ -98,7 +107,7 @@ func Compare(published map[string]PublishedFile, files []manifest.File, successo
 		targets[dir] = cmp.Or(targets[dir], file.Target)
 		d.Rendered += len(file.Objects)
 		// An equal file in a directory that changes its source holds other objects.
-		if old, ok := published[file.Path]; ok && p.successor(dir) == dir && old.Holds(file.Data) {
+		if old, ok := published[file.Path]; ok && p.successor(dir) == dir && old.Equals(file.Data) {
 			d.Published += len(file.Objects)
 			delete(differing, file.Path)
 		} else {

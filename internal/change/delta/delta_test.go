@@ -136,7 +136,7 @@ var errRead = errors.New("missing blob")
 
 type unreadFile struct{ same bool }
 
-func (f unreadFile) Holds([]byte) bool   { return f.same }
+func (f unreadFile) Equals([]byte) bool  { return f.same }
 func (unreadFile) Read() ([]byte, error) { return nil, errRead }
 
 func TestReadsOnlyWhatDiffers(t *testing.T) {

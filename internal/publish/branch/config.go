@@ -1,7 +1,7 @@
 // Package branch publishes a plan's files to a Git branch that others may write to as well.
 //
 // A lock file lists what the plan owns, and nothing else is changed or removed.
-// View, Stage and Config.Draft are the steps of a publication, from which the
+// Output, Changeset and Config.Draft are the steps of a publication, from which the
 // other Git destinations are built too.
 package branch
 

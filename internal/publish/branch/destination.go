@@ -46,32 +46,32 @@ func (d *Destination) Read(ctx context.Context, revision string) (*publish.State
 			return nil, err
 		}
 	}
-	view, err := d.config.OpenRevision(ctx, listing, at)
+	output, err := d.config.OpenRevision(ctx, listing, at)
 	if err != nil {
 		return nil, err
 	}
-	return view.State(), nil
+	return output.State(), nil
 }
 
 // Publish implements publish.Destination.
 func (d *Destination) Publish(ctx context.Context, prepare publish.Prepare) (publish.Outcome, error) {
-	return d.update(ctx, func(listing *gitrepo.Listing, view *View) (outcome publish.Outcome, err error) {
-		proposal, err := prepare(ctx, view.State())
+	return d.update(ctx, func(listing *gitrepo.Listing, output *Output) (outcome publish.Outcome, err error) {
+		proposal, err := prepare(ctx, output.State())
 		if err != nil {
 			return outcome, err
 		}
-		stage, err := view.Stage(proposal)
+		changes, err := output.ChangesFor(proposal)
 		if err != nil {
 			return outcome, err
 		}
-		warnings := slices.Concat(stage.Warnings, stage.HandEdits(ctx, listing))
-		outcome, err = d.commit(ctx, listing, stage, func() (string, error) {
+		warnings := slices.Concat(changes.Warnings, changes.HandEdits(ctx, listing))
+		outcome, err = d.commit(ctx, listing, changes, func() (string, error) {
 			description, err := proposal.Describe()
 			return d.config.Message(description.Message, proposal.Provenance), err
 		})
 		if err == nil {
 			outcome.Warnings = warnings
-			stage.Published(listing)
+			changes.Published(listing)
 		}
 		return outcome, err
 	})
@@ -80,24 +80,24 @@ func (d *Destination) Publish(ctx context.Context, prepare publish.Prepare) (pub
 // Remove takes the plan's files and its lock file off the branch, unless they
 // come from another source repository than the given one. The branch itself stays.
 func (d *Destination) Remove(ctx context.Context, repository string) (publish.Outcome, error) {
-	return d.update(ctx, func(listing *gitrepo.Listing, view *View) (publish.Outcome, error) {
-		stage := view.stageRemoval(repository)
-		outcome, err := d.commit(ctx, listing, stage, func() (string, error) {
+	return d.update(ctx, func(listing *gitrepo.Listing, output *Output) (publish.Outcome, error) {
+		changes := output.removal(repository)
+		outcome, err := d.commit(ctx, listing, changes, func() (string, error) {
 			return d.config.Message("Remove the files of "+d.config.plan()+"\n\nThe plan was deleted, and its deletionPolicy is Delete.", publish.Provenance{}), nil
 		})
-		outcome.Warnings = stage.Warnings
+		outcome.Warnings = changes.Warnings
 		return outcome, err
 	})
 }
 
 // update runs attempt on the branch's tip, and again after each lost race.
-func (d *Destination) update(ctx context.Context, attempt func(*gitrepo.Listing, *View) (publish.Outcome, error)) (outcome publish.Outcome, err error) {
+func (d *Destination) update(ctx context.Context, attempt func(*gitrepo.Listing, *Output) (publish.Outcome, error)) (outcome publish.Outcome, err error) {
 	retries, err := d.client.Update(ctx, gitrepo.Update{
 		Remote: d.config.Remote, Ref: d.config.Ref(), Known: d.listing,
 		Attempt: func(listing *gitrepo.Listing) error {
-			view, err := d.config.OpenRevision(ctx, listing, listing.Tip(d.config.Ref()))
+			output, err := d.config.OpenRevision(ctx, listing, listing.Tip(d.config.Ref()))
 			if err == nil {
-				outcome, err = attempt(listing, view)
+				outcome, err = attempt(listing, output)
 			}
 			return err
 		},
@@ -106,16 +106,16 @@ func (d *Destination) update(ctx context.Context, attempt func(*gitrepo.Listing,
 	return outcome, err
 }
 
-// commit pushes a stage, unless it changes nothing.
-func (d *Destination) commit(ctx context.Context, listing *gitrepo.Listing, stage *Stage, message func() (string, error)) (publish.Outcome, error) {
-	if len(stage.Edits) == 0 {
-		return publish.Outcome{Revision: stage.view.Revision(), Head: head(stage.view.Revision())}, nil
+// commit pushes a changeset, unless it changes nothing.
+func (d *Destination) commit(ctx context.Context, listing *gitrepo.Listing, changes *Changeset, message func() (string, error)) (publish.Outcome, error) {
+	if len(changes.Edits) == 0 {
+		return publish.Outcome{Revision: changes.output.Revision(), Head: head(changes.output.Revision())}, nil
 	}
 	text, err := message()
 	if err != nil {
 		return publish.Outcome{}, err
 	}
-	commit, err := listing.NewCommit(d.config.Draft(stage.view.Commit, stage.Edits, text))
+	commit, err := listing.NewCommit(d.config.Draft(changes.output.Commit, changes.Edits, text))
 	if err != nil {
 		return publish.Outcome{}, err
 	}

@@ -35,7 +35,7 @@ func TestLifeOfAPlan(t *testing.T) {
 		s.equal(nil, err)
 		s.equal(want, slices.Sorted(maps.Keys(state.Files)))
 		data, err := state.Files["x/1.yaml"].Read()
-		s.equal([]any{nil, true, false}, []any{err, state.Files["x/1.yaml"].Holds(data), state.Files["x/1.yaml"].Holds(nil)})
+		s.equal([]any{nil, true, false}, []any{err, state.Files["x/1.yaml"].Equals(data), state.Files["x/1.yaml"].Equals(nil)})
 	}
 
 	for _, changed := range []bool{true, false} {

@@ -27,22 +27,22 @@ func (c Config) WriteDirectory(ctx context.Context, dir string, prepare publish.
 	defer root.Close() //nolint:errcheck // It holds no data.
 
 	c.Path = ""
-	view, err := (&View{config: c, where: "in the directory", name: dir}).open(disk{root})
+	output, err := (&Output{config: c, where: "in the directory", name: dir}).open(disk{root})
 	if err != nil {
 		return nil, err
 	}
-	proposal, err := prepare(ctx, view.State())
+	proposal, err := prepare(ctx, output.State())
 	if err != nil {
 		return nil, err
 	}
-	stage, err := view.Stage(proposal)
+	changes, err := output.ChangesFor(proposal)
 	if err != nil {
 		return nil, err
 	}
-	edits := stage.Edits
-	if !stage.lock.Equal(view.lock) {
+	edits := changes.Edits
+	if !changes.lock.Equal(output.lock) {
 		// Until the last edit the lock file lists the old and the new files, so an interrupted render disowns none.
-		both := lock.Lock{Paths: slices.Concat(view.lock.Paths, stage.lock.Paths), Sources: view.lock.Sources}
+		both := lock.Lock{Paths: slices.Concat(output.lock.Paths, changes.lock.Paths), Sources: output.lock.Sources}
 		edits = slices.Concat([]gitrepo.Edit{{Path: c.lockPath(), Data: both.Format()}}, edits)
 	}
 	for _, edit := range edits {
@@ -50,7 +50,7 @@ func (c Config) WriteDirectory(ctx context.Context, dir string, prepare publish.
 			return nil, fmt.Errorf("writing to %s: %w", dir, err)
 		}
 	}
-	return stage.Warnings, nil
+	return changes.Warnings, nil
 }
 
 // A disk is a directory on disk as a tree.

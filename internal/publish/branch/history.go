@@ -15,34 +15,34 @@ const (
 	provenanceLookBack = 4096
 )
 
-func (v *View) provenance(ctx context.Context) (*publish.Provenance, error) {
-	commit, err := v.lastRender(ctx, provenanceLookBack)
+func (o *Output) provenance(ctx context.Context) (*publish.Provenance, error) {
+	commit, err := o.lastRender(ctx, provenanceLookBack)
 	if commit == nil {
 		return nil, err
 	}
-	return v.config.record(commit), nil
+	return o.config.record(commit), nil
 }
 
 // lastRender finds the newest commit with the plan's trailers, or nil. It
-// fetches history only if the view's own commit is not that one.
-func (v *View) lastRender(ctx context.Context, limit int) (*gitrepo.Commit, error) {
-	if !v.locked {
+// fetches history only if the output's own commit is not that one.
+func (o *Output) lastRender(ctx context.Context, limit int) (*gitrepo.Commit, error) {
+	if !o.locked {
 		return nil, nil
 	}
 	var history *gitrepo.History
-	commit, depth := v.Commit, 1
-	for generation := 1; v.config.record(commit) == nil; generation++ {
-		_, locked, err := commit.Find(v.config.lockPath())
+	commit, depth := o.Commit, 1
+	for generation := 1; o.config.record(commit) == nil; generation++ {
+		_, locked, err := commit.Find(o.config.lockPath())
 		if err != nil || !locked || len(commit.Parents) == 0 || generation == limit {
 			return nil, err
 		}
 		if generation == depth {
 			depth *= firstLookBack
-			if history, err = v.Commit.History(ctx, depth); err != nil {
+			if history, err = o.Commit.History(ctx, depth); err != nil {
 				return nil, err
 			}
 		}
-		if commit, err = v.config.origin(history, commit); commit == nil {
+		if commit, err = o.config.origin(history, commit); commit == nil {
 			return nil, err
 		}
 	}
@@ -60,7 +60,7 @@ func (c Config) origin(history *gitrepo.History, commit *gitrepo.Commit) (*gitre
 			if err != nil {
 				return nil, err
 			}
-			if view, err := c.Open(parent); mergedErr == nil && err == nil && view.fingerprint() == merged.fingerprint() {
+			if output, err := c.Open(parent); mergedErr == nil && err == nil && output.fingerprint() == merged.fingerprint() {
 				return parent, nil
 			}
 		}
@@ -68,13 +68,13 @@ func (c Config) origin(history *gitrepo.History, commit *gitrepo.Commit) (*gitre
 	return history.Commit(commit.Parents[0])
 }
 
-// HandEdits returns warnings about the changes by others that the stage undoes.
-// The listing is the one that the view was opened through.
-func (s *Stage) HandEdits(ctx context.Context, listing *gitrepo.Listing) (warnings []string) {
+// HandEdits returns warnings about the changes by others that the changeset undoes.
+// The listing is the one that the output was opened through.
+func (s *Changeset) HandEdits(ctx context.Context, listing *gitrepo.Listing) (warnings []string) {
 	if len(s.restored) > 0 {
 		warnings = append(warnings, "restored files that were removed by hand: "+some(s.restored, ", "))
 	}
-	if len(s.replaced) == 0 || listing.Recall(s.view.config.hintKey()) == s.view.fingerprint() {
+	if len(s.replaced) == 0 || listing.Recall(s.output.config.hintKey()) == s.output.fingerprint() {
 		return warnings
 	}
 	edited, err := s.edited(ctx)
@@ -87,27 +87,27 @@ func (s *Stage) HandEdits(ctx context.Context, listing *gitrepo.Listing) (warnin
 	return warnings
 }
 
-func (s *Stage) edited(ctx context.Context) (paths []string, err error) {
-	last, err := s.view.lastRender(ctx, handEditLookBack)
-	if last == nil || last == s.view.Commit {
+func (s *Changeset) edited(ctx context.Context) (paths []string, err error) {
+	last, err := s.output.lastRender(ctx, handEditLookBack)
+	if last == nil || last == s.output.Commit {
 		return nil, err
 	}
-	rendered, err := s.view.config.Open(last)
+	rendered, err := s.output.config.Open(last)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range s.replaced {
-		if rendered.places[name].Entry != s.view.places[name].Entry {
-			paths = append(paths, s.view.config.inRepository(name))
+		if rendered.nodes[name].Entry != s.output.nodes[name].Entry {
+			paths = append(paths, s.output.config.inRepository(name))
 		}
 	}
 	return paths, nil
 }
 
-// Published notes that the staged files are on the branch. While they stay as
+// Published notes that the changeset's files are on the branch. While they stay as
 // they are, HandEdits needs no history, whoever commits elsewhere.
-func (s *Stage) Published(listing *gitrepo.Listing) {
-	listing.Remember(s.view.config.hintKey(), fingerprintOf(s.paths(), func(name string) string { return s.hashes[name] }))
+func (s *Changeset) Published(listing *gitrepo.Listing) {
+	listing.Remember(s.output.config.hintKey(), fingerprintOf(s.paths(), func(name string) string { return s.hashes[name] }))
 }
 
 func (c Config) hintKey() string { return c.Ref() + " " + c.lockPath() }

@@ -49,8 +49,8 @@ type directory struct {
 	claims map[string]string
 }
 
-// A place is what a tree has at one path.
-type place struct {
+// A node is what a tree has at one path.
+type node struct {
 	gitrepo.Entry
 	exists  bool
 	blocker string
@@ -58,10 +58,10 @@ type place struct {
 	claimant string
 }
 
-func (p place) isFile() bool { return p.exists && p.Mode == gitrepo.File }
+func (n node) isFile() bool { return n.exists && n.Mode == gitrepo.File }
 
-// replaceable reports whether the place holds something that is no more than its own content.
-func (p place) replaceable() bool { return p.isFile() || p.exists && p.Mode == gitrepo.Symlink }
+// replaceable reports whether the node holds something that is no more than its own content.
+func (n node) replaceable() bool { return n.isFile() || n.exists && n.Mode == gitrepo.Symlink }
 
 func split(name string) (dir, base string) {
 	if i := strings.LastIndexByte(name, '/'); i >= 0 {
@@ -70,18 +70,18 @@ func split(name string) (dir, base string) {
 	return ".", name
 }
 
-func (x *index) at(name string) (place, error) {
+func (x *index) at(name string) (node, error) {
 	parent, base := split(name)
 	dir, err := x.dir(parent)
 	if err != nil {
-		return place{}, err
+		return node{}, err
 	}
-	p := place{blocker: dir.blocker}
-	p.Entry, p.exists = dir.entries[base]
-	for ; dir != nil && p.claimant == ""; dir = dir.parent {
-		p.claimant = dir.claims[name]
+	n := node{blocker: dir.blocker}
+	n.Entry, n.exists = dir.entries[base]
+	for ; dir != nil && n.claimant == ""; dir = dir.parent {
+		n.claimant = dir.claims[name]
 	}
-	return p, nil
+	return n, nil
 }
 
 func (x *index) dir(name string) (dir *directory, err error) {

@@ -82,7 +82,7 @@ func unpack(archive []byte, maxBytes int64) (map[string]delta.PublishedFile, err
 		if _, repeated := files[name]; repeated || !isLocal(name) || header.Typeflag != tar.TypeReg {
 			return nil, damaged(fmt.Errorf("the entry %.200q is repeated, outside the archive, or not a regular file", header.Name))
 		}
-		data := make(file, header.Size)
+		data := make(delta.Bytes, header.Size)
 		if _, err := io.ReadFull(r, data); err != nil {
 			return nil, damaged(err)
 		}
@@ -93,9 +93,3 @@ func unpack(archive []byte, maxBytes int64) (map[string]delta.PublishedFile, err
 func damaged(err error) error {
 	return fmt.Errorf("the archive is damaged: %w; delete its tags to publish afresh", err)
 }
-
-type file []byte
-
-func (f file) Holds(data []byte) bool { return bytes.Equal(f, data) }
-
-func (f file) Read() ([]byte, error) { return f, nil }

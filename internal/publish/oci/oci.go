@@ -86,7 +86,7 @@ func (d *destination) token(digests []v1.Hash) string {
 // Read takes a digest or a tag, such as a source commit's, as its revision.
 func (d *destination) Read(ctx context.Context, revision string) (*publish.State, error) {
 	if revision == "" {
-		now, err := d.survey(ctx)
+		now, err := d.readTags(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -110,39 +110,39 @@ func (d *destination) Read(ctx context.Context, revision string) (*publish.State
 	return state, err
 }
 
-// A survey is what the configured tags named at one time.
-type survey struct {
+// tagged is what the configured tags named at one time.
+type tagged struct {
 	digests   []v1.Hash   // by tag
 	artifacts []*artifact // each once, in the order of the tags
 }
 
-func (s survey) current() *artifact {
+func (s tagged) current() *artifact {
 	if len(s.artifacts) == 0 {
 		return nil
 	}
 	return s.artifacts[0]
 }
 
-// survey fails if any tag names something that is not this plan's.
-func (d *destination) survey(ctx context.Context) (survey, error) {
+// readTags fails if any tag names something that is not this plan's.
+func (d *destination) readTags(ctx context.Context) (tagged, error) {
 	digests, err := d.resolveTags(ctx)
 	if err != nil {
-		return survey{}, err
+		return tagged{}, err
 	}
-	s := survey{digests: digests}
+	s := tagged{digests: digests}
 	for i, digest := range digests {
 		if digest == (v1.Hash{}) || slices.Contains(digests[:i], digest) {
 			continue
 		}
 		found, err := d.registry.artifact(ctx, digest.String())
 		if err != nil {
-			return survey{}, err
+			return tagged{}, err
 		}
 		if found == nil {
-			return survey{}, fault.New(fault.RegistryFailed, "%s:%s names %s, which the registry does not have", d.registry, d.config.Tags[i], digest)
+			return tagged{}, fault.New(fault.RegistryFailed, "%s:%s names %s, which the registry does not have", d.registry, d.config.Tags[i], digest)
 		}
 		if owner := found.owner(); owner != d.plan() {
-			return survey{}, fault.New(fault.OwnershipConflict, "%s:%s is %s, so %s will not overwrite it; delete that tag, or choose another output.oci.url or tag",
+			return tagged{}, fault.New(fault.OwnershipConflict, "%s:%s is %s, so %s will not overwrite it; delete that tag, or choose another output.oci.url or tag",
 				d.registry, d.config.Tags[i], describeOwner(owner), d.plan())
 		}
 		s.artifacts = append(s.artifacts, found)

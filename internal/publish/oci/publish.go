@@ -31,7 +31,7 @@ func (d *destination) Publish(ctx context.Context, prepare publish.Prepare) (pub
 }
 
 func (d *destination) attempt(ctx context.Context, prepare publish.Prepare) (publish.Outcome, error) {
-	before, err := d.survey(ctx)
+	before, err := d.readTags(ctx)
 	if err != nil {
 		return publish.Outcome{}, err
 	}
@@ -50,8 +50,8 @@ func (d *destination) attempt(ctx context.Context, prepare publish.Prepare) (pub
 		warnings = []string{fmt.Sprintf("%s had lost part of %s, so the files were uploaded again", d.registry, want.digest)}
 		want, before.artifacts = nil, nil
 	}
-	if want == nil || !want.records(proposal) || !holdsExactly(state.Files, proposal.Files) {
-		if want, err = d.stage(ctx, before, proposal); err != nil {
+	if want == nil || !want.records(proposal) || !hasExactly(state.Files, proposal.Files) {
+		if want, err = d.upload(ctx, before, proposal); err != nil {
 			return publish.Outcome{}, err
 		}
 	}
@@ -70,16 +70,16 @@ func (d *destination) attempt(ctx context.Context, prepare publish.Prepare) (pub
 	return outcome, nil
 }
 
-func holdsExactly(published map[string]delta.PublishedFile, files []manifest.File) bool {
+func hasExactly(published map[string]delta.PublishedFile, files []manifest.File) bool {
 	return len(published) == len(files) && !slices.ContainsFunc(files, func(f manifest.File) bool {
 		old, ok := published[f.Path]
-		return !ok || !old.Holds(f.Data)
+		return !ok || !old.Equals(f.Data)
 	})
 }
 
-// stage returns an artifact with the proposed files whose blobs the registry has.
+// upload returns an artifact with the proposed files whose blobs the registry has.
 // It prefers one that some tag names already, whose digest consumers may know.
-func (d *destination) stage(ctx context.Context, before survey, proposal publish.Proposal) (*artifact, error) {
+func (d *destination) upload(ctx context.Context, before tagged, proposal publish.Proposal) (*artifact, error) {
 	proposal.Provenance.Plan = d.plan()
 	fresh, blobs, err := assemble(proposal, d.config.Created)
 	if err != nil {
@@ -98,7 +98,7 @@ func (d *destination) stage(ctx context.Context, before survey, proposal publish
 	return fresh, nil
 }
 
-func (d *destination) moveTags(ctx context.Context, before survey, want *artifact) (warnings []string, err error) {
+func (d *destination) moveTags(ctx context.Context, before tagged, want *artifact) (warnings []string, err error) {
 	// Registries have no compare-and-swap. Looking again after the render and the upload comes nearest to it.
 	now, err := d.resolveTags(ctx)
 	if err != nil {

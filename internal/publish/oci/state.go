@@ -48,7 +48,7 @@ func (d *destination) state(ctx context.Context, a *artifact) (state *publish.St
 func lostFiles(paths []string) map[string]delta.PublishedFile {
 	files := make(map[string]delta.PublishedFile, len(paths))
 	for _, name := range paths {
-		files[name] = file("lost by the registry\n")
+		files[name] = delta.Bytes("lost by the registry\n")
 	}
 	return files
 }

@@ -122,15 +122,15 @@ func (a *attempt) run(ctx context.Context, prepare publish.Prepare) error {
 	if start.Commit == "" {
 		start = a.listing.Tip(a.active.Ref())
 	}
-	view, err := a.next.OpenRevision(ctx, a.listing, start)
+	output, err := a.next.OpenRevision(ctx, a.listing, start)
 	if err != nil {
 		return err
 	}
-	proposal, err := prepare(ctx, view.State())
+	proposal, err := prepare(ctx, output.State())
 	if err != nil {
 		return err
 	}
-	if err := a.propose(ctx, view, proposal); err != nil {
+	if err := a.propose(ctx, output, proposal); err != nil {
 		return err
 	}
 	notes, err := openNotes(ctx, a.listing)
@@ -146,25 +146,25 @@ func (a *attempt) run(ctx context.Context, prepare publish.Prepare) error {
 
 // propose brings the proposed branch up to date. A new one always gets a commit of its own,
 // because a note on the active branch's tip would be shared with every other activePath.
-func (a *attempt) propose(ctx context.Context, view *branch.View, proposal publish.Proposal) error {
-	stage, err := view.Stage(proposal)
+func (a *attempt) propose(ctx context.Context, output *branch.Output, proposal publish.Proposal) error {
+	changes, err := output.ChangesFor(proposal)
 	if err != nil {
 		return err
 	}
-	recorded, err := drySHAInFile(view.Commit, a.metadataPath)
+	recorded, err := drySHAInFile(output.Commit, a.metadataPath)
 	if err != nil {
 		return err
 	}
-	warnings := slices.Concat(stage.Warnings, stage.HandEdits(ctx, a.listing))
+	warnings := slices.Concat(changes.Warnings, changes.HandEdits(ctx, a.listing))
 	blocked, err := a.blockedAt(ctx, proposal)
 	if err != nil {
 		return err
 	}
 	// While both files name one source commit, moving the note would not open a pull request.
 	release := recorded == blocked && recorded != a.source.Hash
-	if len(stage.Edits) > 0 || recorded == "" || release || a.now.next == "" || a.now.active == "" {
+	if len(changes.Edits) > 0 || recorded == "" || release || a.now.next == "" || a.now.active == "" {
 		recorded = a.source.Hash
-		draft, err := a.draft(view, stage, proposal)
+		draft, err := a.draft(output, changes, proposal)
 		if err != nil {
 			return err
 		}
@@ -182,21 +182,21 @@ func (a *attempt) propose(ctx context.Context, view *branch.View, proposal publi
 		warnings = append(warnings, fmt.Sprintf("%s differs from %s, but both come from the source commit %.12s, so GitOps Promoter opens no pull request: "+
 			"a change to the plan alone waits for the next source commit, which may be an empty one", a.next.Branch, a.active.Branch, recorded))
 	}
-	stage.Published(a.listing)
+	changes.Published(a.listing)
 	a.warn(warnings...)
 	return nil
 }
 
-func (a *attempt) draft(view *branch.View, stage *branch.Stage, proposal publish.Proposal) (draft gitrepo.Draft, err error) {
+func (a *attempt) draft(output *branch.Output, changes *branch.Changeset, proposal publish.Proposal) (draft gitrepo.Draft, err error) {
 	description := review.Description{Message: "Record the source commit for GitOps Promoter"}
-	if len(stage.Edits) > 0 {
+	if len(changes.Edits) > 0 {
 		if description, err = proposal.Describe(); err != nil {
 			return draft, err
 		}
 	}
 	content, err := describe(a.source, proposal.Provenance.SourceURL).encode()
-	edits := append(slices.Clip(stage.Edits), gitrepo.Edit{Path: a.metadataPath, Data: content})
-	return a.next.Draft(view.Commit, edits, a.next.Message(description.Message, proposal.Provenance)), err
+	edits := append(slices.Clip(changes.Edits), gitrepo.Edit{Path: a.metadataPath, Data: content})
+	return a.next.Draft(output.Commit, edits, a.next.Message(description.Message, proposal.Provenance)), err
 }
 
 // createActive pushes an empty active branch and adds it to parents, so that the
@@ -222,12 +222,12 @@ func (a *attempt) blockedAt(ctx context.Context, proposal publish.Proposal) (str
 
 // isPublished is false too for a commit that the proposal conflicts with.
 func (a *attempt) isPublished(commit *gitrepo.Commit, proposal publish.Proposal) bool {
-	view, err := a.active.Open(commit)
+	output, err := a.active.Open(commit)
 	if err != nil {
 		return false
 	}
-	stage, err := view.Stage(proposal)
-	return err == nil && len(stage.Edits) == 0
+	changes, err := output.ChangesFor(proposal)
+	return err == nil && len(changes.Edits) == 0
 }
 
 func (a *attempt) warn(warnings ...string) {

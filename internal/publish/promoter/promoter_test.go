@@ -207,7 +207,7 @@ func TestDeletedBranchesComeBackMergeable(t *testing.T) {
 	s.promote()
 	for _, name := range []string{"dev-next", "dev"} {
 		s.repo.Git(t, "update-ref", "-d", "refs/heads/"+name)
-		s.equal(true, must(s.destination("dev", "", "", nil).Read(t.Context(), "")).Files["f.yaml"].Holds([]byte("1")))
+		s.equal(true, must(s.destination("dev", "", "", nil).Read(t.Context(), "")).Files["f.yaml"].Equals([]byte("1")))
 		s.publish(source, "1")
 		s.equal(s.repo.Tip("dev"), s.repo.Git(t, "merge-base", "dev", "dev-next"))
 	}

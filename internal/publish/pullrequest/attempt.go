@@ -20,7 +20,7 @@ type attempt struct {
 	// expected are the listed tips, as this attempt's own pushes have changed them.
 	expected tips
 
-	view     *branch.View // of the base branch
+	output   *branch.Output // of the base branch
 	proposal publish.Proposal
 	edits    []gitrepo.Edit // from the base to the proposal
 	open     *forge.PullRequest
@@ -31,7 +31,7 @@ type attempt struct {
 }
 
 func (a *attempt) run(ctx context.Context, prepare publish.Prepare) (outcome publish.Outcome, err error) {
-	if err := a.stage(ctx, prepare); err != nil {
+	if err := a.prepareEdits(ctx, prepare); err != nil {
 		return outcome, err
 	}
 	if err := a.keepOne(ctx); err != nil {
@@ -57,25 +57,25 @@ func (a *attempt) run(ctx context.Context, prepare publish.Prepare) (outcome pub
 	return outcome, nil
 }
 
-func (a *attempt) stage(ctx context.Context, prepare publish.Prepare) (err error) {
-	if a.view, err = a.base.OpenRevision(ctx, a.listing, a.listing.Tip(a.base.Ref())); err != nil {
+func (a *attempt) prepareEdits(ctx context.Context, prepare publish.Prepare) (err error) {
+	if a.output, err = a.base.OpenRevision(ctx, a.listing, a.listing.Tip(a.base.Ref())); err != nil {
 		return err
 	}
-	if a.proposal, err = prepare(ctx, a.view.State()); err != nil {
+	if a.proposal, err = prepare(ctx, a.output.State()); err != nil {
 		return err
 	}
 	a.proposal.Describe = sync.OnceValues(a.proposal.Describe)
-	stage, err := a.view.Stage(a.proposal)
+	changes, err := a.output.ChangesFor(a.proposal)
 	if err != nil {
 		return err
 	}
-	a.edits, a.warnings = stage.Edits, stage.Warnings
+	a.edits, a.warnings = changes.Edits, changes.Warnings
 	return nil
 }
 
 // propose brings the head branch and the pull request up to date with the proposal.
 func (a *attempt) propose(ctx context.Context) error {
-	want, err := noteFor(a.view.State(), a.proposal.Files)
+	want, err := noteFor(a.output.State(), a.proposal.Files)
 	if err != nil {
 		return err
 	}

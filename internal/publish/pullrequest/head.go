@@ -90,8 +90,8 @@ func (a *attempt) updateHead(ctx context.Context, afresh bool) error {
 
 // ensureBase returns the base's tip. A pull request needs one, so a missing branch is begun with an empty commit.
 func (a *attempt) ensureBase(ctx context.Context) (*gitrepo.Commit, error) {
-	if a.view.Commit != nil {
-		return a.view.Commit, nil
+	if a.output.Commit != nil {
+		return a.output.Commit, nil
 	}
 	root, err := a.listing.NewCommit(a.base.Draft(nil, nil, "Start the branch "+a.base.Branch+"\n\nRendered manifests arrive here by pull request.\n"))
 	if err != nil {
@@ -107,13 +107,13 @@ func (a *attempt) ensureBase(ctx context.Context) (*gitrepo.Commit, error) {
 // renderOnto gives a change of the render a commit of its own, since a forge that
 // rebases drops merge commits. It returns the head's tip afterwards.
 func (a *attempt) renderOnto(ctx context.Context, head, base *gitrepo.Commit) (*gitrepo.Commit, error) {
-	view, err := a.base.Open(head)
-	var stage *branch.Stage
+	output, err := a.base.Open(head)
+	var changes *branch.Changeset
 	if err == nil {
-		stage, err = view.Stage(a.proposal)
+		changes, err = output.ChangesFor(a.proposal)
 	}
 	// Ownership is the base's to decide. What stands in the way here, the merge removes.
-	if fault.ReasonOf(err) == fault.OwnershipConflict || err == nil && len(stage.Edits) == 0 {
+	if fault.ReasonOf(err) == fault.OwnershipConflict || err == nil && len(changes.Edits) == 0 {
 		return head, nil
 	}
 	if err != nil {
@@ -123,7 +123,7 @@ func (a *attempt) renderOnto(ctx context.Context, head, base *gitrepo.Commit) (*
 	if contains(head, base.Hash) {
 		contained = base.Hash
 	}
-	return a.pushRender(ctx, head, stage.Edits, contained)
+	return a.pushRender(ctx, head, changes.Edits, contained)
 }
 
 func (a *attempt) pushRender(ctx context.Context, parent *gitrepo.Commit, edits []gitrepo.Edit, containedBase string) (*gitrepo.Commit, error) {

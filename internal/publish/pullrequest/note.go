@@ -65,7 +65,7 @@ func noteFor(published *publish.State, files []manifest.File) (note, error) {
 	}
 	for _, path := range slices.Sorted(maps.Keys(published.Files)) {
 		var old []byte
-		if data, kept := proposed[path]; !kept || !published.Files[path].Holds(data) {
+		if data, kept := proposed[path]; !kept || !published.Files[path].Equals(data) {
 			var err error
 			if old, err = published.Files[path].Read(); err != nil {
 				return note{}, err

@@ -34,7 +34,7 @@ func (a *attempt) create(ctx context.Context, n note) error {
 	for pause, waited := 400*time.Millisecond, time.Duration(0); ; pause, waited = min(2*pause, 5*time.Second), waited+pause {
 		a.open, err = a.forge.Create(ctx, text, a.config.Draft)
 		// Gitea learns in the background that a repository is no longer empty.
-		early := forge.NotFound(err) && a.view.Commit == nil && waited < firstPushDelay || forge.BranchUnknown(err) && waited < newBranchDelay
+		early := forge.NotFound(err) && a.output.Commit == nil && waited < firstPushDelay || forge.BranchUnknown(err) && waited < newBranchDelay
 		if !early {
 			break
 		}

@@ -2,7 +2,6 @@
 package deltatest
 
 import (
-	"bytes"
 	"maps"
 	"path"
 	"slices"
@@ -40,16 +39,10 @@ func (tree Tree) Rendered(t testing.TB) []manifest.File {
 func (tree Tree) Published() map[string]delta.PublishedFile {
 	files := map[string]delta.PublishedFile{}
 	for name, text := range tree {
-		files[name] = file(text)
+		files[name] = delta.Bytes(text)
 	}
 	return files
 }
-
-type file []byte
-
-func (f file) Holds(data []byte) bool { return bytes.Equal(f, data) }
-
-func (f file) Read() ([]byte, error) { return f, nil }
 
 // Compare returns the delta from a published tree to a rendered one.
 func Compare(t testing.TB, published, rendered Tree) *delta.Delta {

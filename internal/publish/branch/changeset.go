@@ -17,13 +17,13 @@ import (
 	"renderplan.dev/renderplan/internal/publish/lock"
 )
 
-// A Stage is what has to change in a View for the plan to own exactly the proposed files.
-type Stage struct {
+// A Changeset is what has to change in an Output for the plan to own exactly the proposed files.
+type Changeset struct {
 	// Edits include the lock file's. There are none if nothing changes.
 	Edits    []gitrepo.Edit
 	Warnings []string
 
-	view    *View
+	output  *Output
 	lock    lock.Lock
 	hashes  map[string]string // of the proposed files
 	removed map[string]bool   // by path in the repository
@@ -33,10 +33,10 @@ type Stage struct {
 	conflicts          []string
 }
 
-// Stage checks that the plan may write the proposed files and remove its others. The error names the conflicts.
-func (v *View) Stage(proposal publish.Proposal) (*Stage, error) {
+// ChangesFor checks that the plan may write the proposed files and remove its others. The error names the conflicts.
+func (o *Output) ChangesFor(proposal publish.Proposal) (*Changeset, error) {
 	files := proposal.Files
-	s := &Stage{view: v, hashes: make(map[string]string, len(files)), removed: map[string]bool{}, adopted: map[string]delta.PublishedFile{}}
+	s := &Changeset{output: o, hashes: make(map[string]string, len(files)), removed: map[string]bool{}, adopted: map[string]delta.PublishedFile{}}
 	for _, f := range files {
 		if err := lock.CheckPath(f.Path); err != nil {
 			return nil, fault.New(fault.InvalidTarget, "the output path %q %w", f.Path, err)
@@ -57,70 +57,70 @@ func (v *View) Stage(proposal publish.Proposal) (*Stage, error) {
 	}
 	if len(s.conflicts) > 0 {
 		slices.Sort(s.conflicts)
-		return nil, fault.New(fault.OwnershipConflict, "%s %s, %s", v.where, v.name, some(slices.Compact(s.conflicts), "; "))
+		return nil, fault.New(fault.OwnershipConflict, "%s %s, %s", o.where, o.name, some(slices.Compact(s.conflicts), "; "))
 	}
 	return s, nil
 }
 
-// stageRemoval takes away the plan's files and its lock file.
-func (v *View) stageRemoval(repository string) *Stage {
-	s := &Stage{view: v, removed: map[string]bool{}}
-	if recorded := v.lock.Sources.Repository; recorded != "" && recorded != repository {
-		s.Warnings = []string{fmt.Sprintf("left the files of %s, which were rendered from another repository, %.200q", v.config.lockPath(), recorded)}
-	} else if v.locked {
+// removal takes away the plan's files and its lock file.
+func (o *Output) removal(repository string) *Changeset {
+	s := &Changeset{output: o, removed: map[string]bool{}}
+	if recorded := o.lock.Sources.Repository; recorded != "" && recorded != repository {
+		s.Warnings = []string{fmt.Sprintf("left the files of %s, which were rendered from another repository, %.200q", o.config.lockPath(), recorded)}
+	} else if o.locked {
 		s.prune()
-		s.Edits = append(s.Edits, gitrepo.Edit{Path: v.config.lockPath(), Remove: true})
+		s.Edits = append(s.Edits, gitrepo.Edit{Path: o.config.lockPath(), Remove: true})
 	}
 	return s
 }
 
-func (s *Stage) prune() {
+func (s *Changeset) prune() {
 	var left []string
-	for _, name := range s.view.lock.Paths {
-		p, full := s.view.places[name], s.view.config.inRepository(name)
+	for _, name := range s.output.lock.Paths {
+		n, full := s.output.nodes[name], s.output.config.inRepository(name)
 		switch {
-		case s.hashes[name] != "" || !p.exists:
-		case p.claimant != "":
-			left = append(left, fmt.Sprintf("%s (also in %s)", full, p.claimant))
-		case !p.replaceable():
-			left = append(left, fmt.Sprintf("%s (now a %s)", full, p.Mode))
+		case s.hashes[name] != "" || !n.exists:
+		case n.claimant != "":
+			left = append(left, fmt.Sprintf("%s (also in %s)", full, n.claimant))
+		case !n.replaceable():
+			left = append(left, fmt.Sprintf("%s (now a %s)", full, n.Mode))
 		default:
 			s.removed[full], s.replaced = true, append(s.replaced, name)
 			s.Edits = append(s.Edits, gitrepo.Edit{Path: full, Remove: true})
 		}
 	}
 	if len(left) > 0 {
-		s.Warnings = append(s.Warnings, "dropped from the lock file but left "+s.view.where+": "+some(left, ", "))
+		s.Warnings = append(s.Warnings, "dropped from the lock file but left "+s.output.where+": "+some(left, ", "))
 	}
 }
 
-func (s *Stage) write(f manifest.File) (err error) {
-	full := s.view.config.inRepository(f.Path)
-	p, owned := s.view.places[f.Path]
+func (s *Changeset) write(f manifest.File) (err error) {
+	full := s.output.config.inRepository(f.Path)
+	n, owned := s.output.nodes[f.Path]
 	if !owned {
-		if p, err = s.view.index.at(full); err != nil {
+		if n, err = s.output.index.at(full); err != nil {
 			return err
 		}
 	}
-	if !owned && p.isFile() {
-		s.adopted[f.Path] = s.view.file(f.Path, p)
+	if !owned && n.isFile() {
+		s.adopted[f.Path] = s.output.file(f.Path, n)
 	}
 	// Someone else's placeholder keeps the directory as well as the plan's own would.
-	if layout.IsPlaceholder(f.Path) && p.isFile() && (!owned || p.claimant != "") {
+	if layout.IsPlaceholder(f.Path) && n.isFile() && (!owned || n.claimant != "") {
 		s.adopted[f.Path] = sharedPlaceholder{}
 		delete(s.hashes, f.Path)
 		return nil
 	}
-	conflict, err := s.conflict(full, p, owned)
+	conflict, err := s.conflict(full, n, owned)
 	switch {
 	case err != nil:
 		return err
 	case conflict != "":
 		s.conflicts = append(s.conflicts, conflict)
 		return nil
-	case p.isFile() && s.view.index.tree.hash(full, p.Entry) == s.hashes[f.Path]:
+	case n.isFile() && s.output.index.tree.hash(full, n.Entry) == s.hashes[f.Path]:
 		return nil
-	case owned && p.isFile():
+	case owned && n.isFile():
 		s.replaced = append(s.replaced, f.Path)
 	case owned:
 		s.restored = append(s.restored, full)
@@ -129,30 +129,30 @@ func (s *Stage) write(f manifest.File) (err error) {
 	return nil
 }
 
-// conflict says why a file cannot be written at p, if it cannot.
-func (s *Stage) conflict(name string, p place, owned bool) (string, error) {
+// conflict says why a file cannot be written at n, if it cannot.
+func (s *Changeset) conflict(name string, n node, owned bool) (string, error) {
 	switch {
-	case p.claimant != "":
-		return fmt.Sprintf("%s belongs to %s (see %s)", name, ownerOf(p.claimant), p.claimant), nil
-	case p.blocker != "" && !s.removed[p.blocker]:
-		blocker, err := s.view.index.at(p.blocker)
-		return fmt.Sprintf("%s is a %s where the output needs a directory", p.blocker, blocker.Mode), err
-	case !p.exists, owned && p.replaceable(), p.isFile() && s.view.config.Adopt:
+	case n.claimant != "":
+		return fmt.Sprintf("%s belongs to %s (see %s)", name, ownerOf(n.claimant), n.claimant), nil
+	case n.blocker != "" && !s.removed[n.blocker]:
+		blocker, err := s.output.index.at(n.blocker)
+		return fmt.Sprintf("%s is a %s where the output needs a directory", n.blocker, blocker.Mode), err
+	case !n.exists, owned && n.replaceable(), n.isFile() && s.output.config.Adopt:
 		return "", nil
-	case p.isFile():
+	case n.isFile():
 		return name + " exists and no plan owns it (remove it, or set output.git.adopt)", nil
-	case p.Mode == gitrepo.Dir:
+	case n.Mode == gitrepo.Dir:
 		if emptied, err := s.empties(name); emptied || err != nil {
 			return "", err
 		}
 	}
-	return fmt.Sprintf("%s is a %s where the output needs a file", name, p.Mode), nil
+	return fmt.Sprintf("%s is a %s where the output needs a file", name, n.Mode), nil
 }
 
 // A sharedPlaceholder is as good as the proposed one, whatever it holds.
 type sharedPlaceholder struct{}
 
-func (sharedPlaceholder) Holds([]byte) bool { return true }
+func (sharedPlaceholder) Equals([]byte) bool { return true }
 
 func (sharedPlaceholder) Read() ([]byte, error) { return nil, nil }
 
@@ -160,9 +160,9 @@ func ownerOf(lockPath string) string {
 	return "the plan " + strings.Replace(strings.TrimSuffix(path.Base(lockPath), lock.Suffix), ".", "/", 1)
 }
 
-// empties reports whether the stage removes everything in a directory.
-func (s *Stage) empties(name string) (bool, error) {
-	dir, err := s.view.index.dir(name)
+// empties reports whether the changeset removes everything in a directory.
+func (s *Changeset) empties(name string) (bool, error) {
+	dir, err := s.output.index.dir(name)
 	if err != nil {
 		return false, err
 	}
@@ -178,19 +178,19 @@ func (s *Stage) empties(name string) (bool, error) {
 	return len(dir.entries) > 0, nil
 }
 
-func (s *Stage) paths() []string { return slices.Sorted(maps.Keys(s.hashes)) }
+func (s *Changeset) paths() []string { return slices.Sorted(maps.Keys(s.hashes)) }
 
-func (s *Stage) writeLock(sources sourcemap.Map) error {
+func (s *Changeset) writeLock(sources sourcemap.Map) error {
 	s.lock = lock.Lock{Paths: s.paths(), Sources: sources}
-	name := s.view.config.lockPath()
-	if s.lock.Equal(s.view.lock) {
+	name := s.output.config.lockPath()
+	if s.lock.Equal(s.output.lock) {
 		return nil
 	}
-	p, err := s.view.index.at(name)
+	n, err := s.output.index.at(name)
 	if err != nil {
 		return err
 	}
-	conflict, err := s.conflict(name, p, true)
+	conflict, err := s.conflict(name, n, true)
 	if conflict != "" {
 		s.conflicts = append(s.conflicts, conflict)
 	}
