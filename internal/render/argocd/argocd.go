@@ -33,6 +33,8 @@ func Build(in followed.Input) (followed.Output, error) {
 	switch {
 	case in.Object == nil:
 		err = s.entry()
+	case in.Object.Root.Get("spec") == nil:
+		err = errors.New("it has no spec")
 	case in.Lead.ID.Kind == follow.ApplicationSet:
 		err = s.applicationSet()
 	default:
@@ -120,9 +122,6 @@ func (s *step) decode(root *yamltext.Node, namespace string) (*application, erro
 	app := &application{step: s, name: root.Text("metadata", "name")}
 	if own := s.target.Namespace; own != "" && own != namespace {
 		app.qualifier = namespace + "_"
-	}
-	if root.Get("spec") == nil {
-		return nil, errors.New("it has no spec")
 	}
 	if err := json.Unmarshal(root.Get("spec").JSON(), &app.spec); err != nil {
 		return nil, explainType("spec.", err)

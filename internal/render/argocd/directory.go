@@ -111,7 +111,7 @@ func (b *sourceBuild) readFile(name string, options jsonnetOptions, edit func(st
 	case path.Ext(name) == ".jsonnet":
 		roots, err = b.evaluate(name, options)
 		return roots, nil, err
-	case !bytes.Contains(text, []byte("kind")):
+	case !bytes.Contains(text, []byte("kind")) && !bytes.Contains(text, []byte("apiVersion")):
 		return nil, nil, nil
 	}
 	if text, err = edit(name, text); err != nil {
@@ -124,6 +124,9 @@ func (b *sourceBuild) readFile(name string, options jsonnetOptions, edit func(st
 	startsWithObject := len(roots) > 0 && roots[0].Text("kind") != ""
 	if startsWithObject || has("apiVersion") && has("kind") && has("metadata") || fault.ReasonOf(err) == fault.LimitExceeded {
 		return roots, text, err
+	}
+	if has("apiVersion") && has("metadata") {
+		b.warn("%s has no `kind`, so it is passed over, as by Argo CD", name)
 	}
 	return nil, nil, nil
 }

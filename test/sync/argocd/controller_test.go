@@ -2,13 +2,10 @@ package argocd
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"renderplan.dev/renderplan/test/cluster"
 	"renderplan.dev/renderplan/test/services"
@@ -54,16 +51,9 @@ func startSetController(t testing.TB, repos *repoServer, secrets string) *cluste
 	}
 	must(t, c.Apply(t.Context(), []byte(definitions+settings+"---\n"+secrets)))
 
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: c.Config.Host, CertificateAuthorityData: c.Config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {ClientCertificateData: c.Config.CertData, ClientKeyData: c.Config.KeyData}},
-		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test", Namespace: "argocd"}},
-		CurrentContext: "test",
-	}, kubeconfig))
-	port := freePorts(t, 1)[0]
-	serve(t, port, []string{"ARGOCD_BINARY_NAME=argocd-applicationset-controller", "KUBECONFIG=" + kubeconfig}, services.Path(t, services.ArgoCD),
-		"--metrics-addr=0", "--probe-addr=0", "--webhook-addr="+address(port), "--enable-scm-providers=false",
+	webhook := cluster.FreeAddresses(t, 1)[0]
+	serve(t, webhook, []string{"ARGOCD_BINARY_NAME=argocd-applicationset-controller", "KUBECONFIG=" + c.AdminKubeconfig(t)}, services.Path(t, services.ArgoCD),
+		"--namespace=argocd", "--metrics-addr=0", "--probe-addr=0", "--webhook-addr="+webhook, "--enable-scm-providers=false",
 		"--argocd-repo-server="+repos.address, "--repo-server-plaintext", "--loglevel=warn")
 	return c
 }

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"renderplan.dev/renderplan/test/cluster"
 	"renderplan.dev/renderplan/test/services"
 )
 
@@ -41,19 +42,20 @@ func startRepoServer(t testing.TB) *repoServer {
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
 
-	ports := freePorts(t, 3)
-	serve(t, ports[0], nil, redis, "--bind", loopback, "--port", ports[0], "--save", "")
-	serve(t, ports[1], []string{
+	addresses := cluster.FreeAddresses(t, 3)
+	cache, server, metrics := addresses[0], addresses[1], addresses[2]
+	serve(t, cache, nil, redis, "--bind", loopback, "--port", port(t, cache), "--save", "")
+	serve(t, server, []string{
 		"ARGOCD_BINARY_NAME=argocd-repo-server", "ARGOCD_GPG_ENABLED=false", "ARGOCD_EXEC_TIMEOUT=5m",
 		"PATH=" + strings.Join(path, string(filepath.ListSeparator)),
 		"ARGOCD_ASK_PASS_SOCK=" + filepath.Join(dir, "askpass"), "ARGOCD_PLUGINSOCKFILEPATH=" + t.TempDir(),
 		"ARGOCD_TLS_DATA_PATH=" + dir, "ARGOCD_SSH_DATA_PATH=" + dir, "ARGOCD_GNUPGHOME=" + dir,
-	}, argocd, "--address", loopback, "--port", ports[1], "--metrics-address", loopback, "--metrics-port", ports[2],
-		"--disable-tls", "--redis", address(ports[0]), "--loglevel", "warn")
+	}, argocd, "--address", loopback, "--port", port(t, server), "--metrics-address", loopback, "--metrics-port", port(t, metrics),
+		"--disable-tls", "--redis", cache, "--loglevel", "warn")
 
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
-	return &repoServer{address: address(ports[1]), client: &http.Client{Transport: &http.Transport{Protocols: &protocols}}}
+	return &repoServer{address: server, client: &http.Client{Transport: &http.Transport{Protocols: &protocols}}}
 }
 
 // objects returns what Argo CD would sync for an Application to a cluster of the given version, without tracking labels.
