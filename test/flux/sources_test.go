@@ -77,11 +77,16 @@ func TestOtherGitRepositories(t *testing.T) {
 	p.run(t, "publish").want(t, 2, other.URL+"//deploy/a.yaml:1: ")
 }
 
-func TestOCIRepositories(t *testing.T) {
-	t.Parallel()
+func newRegistry(t *testing.T) (url string) {
+	t.Helper()
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	t.Cleanup(server.Close)
-	url := strings.Replace(server.URL, "http", "oci", 1) + "/shop/app"
+	return strings.Replace(server.URL, "http", "oci", 1)
+}
+
+func TestOCIRepositories(t *testing.T) {
+	t.Parallel()
+	url := newRegistry(t) + "/shop/app"
 	push := func(tag, name string) (digest string) {
 		dir := writeTree(t, files{"deploy/a.yaml": configMap(name, ""), "deploy/b.yaml": configMap("extra", "")})
 		out := run(t, services.Path(t, services.Flux), "push", "artifact", url+":"+tag, "--path", dir, "--source", "test", "--revision", tag, "--insecure-registry").want(t, 0)

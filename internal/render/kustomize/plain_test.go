@@ -100,6 +100,7 @@ func TestPlainLeavesOut(t *testing.T) {
 		},
 		"an ignored kustomization": {files: "-- app/.sourceignore --\nsub/\n-- app/sub/kustomization.yaml --\nresources: [missing]\n", want: "a"},
 		"a byte-order mark":        {files: "-- app/.sourceignore --\n\ufeffb.yaml\n" + object("app/b.yaml", "b"), want: "a b app/.sourceignore starts with a byte-order mark"},
+		"old Mac line ends":        {files: "-- app/.sourceignore --\nb.yaml\rc.yaml\n" + object("app/b.yaml", "b"), want: "a b app/.sourceignore has lines that end in CR alone"},
 		"excluded": {
 			files:   "-- app/x/values.yaml --\nreplicas: 1\n" + object("app/old/x.yaml", "x") + object("app/older/b.yaml", "b"),
 			exclude: []string{"**/values.yaml", "./app/old/"}, want: "a b",

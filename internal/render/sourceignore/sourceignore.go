@@ -62,6 +62,9 @@ func (r *Rules) inFiles(dir string) (patterns []gitignore.Pattern, err error) {
 		r.Warnings = append(r.Warnings, path.Join(dir, FileName)+
 			" starts with a byte-order mark, which Flux takes for part of a pattern that then matches nothing: save it as UTF-8 without one")
 	}
+	if strings.Contains(strings.TrimRight(strings.ReplaceAll(string(text), "\r\n", ""), "\r"), "\r") {
+		r.Warnings = append(r.Warnings, path.Join(dir, FileName)+" has lines that end in CR alone, which Flux reads as one pattern: save it with LF or CRLF")
+	}
 	r.byDir[dir] = slices.Concat(patterns, flux.ReadPatterns(strings.NewReader(string(text)), split(dir)))
 	return r.byDir[dir], nil
 }
