@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/git/local"
@@ -90,6 +91,9 @@ func (f *diffFlags) compareWithBase(cmd *cobra.Command, targets []glob.Pattern) 
 		preview, err = j.engine.DiffBase(ctx, j.plan, j.run, earlier)
 		return preview.Report, err
 	})
+	if here, _ := base.repo.Path("."); fault.ReasonOf(err) == fault.InvalidTarget && f.source == "" && here != "." {
+		err = fmt.Errorf("%w\nThe source is taken to begin at %s; --source names another directory", err, root)
+	}
 	return preview, err
 }
 
