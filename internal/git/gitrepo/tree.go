@@ -35,11 +35,6 @@ type Entry struct {
 	Hash string
 }
 
-// Holds reports whether the entry is a file with exactly this content. It reads nothing.
-func (e Entry) Holds(content []byte) bool {
-	return e.Mode == File && e.Hash == HashFile(content)
-}
-
 // HashFile returns the Hash that an Entry with this content has.
 func HashFile(content []byte) string {
 	return store.NewObject(plumbing.BlobObject, content).ID.String()
