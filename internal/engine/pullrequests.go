@@ -85,7 +85,7 @@ func (r *run) previewPullRequest(ctx context.Context, mergeBase string, head git
 	if err := r.fetchRevision(ctx, head); err != nil {
 		return result, err
 	}
-	base, err := r.listing.Fetch(ctx, gitrepo.Revision{Commit: mergeBase})
+	base, err := r.listing.Fetch(ctx, gitrepo.Revision{Commit: mergeBase}.Near(head))
 	if err != nil {
 		return result, err
 	}

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,6 +33,7 @@ type site struct {
 	*testing.T
 	provider  string
 	api       *forgetest.Server
+	git       *gittest.Server
 	repo      *gittest.Repo
 	engine    *engine.Engine
 	previewer *engine.Previewer
@@ -43,7 +45,7 @@ func newSite(t *testing.T, provider, pullRequests, spec string) *site {
 	t.Helper()
 	serve := map[string]func(testing.TB, string, http.Handler) *forgetest.Server{"github": forgetest.GitHub, "gitlab": forgetest.GitLab}[provider]
 	git := gittest.NewServer(t)
-	s := &site{T: t, provider: provider, repo: git.Repo(t, "shop/config"), api: serve(t, "shop/config", git), engine: newEngine(t, t.TempDir())}
+	s := &site{T: t, provider: provider, git: git, repo: git.Repo(t, "shop/config"), api: serve(t, "shop/config", git), engine: newEngine(t, t.TempDir())}
 	s.repo.Commit(t, "main", "Start", fleet.Files(1))
 	s.previewer = s.engine.NewPreviewer()
 	t.Cleanup(s.previewer.Close)
@@ -208,6 +210,24 @@ func TestPreviewsLeaveThePublicationsCacheAlone(t *testing.T) {
 	s.repo.Commit(t, "main", "Elsewhere", map[string]string{"NOTES": "1"})
 	if report := publish(t, s.engine, s.plan); report.Built != 0 {
 		t.Errorf("the publication built %d targets again", report.Built)
+	}
+}
+
+func TestAPullRequestIsFetchedAsADifference(t *testing.T) {
+	s := newSite(t, "gitlab", "", "")
+	bulk := map[string]string{}
+	for i := range 500 {
+		bulk[fmt.Sprint("bulk/", i)] = rand.Text() + rand.Text()
+	}
+	s.repo.Commit(t, "main", "Grow", bulk)
+	publish(t, s.engine, s.plan)
+	whole := s.git.Counts().FetchedBytes
+	s.git.ResetCounts()
+	pr := s.open("main", false, withCPU("200m"))
+	s.update()
+	s.want(pr, "success", "100m -> 200m")
+	if got := s.git.Counts().FetchedBytes; got > whole/4 {
+		t.Errorf("the preview fetched %d bytes of a repository of %d", got, whole)
 	}
 }
 

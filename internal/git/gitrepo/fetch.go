@@ -19,7 +19,7 @@ func (l *Listing) Fetch(ctx context.Context, revision Revision) (*Commit, error)
 	if _, err := pinned(revision.Commit); err != nil {
 		return nil, err
 	}
-	q := fetchRequest{commit: plumbing.NewHash(revision.Commit), ref: revision.ref, depth: 1, filter: withoutLargeFiles}
+	q := fetchRequest{commit: plumbing.NewHash(revision.Commit), ref: revision.ref, near: revision.near, depth: 1, filter: withoutLargeFiles}
 	snapshot, err := l.snapshot(ctx, q)
 	if err != nil {
 		return nil, err
@@ -31,6 +31,7 @@ func (l *Listing) Fetch(ctx context.Context, revision Revision) (*Commit, error)
 type fetchRequest struct {
 	commit plumbing.Hash
 	ref    string // where the commit was seen, if anywhere
+	near   string // another ref with similar files, if one is known
 	depth  int
 	filter packp.Filter
 }
@@ -68,6 +69,9 @@ func (l *Listing) snapshot(ctx context.Context, q fetchRequest) (store.Snapshot,
 	}
 	if base == nil {
 		base = l.cache.Latest(series(q.ref))
+	}
+	if base == nil && q.near != "" {
+		base = l.cache.Latest(series(q.near))
 	}
 	snapshot, err := l.download(ctx, q, base)
 	if err == nil && !listed {

@@ -43,6 +43,13 @@ type Revision struct {
 	Name   string // of the branch or tag; empty for a pinned commit
 	Commit string
 	ref    string // the full name
+	near   string // see Near
+}
+
+// Near returns r with a hint for Fetch: the commit has most files in common with what was last fetched of other.
+func (r Revision) Near(other Revision) Revision {
+	r.near = other.ref
+	return r
 }
 
 func (r refs) revision(ref string) Revision {

@@ -142,7 +142,7 @@ func (c Config) digestRefs() cache.Key {
 
 func (t *Tracker) update(ctx context.Context, c Config, pr *forge.SourcePullRequest, outcome *Outcome) {
 	state := t.open[pr.Number]
-	head := c.Listing.Tip(fmt.Sprintf("%s%d/head", c.Forge.HeadRefs(), pr.Number))
+	head := c.Listing.Tip(fmt.Sprintf("%s%d/head", c.Forge.HeadRefs(), pr.Number)).Near(c.Branch)
 	if state.commit != pr.Commit || state.ref != head.Commit {
 		*state = tracked{commit: pr.Commit, ref: head.Commit, silent: state.silent}
 	}
