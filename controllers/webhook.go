@@ -30,7 +30,7 @@ func (r *reconciler) receiveWebhooks(ctx context.Context, mgr ctrl.Manager, addr
 		return err
 	}
 	err = plans.IndexField(ctx, &v1alpha1.RenderPlan{}, subscriptionIndex, func(object client.Object) []string {
-		return []string{webhook.Subscription(object.(*v1alpha1.RenderPlan))}
+		return webhook.Keys(object.(*v1alpha1.RenderPlan))
 	})
 	if err != nil {
 		return err

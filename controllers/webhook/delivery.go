@@ -109,7 +109,7 @@ func proof(header http.Header, body, text []byte) (func(token []byte) bool, erro
 	case github == "push", github == "pull_request" && gitea == "":
 		return signed(body, strings.TrimPrefix(header.Get("X-Hub-Signature-256"), "sha256=")), nil
 	case gitlab == "Push Hook", gitlab == "Tag Push Hook", gitlab == "Merge Request Hook":
-		return carried(header.Get("X-Gitlab-Token")), nil
+		return gitlabCheck(header, body), nil
 	case gitea+github+gitlab == "":
 		return nil, errors.New("this is not a webhook of GitHub, GitLab or Gitea: it has no event header")
 	default:

@@ -31,7 +31,7 @@ const (
 
 // Plans is the receiver's view of the cluster.
 type Plans interface {
-	// Subscribed returns the plans whose Subscription is key. The receiver does not change them.
+	// Subscribed returns the plans that have key among their Keys. The receiver does not change them.
 	Subscribed(ctx context.Context, key string) ([]v1alpha1.RenderPlan, error)
 	// Secret returns a Secret's data, or nil if it does not exist.
 	Secret(ctx context.Context, name types.NamespacedName) (map[string][]byte, error)
@@ -104,7 +104,7 @@ func (r *Receiver) answer(w http.ResponseWriter, req *http.Request) {
 	http.Error(w, message, status)
 }
 
-// receive gives one answer for a wrong token and for a repository that no plan follows.
+// receive gives one answer for a wrong token and for a host that no plan follows.
 func (r *Receiver) receive(ctx context.Context, header http.Header, body io.Reader) (status int, message string) {
 	select {
 	case r.inFlight <- struct{}{}:
@@ -124,7 +124,7 @@ func (r *Receiver) receive(ctx context.Context, header http.Header, body io.Read
 		return http.StatusOK, "ignored: not a push"
 	case err != nil:
 		return http.StatusBadRequest, err.Error()
-	case !r.deliver(ctx, d):
+	case !r.deliver(ctx, d) && !r.fromGroup(ctx, d):
 		return http.StatusUnauthorized, "the token is wrong, or no plan takes webhooks from this repository"
 	default:
 		return http.StatusAccepted, "accepted"
@@ -142,7 +142,7 @@ func (r *Receiver) deliver(ctx context.Context, d delivery) (proved bool) {
 		}
 		for i := range plans {
 			rp := &plans[i]
-			secret := types.NamespacedName{Namespace: rp.Namespace, Name: rp.Spec.Source.Webhook.SecretRef.Name}
+			secret := secretOf(rp)
 			if _, known := verdicts[secret]; !known {
 				verdicts[secret] = r.proves(ctx, secret, d)
 			}

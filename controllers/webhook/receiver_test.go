@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -37,14 +38,15 @@ type memory struct {
 }
 
 func (m *memory) Subscribed(_ context.Context, key string) ([]v1alpha1.RenderPlan, error) {
-	return slices.DeleteFunc(slices.Clone(m.plans), func(rp v1alpha1.RenderPlan) bool { return Subscription(&rp) != key }), nil
+	return slices.DeleteFunc(slices.Clone(m.plans), func(rp v1alpha1.RenderPlan) bool { return !slices.Contains(Keys(&rp), key) }), nil
 }
 
 func (m *memory) Secret(_ context.Context, name types.NamespacedName) (map[string][]byte, error) {
 	return map[string]map[string][]byte{
-		"hook":  {"token": []byte(token + "\r\n")},
-		"other": {"token": []byte("another")},
-		"empty": {"token": []byte("\n")},
+		"hook":    {"token": []byte(token + "\r\n")},
+		"signing": {"token": []byte("whsec_" + base64.StdEncoding.EncodeToString([]byte(token)))},
+		"other":   {"token": []byte("another")},
+		"empty":   {"token": []byte("\n")},
 	}[name.Name], nil
 }
 
@@ -208,7 +210,7 @@ func TestRefusalsAreAllAlike(t *testing.T) {
 		"no token":       {httpURL, "hook", ""},
 		"empty token":    {httpURL, "empty", ""},
 		"missing Secret": {httpURL, "absent", ""},
-		"no such plan":   {"https://git.example.com/else.git", "hook", token},
+		"no such plan":   {"https://git.example.org/shop/config.git", "hook", token},
 	} {
 		for _, forge := range []string{"GitHub", "GitLab"} {
 			t.Run(name+"/"+forge, func(t *testing.T) {
