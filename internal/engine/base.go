@@ -74,6 +74,7 @@ func (r *run) renderBase(ctx context.Context, base Base) (*baseRender, error) {
 		r.warn(fmt.Sprintf("the merge base is rendered with the current plan, since its own cannot be used: %v", err))
 		b.plan, b.rules, b.remotes = r.plan, r.rules, r.remotes
 	}
+	b.tree = b.tree.WithSubmodules(ctx, b.remotes, b.plan.Source.URL.String())
 	before := &baseRender{commit: base.Commit}
 	if before.output, before.failure = b.render(ctx); before.output == nil {
 		before.output, before.unbuilt = b.renderPartly(ctx)

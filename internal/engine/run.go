@@ -123,7 +123,7 @@ func (r *run) fetchRevision(ctx context.Context, revision gitrepo.Revision) erro
 	if r.commit, err = r.listing.Fetch(ctx, revision); err != nil {
 		return err
 	}
-	r.tree = source.FromCommit(r.commit)
+	r.tree = source.FromCommit(r.commit).WithSubmodules(ctx, r.remotes, r.plan.Source.URL.String())
 	if r.plan.Spec.Source.Verify != nil {
 		return r.commit.Verify(r.plan.Signers)
 	}

@@ -61,7 +61,7 @@ type dirStore struct {
 	dir      string
 	checkout *eol.WorkTree // nil leaves line endings alone
 	maxBytes int64
-	files    memo[[]byte]
+	files    onceMap[[]byte]
 }
 
 func (d *dirStore) onDisk(name string) string { return filepath.Join(d.dir, filepath.FromSlash(name)) }

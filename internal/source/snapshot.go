@@ -29,6 +29,7 @@ type Entry struct {
 	Kind Kind
 	// hash is Git's id of the content, where the store knows it without reading.
 	hash string
+	repo *repository // nil outside a commit
 }
 
 // Name is the last element of the path.
@@ -81,8 +82,6 @@ func (s *Snapshot) Lookup(name string) (Entry, error) {
 			return Entry{}, err
 		case !found:
 			return Entry{}, absent(name)
-		case next.Kind == Submodule:
-			return Entry{}, submoduleError(next)
 		case next.Kind != Symlink:
 			dirs = append(dirs, next)
 			continue
@@ -152,9 +151,4 @@ func leaves(via string, links int) error {
 		return fault.New(fault.UnsupportedSource, "the symbolic link %s leaves the repository", via)
 	}
 	return fault.New(fault.UnsupportedSource, "%s is outside the repository", via)
-}
-
-func submoduleError(e Entry) error {
-	return fault.New(fault.UnsupportedSource,
-		"%s is a Git submodule, and submodules are not supported: use it as a remote base, or commit its files", e.Path)
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -153,6 +154,16 @@ func (u URL) String() string {
 // key, so equal keys are no ground for sharing credentials or content.
 func (u URL) Key() string {
 	return u.Host + "/" + strings.TrimSuffix(strings.TrimSuffix(strings.TrimLeft(u.Path, "/"), ".git"), "/")
+}
+
+// Resolve returns a submodule's URL, which may begin with ./ or ../ and is then relative to that of its repository.
+func Resolve(repository, text string) string {
+	u, err := Parse(repository)
+	if err != nil || !strings.HasPrefix(text, "./") && !strings.HasPrefix(text, "../") {
+		return text
+	}
+	u.Path = path.Join(u.Path, text)
+	return u.String()
 }
 
 // Identity is the Key of a URL in lower case, since forges ignore case. It is empty for text that is no Git URL.

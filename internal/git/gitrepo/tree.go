@@ -78,6 +78,12 @@ func (c *Commit) ReadBlob(file Entry) ([]byte, error) {
 	return c.readBlob(file, c.listing.client.options.Limits.FileBytes, "--max-file-size")
 }
 
+// IsFetched is false for a large file that came without the commit. Reading it may take a request.
+func (c *Commit) IsFetched(file Entry) bool {
+	o, err := c.objects()
+	return err == nil && o.snapshot().Has(plumbing.NewHash(file.Hash))
+}
+
 // ReadOutput is ReadBlob for a published file, which may be as large as Limits.OutputBytes.
 func (c *Commit) ReadOutput(file Entry) ([]byte, error) {
 	limits := c.listing.client.options.Limits

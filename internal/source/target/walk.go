@@ -13,7 +13,7 @@ import (
 // out those that are excluded and all below them. A `*` follows a link to a
 // directory. A `**` does not, as it could go round for ever.
 //
-// A submodule, or a link out of the repository, where a match could be is an error.
+// A submodule that is not permitted, or a link out of the repository, where a match could be is an error.
 func walk(tree *source.Snapshot, pattern glob.Pattern, excluded func(dir string) bool, visit func(dir string, taken []string) error) error {
 	var visited int
 	var descend func(dir string) error
@@ -25,7 +25,7 @@ func walk(tree *source.Snapshot, pattern glob.Pattern, excluded func(dir string)
 			return fault.New(fault.LimitExceeded, "%s leads through more than %d directories: narrow it", pattern, maxVisits)
 		}
 		entry, err := tree.Lookup(dir)
-		unsupported := fault.ReasonOf(err) == fault.UnsupportedSource
+		unsupported := fault.ReasonOf(err) == fault.UnsupportedSource || fault.ReasonOf(err) == fault.RemoteNotAllowed
 		switch {
 		case unsupported && !pattern.IsLiteral():
 			return fmt.Errorf("%w (or list it under `exclude`)", err)

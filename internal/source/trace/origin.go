@@ -24,7 +24,7 @@ func (o *Origin) open(ctx context.Context, request vfs.Request) (remote.Pin, *so
 	case err != nil:
 		return pin, nil, err
 	case fetched.Commit != nil:
-		return pin, source.FromCommit(fetched.Commit), nil
+		return pin, source.FromCommit(fetched.Commit).WithSubmodules(ctx, o.Remotes, request.URL), nil
 	default:
 		return pin, source.FromFile(vfs.FetchedName, fetched.Data), nil
 	}

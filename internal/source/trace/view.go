@@ -144,7 +144,7 @@ func (v *View) Offer(dir string) *vfs.Offer {
 	}
 	offer, size := &vfs.Offer{Files: map[string][]byte{}}, 0
 	for _, e := range entries {
-		if e.Kind == source.File && size < maxBytes {
+		if e.Kind == source.File && tree.IsFetched(e) && size < maxBytes {
 			data, err := tree.ReadFile(e)
 			if size += len(data); err == nil && size < maxBytes {
 				offer.Files[e.Name()] = data
