@@ -67,7 +67,7 @@ func (f *diffFlags) compareDirs(cmd *cobra.Command, dirs []string, targets []glo
 	}
 	defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
 	progress, stop := showProgress(cmd.ErrOrStderr())
-	run := engine.Run{NoCache: f.noCache, SourceDir: base.repo.Root, Targets: targets, Progress: progress}
+	run := engine.Run{NoCache: f.noCache, SourceDir: base.repo.Root, Targets: targets, Progress: progress, Origins: f.origins(cmd.Context(), base.repo.Root)}
 	preview, err := e.DiffDirs(cmd.Context(), paths, unrestricted, run, engine.Base{Commit: base.commit, Tree: source.FromCommit(base.tree)})
 	stop()
 	warn(cmd.ErrOrStderr(), preview.Warnings)
@@ -87,7 +87,7 @@ func (f *diffFlags) compareWithBase(cmd *cobra.Command, targets []glob.Pattern) 
 	err = f.do(cmd, plan.Use{Render: true}, func(j job) (_ engine.Report, err error) {
 		earlier := engine.Base{Commit: base.commit, Tree: source.FromCommit(base.tree.Under(within))}
 		earlier.Plan, earlier.PlanError = f.planAt(ctx, base)
-		j.run.SourceDir, j.run.Targets = root, targets
+		j.run.SourceDir, j.run.Targets, j.run.Origins = root, targets, f.origins(ctx, root)
 		preview, err = j.engine.DiffBase(ctx, j.plan, j.run, earlier)
 		return preview.Report, err
 	})

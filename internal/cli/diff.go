@@ -18,6 +18,7 @@ import (
 
 type diffFlags struct {
 	planFlags
+	originFlags
 	source, base, format, restrictor string
 	targets                          []string
 }
@@ -39,7 +40,7 @@ It writes nothing, and never shows a Secret's values. It exits with 1 if anythin
   renderplan diff --base origin/main -f plan.yaml --format markdown > comment.md
   renderplan diff -f plan.yaml --source . --target 'overlays/prod*'`,
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			if err := f.check(cmd, dirs); err != nil {
+			if err := cmp.Or(f.check(cmd, dirs), f.originFlags.check()); err != nil {
 				return err
 			}
 			preview, err := f.compare(cmd, dirs)
@@ -59,7 +60,8 @@ It writes nothing, and never shows a Secret's values. It exits with 1 if anythin
 	cmd.Flags().StringVar(&f.format, "format", "text", "text, summary, markdown or json")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(diffFormats, cobra.ShellCompDirectiveNoFileComp))
 	addRestrictorFlag(cmd, &f.restrictor)
-	f.add(cmd)
+	f.originFlags.add(cmd.Flags())
+	f.planFlags.add(cmd)
 	return cmd
 }
 
@@ -98,7 +100,7 @@ func (f *diffFlags) compare(cmd *cobra.Command, dirs []string) (preview engine.P
 		return f.compareWithBase(cmd, patterns)
 	}
 	err = f.do(cmd, plan.Use{Render: true, FetchSource: f.source == "", ReadOutput: true}, func(j job) (_ engine.Report, err error) {
-		j.run.SourceDir, j.run.Targets = f.source, patterns
+		j.run.SourceDir, j.run.Targets, j.run.Origins = f.source, patterns, f.origins(cmd.Context(), f.source)
 		preview, err = j.engine.Diff(cmd.Context(), j.plan, j.run)
 		return preview.Report, err
 	})

@@ -61,7 +61,9 @@ func (e *Engine) DiffDirs(ctx context.Context, dirs []string, unrestricted bool,
 	if err != nil {
 		return Preview{}, err
 	}
+	origins := r.originsOf(ctx, out, c.Delta)
 	return Preview{Report: r.report, Delta: c.Delta, Context: review.Context{
+		Origins:      origins,
 		BaseRevision: "sha1:" + base.Commit, Warnings: r.report.Warnings, BaseWarnings: gather(before.targets, func(b built) []string { return b.Warnings }),
 	}}, nil
 }

@@ -85,6 +85,8 @@ type Run struct {
 	OutputDir string
 	// Targets narrow a diff to the targets that they match.
 	Targets []glob.Pattern
+	// Origins, if set, makes a diff trace the objects that it changes.
+	Origins *Origins
 	// Explain makes Render report what each setter, replacement and filter matched.
 	Explain bool
 	// Progress is called after each target, by one goroutine at a time.

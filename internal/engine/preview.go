@@ -95,7 +95,10 @@ func (r *run) previewOver(ctx context.Context, out *output, state *publish.State
 	if err != nil {
 		return Preview{}, err
 	}
-	return Preview{Delta: c.Delta, Context: r.reviewContext(c, hold)}, nil
+	origins := r.originsOf(ctx, out, c.Delta)
+	preview := Preview{Delta: c.Delta, Context: r.reviewContext(c, hold)}
+	preview.Context.Origins = origins
+	return preview, nil
 }
 
 // preview renders the working tree, or else the plan's source.

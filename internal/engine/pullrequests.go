@@ -120,6 +120,7 @@ func (r *run) differs(ctx context.Context, out *output, failure error, before *b
 }
 
 func (r *run) describePreview(ctx context.Context, out *output, failure error, before *baseRender) (preview.Result, error) {
+	r.Origins = &Origins{}
 	diff, err := r.compareWithBase(ctx, out, before)
 	if err != nil {
 		return failedPreview(review.Context{Plan: r.plan.ID(), SourceRevision: r.report.SourceRevision, BaseRevision: diff.Context.BaseRevision}, err), nil

@@ -97,6 +97,7 @@ func (f forge) previews(t team) {
 	comment := pr.comments()[0]
 	t.equal("status", []string{"success", "1 object changed.", comment.HTMLURL}, []string{string(status.State), status.Description, status.TargetURL})
 	t.contains(comment.Body, "cart:1.4.2 -> registry.example.com/shop/cart:2.0.0")
+	t.checkOriginLink(f, comment.Body, first, "2.0.0")
 
 	// A teammate's change on main is not part of the pull request.
 	repo.Commit(t, "main", "Add a port", map[string]string{"base/service.yaml": t.shop()["base/service.yaml"] + "# by a teammate\n"})

@@ -48,6 +48,7 @@ type fieldReport struct {
 	New       json.RawMessage `json:"new,omitempty"`
 	Reordered bool            `json:"reordered,omitempty"`
 	Ignored   bool            `json:"ignored,omitempty"`
+	Origin    *linkedOrigin   `json:"origin,omitempty"`
 }
 
 type fileReport struct {
@@ -74,7 +75,7 @@ func JSON(w io.Writer, d *delta.Delta, c Context) error {
 	// This outline has no fields, so the diffs ignore none and keep the order of their actions.
 	var whole outline
 	for _, change := range slices.Concat(group(d)...) {
-		o, err := reportObject(change, c.Ignore)
+		o, err := reportObject(change, c.Ignore, c.Origins)
 		if err != nil {
 			return err
 		}
@@ -91,7 +92,7 @@ func JSON(w io.Writer, d *delta.Delta, c Context) error {
 	return encode(w, r)
 }
 
-func reportObject(c delta.Change, ignore []fieldpath.Path) (objectReport, error) {
+func reportObject(c delta.Change, ignore []fieldpath.Path, origins *Origins) (objectReport, error) {
 	side := latest(c)
 	o := objectReport{
 		Action: actionOf(c).String(), APIVersion: path.Join(side.ID.Group, side.ID.Version), Kind: side.ID.Kind,
@@ -101,8 +102,9 @@ func reportObject(c delta.Change, ignore []fieldpath.Path) (objectReport, error)
 		o.OldPath = c.Old.Path
 	}
 	diff, err := diffObject(c, ignore)
-	for _, f := range diff.fields {
-		o.Fields = append(o.Fields, fieldReport{f.Path, raw(f.Old), raw(f.New), f.Reordered, f.ignored})
+	for i, step := range origins.of(c, diff) {
+		f := diff.fields[i]
+		o.Fields = append(o.Fields, fieldReport{f.Path, raw(f.Old), raw(f.New), f.Reordered, f.ignored, step})
 	}
 	return o, err
 }

@@ -38,6 +38,9 @@ func Markdown(w io.Writer, d *delta.Delta, c Context) error {
 	if listing := o.listing(); listing != "" {
 		b.WriteString("\n" + fenced("text", firstLines(visibleLines(listing), listingBytes)))
 	}
+	if err := c.Origins.write(&b, o, c.Ignore); err != nil {
+		return err
+	}
 	fresh := slices.DeleteFunc(slices.Clone(c.Warnings), func(warning string) bool { return slices.Contains(c.BaseWarnings, warning) })
 	writeWarnings(&b, fresh)
 	if known := len(c.Warnings) - len(fresh); known > 0 {

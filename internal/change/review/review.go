@@ -28,6 +28,8 @@ type Context struct {
 	Template *Template
 	// Hold is what the deletion gate found, shown as a warning.
 	Hold *DeletionHold
+	// Origins is nil unless they were asked for.
+	Origins *Origins
 	// Held counts the fields that change filters kept.
 	Held int
 	// Ignore names the fields whose changes people are not shown.
