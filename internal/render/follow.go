@@ -27,6 +27,7 @@ func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
 			return followed.Output{}, err
 		}
 		in.Object = &manifest.Object{Root: roots[0]}
+		in.Tracer.Adopt(in.Lead.ID, in.Object.Root)
 	}
 	builder := builders[r.settings.Follow.Tool()]
 	if builder == nil {

@@ -32,6 +32,6 @@ func (t team) checkOriginLink(f forge, comment, commit, tag string) {
 	t.must(err)
 	t.must(response.Body.Close())
 	t.equal("the status of "+link[1], http.StatusOK, response.StatusCode)
-	t.contains(string(page), fmt.Sprintf(`id="L%d"`, line))
-	t.contains(string(page), tag)
+	row := regexp.MustCompile(fmt.Sprintf(`(?s)id="L%d".*?</tr>`, line)).FindString(string(page))
+	t.contains(regexp.MustCompile(`<[^>]*>`).ReplaceAllString(row, ""), tag)
 }

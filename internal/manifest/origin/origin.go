@@ -33,6 +33,10 @@ const (
 	Reference Step = "reference"
 	Variable  Step = "variable"
 	Setter    Step = "setter"
+	// CommonMetadata is that of a Flux Kustomization.
+	CommonMetadata Step = "commonMetadata"
+	// Repoint makes a followed object sync its rendered directory.
+	Repoint Step = "repoint"
 	// Unknown stands for a change that nothing is proven to have made.
 	Unknown Step = "unknown"
 )
@@ -62,7 +66,7 @@ func (l Location) String() string {
 // An Origin is one step that set a field.
 type Origin struct {
 	Step Step `json:"step"`
-	// Name is the name of the setter or the variable.
+	// Name is the name of the setter or the variable. For a step without a Location, it may say where else it is written.
 	Name string `json:"name,omitempty"`
 	// PlanField is set if the step is written in the plan. The Location is then in the plan's file, if that is known.
 	PlanField string `json:"planField,omitempty"`
@@ -71,6 +75,19 @@ type Origin struct {
 	Value string `json:"value,omitempty"`
 	// From is the origin of the field that the step copied.
 	From *Origin `json:"from,omitempty"`
+	// In takes the place of Location until the engine has traced the object that it names.
+	In *FieldRef `json:"-"`
+	// Block is set if the value is written as a literal block, whose lines follow Line.
+	Block bool `json:"-"`
+}
+
+// A FieldRef names a leaf of an object that another build of the same entry made.
+type FieldRef struct {
+	// Object has the namespace that it is applied in.
+	Object      manifest.ID
+	Path, Value string
+	// Line is a line of the value, such as a patch, or 0 for all of it.
+	Line int
 }
 
 // A Field is a leaf of an object: a scalar, or an empty map or list.
@@ -155,3 +172,6 @@ func File(file Location, text []byte) Source {
 		return Origin{Step: Manifest, Location: Location{Remote: file.Remote, File: file.File, Line: line}}
 	}}
 }
+
+// Unwritten returns the Source of a file that nobody wrote. It has no text, and its lines have no known origin.
+func Unwritten() Source { return Source{At: func(int) Origin { return Origin{Step: Unknown} }} }

@@ -37,6 +37,9 @@ type sourceBuild struct {
 	files vfs.FS
 	// root is the repository and dir the source's path in it. Both are empty for a remote chart.
 	root, dir string
+	// written is the source in the Application, and overrides are the files that changed it. Only blame needs them.
+	written   *yamltext.Node
+	overrides []string
 	// unknown is a variable of the build environment that was used, and whose value is not known.
 	unknown string
 }
@@ -53,7 +56,7 @@ func (a *application) build() error {
 		if len(a.spec.Sources) > 0 && src.Path == "" && src.Chart == "" {
 			continue
 		}
-		b := &sourceBuild{application: a, source: src, files: a.Files}
+		b := &sourceBuild{application: a, source: src, files: a.Files, written: a.writtenSource(i)}
 		built, err := b.objects()
 		if b.unknown != "" {
 			return unfollowed("it uses $%s, which changes with every commit of its source", b.unknown)
@@ -170,7 +173,7 @@ func (b *sourceBuild) readOverrides() error {
 			continue
 		}
 		if err == nil {
-			err = b.override(text)
+			b.overrides, err = append(b.overrides, name), b.override(text)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)

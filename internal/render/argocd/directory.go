@@ -36,6 +36,7 @@ func (b *sourceBuild) directory() ([]*manifest.Object, error) {
 		return nil, err
 	}
 	files := b.Expand(b.files, false)
+	b.noteEdits(files)
 	var objects []*manifest.Object
 	for _, name := range names {
 		if relative, _ := vfs.Below(name, b.dir); options.Exclude != "" && exclude.Match(relative) || !include.Match(relative) {
@@ -46,11 +47,17 @@ func (b *sourceBuild) directory() ([]*manifest.Object, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		before := len(objects)
+		first := len(objects)
 		for _, root := range manifest.Flatten(roots) {
 			if id := manifest.IDOf(root); id.Kind == "" || id.Version == "" || id.Name == "" {
 				return nil, fmt.Errorf("%s has a document without apiVersion, kind or metadata.name, which Argo CD cannot sync: complete it, or leave the file out with directory.exclude", name)
 			}
 			objects = append(objects, &manifest.Object{Root: root})
+		}
+		if path.Ext(name) == ".jsonnet" {
+			b.Tracer.Evaluated(files, name, objects[first:])
+		} else {
+			b.Tracer.Parsed(files, name, objects[first:])
 		}
 		if observer := b.Tracer.Observer(files); observer != nil && text != nil {
 			observer.Parsed(name, text, objects[before:])

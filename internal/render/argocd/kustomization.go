@@ -36,6 +36,7 @@ func (b *sourceBuild) kustomization() ([]*manifest.Object, error) {
 		b.warn("kustomize.version is %s, but renderplan builds with the one kustomize that it contains", b.Kustomize.Version)
 	}
 	files, dir := b.Expand(view, b.Settings.Unrestricted), b.dir
+	b.noteEdits(files)
 	cluster := b.capabilities(b.Kustomize.capabilities)
 	files.ForCluster(cluster.KubeVersion, cluster.APIVersions)
 	if b.root != vfs.Source && !b.isOCI() {

@@ -1,6 +1,7 @@
 package blame
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -59,7 +60,8 @@ func (r result) hash() []origin.Origin {
 	if len(name.past()) == 0 || r.tree.get("metadata", "annotations", needsHash) == nil || !strings.HasPrefix(r.GetName(), name.text+"-") {
 		return nil
 	}
-	return []origin.Origin{{Step: origin.Hash, Location: name.history[len(name.history)-1].Location, Value: r.GetName()}}
+	named := name.history[len(name.history)-1]
+	return []origin.Origin{{Step: origin.Hash, Location: named.Location, Value: r.GetName()}}
 }
 
 // reference accounts for a field that took the name or the namespace of an object, which kustomize recorded as referred to.
@@ -79,10 +81,10 @@ func reference(results []result, referrer string, w write) []origin.Origin {
 		if len(history) == 0 {
 			continue
 		}
-		if len(found) > 0 && found[0].Location != history[0].Location {
+		if len(found) > 0 && (found[0].Location != history[0].Location || !reflect.DeepEqual(found[0].In, history[0].In)) {
 			return nil
 		}
-		found = []origin.Origin{{Step: origin.Reference, Location: history[0].Location, From: &history[0]}}
+		found = []origin.Origin{{Step: origin.Reference, Location: history[0].Location, In: history[0].In, From: &history[0]}}
 	}
 	return found
 }

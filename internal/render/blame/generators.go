@@ -88,7 +88,7 @@ func (p *generator) data(inputs []file) map[string][]origin.Origin {
 		return written.as(origin.Generator)
 	}
 	for _, env := range inputs[:envs] {
-		source := p.files.Source(p.written, env.name)
+		source := p.sourceOf(env.name)
 		for i, line := range strings.Split(string(env.text), "\n") {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 				key, _, _ := strings.Cut(line, "=")
@@ -101,7 +101,7 @@ func (p *generator) data(inputs []file) map[string][]origin.Origin {
 		if !keyed {
 			key = path.Base(entry.text)
 		}
-		data[key] = lineOf(p.files.Source(p.written, inputs[envs+i].name), 1)
+		data[key] = lineOf(p.sourceOf(inputs[envs+i].name), 1)
 	}
 	return data
 }

@@ -216,6 +216,6 @@ func gives(written string, blamed origin.Origin) bool {
 		// The value is encoded, implied or looked up.
 		return true
 	default:
-		return origin.SameValue(written, blamed.Value)
+		return origin.SameValue(strings.TrimSpace(written), strings.TrimSpace(blamed.Value))
 	}
 }

@@ -17,7 +17,11 @@ import (
 // An observer watches the runs of kustomize over one file system. It implements kustomize.Observer.
 type observer struct {
 	*Tracer
+	// files is nil for a post-renderer, which has the objects in given instead.
 	files *expand.FS
+	given []*manifest.Object
+	// edits is nil unless a tool rewrote the top kustomization.
+	edits *Edits
 	run
 }
 
@@ -59,11 +63,21 @@ func (t *observer) Read(name string, text []byte) {
 	}
 	docs := t.parse(f)
 	if vfs.IsKustomization(name) && len(docs) > 0 && docs[0].isKustomization() {
+		// kustomize reads the top one first.
+		if t.edits != nil && len(t.kustomizations) == 0 {
+			docs[0] = t.reassemble(name, docs[0])
+		}
 		t.kustomizations[path.Dir(name)] = &kustomization{root: docs[0], used: map[string]int{}}
 		for _, variable := range docs[0].setting("vars").items() {
 			t.variables = append(t.variables, variable.setting("name"))
 		}
 		return
+	}
+	if t.files == nil {
+		docs = nil
+		for _, o := range t.given {
+			docs = append(docs, t.treeOf(o.Root))
+		}
 	}
 	for _, doc := range flatten(docs) {
 		t.objects = append(t.objects, &object{tree: doc})
@@ -139,7 +153,12 @@ func (t *observer) observe(m resmap.ResMap, step func() error, explain explainer
 
 // Parsed implements kustomize.Observer.
 func (t *observer) Parsed(name string, text []byte, objects []*manifest.Object) {
-	docs := flatten(t.parse(file{name: name, text: text}))
+	t.attachAll(t.parse(file{name: name, text: text}), objects)
+}
+
+// attachAll passes the histories of a file's documents on to the objects that were read from it.
+func (t *observer) attachAll(docs []*node, objects []*manifest.Object) {
+	docs = flatten(docs)
 	for i := range objects {
 		if len(docs) == len(objects) {
 			t.attach(docs[i], objects[i].Root)

@@ -20,7 +20,7 @@ func (p *transformer) patchDocuments() []*node {
 	var docs []*node
 	files := p.loaded
 	for _, entry := range p.config.setting("paths").items() {
-		if inline := p.embedded(entry); len(inline) > 0 {
+		if inline := p.embedded(entry, false); len(inline) > 0 {
 			docs = append(docs, inline...)
 		} else if len(files) > 0 {
 			docs, files = append(docs, p.parse(files[0])...), files[1:]
@@ -29,7 +29,9 @@ func (p *transformer) patchDocuments() []*node {
 	for _, f := range files {
 		docs = append(docs, p.parse(f)...)
 	}
-	return append(docs, p.embedded(cmp.Or(p.config.setting("patch"), p.config.setting("patches"), p.config.setting("jsonOp")))...)
+	// Only this transformer trims its patch, which decides how a block at the end of it ends.
+	inline := cmp.Or(p.config.setting("patch"), p.config.setting("patches"), p.config.setting("jsonOp"))
+	return append(docs, p.embedded(inline, p.kind == "PatchTransformer")...)
 }
 
 // mergePatches observes the strategic merge patches in a field of the plugin. kustomize moves

@@ -109,7 +109,7 @@ func (p *plugin) Config(h *resmap.PluginHelpers, config []byte) error {
 func (t *observer) listedConfig(k *kustomization, id resid.ResId) *node {
 	for _, key := range []string{"generators", "transformers", "validators"} {
 		for _, entry := range k.root.setting(key).items() {
-			if config := find(flatten(t.embedded(entry)), func(doc *node) bool { return doc.id() == id }); config != nil {
+			if config := find(flatten(t.embedded(entry, false)), func(doc *node) bool { return doc.id() == id }); config != nil {
 				return config
 			}
 		}

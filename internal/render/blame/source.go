@@ -3,6 +3,8 @@ package blame
 import (
 	"bytes"
 	"slices"
+	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -33,21 +35,38 @@ func (x *text) line(within int) int {
 	return x.holder + within
 }
 
+// hasOwnLines reports whether each line of a string in the text is a line of the file.
+func (x *text) hasOwnLines(n *yamltext.Node) bool {
+	return n.Style.Quote == yamltext.Literal && (x.holder == 0 || x.literal)
+}
+
 // parse returns the documents of a file.
 func (t *observer) parse(f file) []*node {
-	written := t.files.Source(t.written, f.name)
+	written := t.sourceOf(f.name)
 	return t.documents(f.text, written.Text, &text{at: written.At})
 }
 
-// embedded returns the documents that a string holds.
-func (t *observer) embedded(n *node) []*node {
+// embedded returns the documents that a string holds. With trim, it ends before its last line break.
+func (t *observer) embedded(n *node, trim bool) []*node {
+	read := func(value string) []byte {
+		if trim {
+			value = strings.TrimRightFunc(value, unicode.IsSpace)
+		}
+		return []byte(value)
+	}
+	if past := n.past(); len(past) > 0 && past[0].In != nil {
+		return t.documents(read(n.text), read(n.text), &text{at: func(line int) origin.Origin {
+			ref := *past[0].In
+			ref.Line = line
+			return origin.Origin{Step: origin.Manifest, In: &ref}
+		}})
+	}
 	if n == nil || n.source == nil || n.source.written == nil {
 		return nil
 	}
 	written, outer := n.source.written, n.source.text
-	return t.documents([]byte(n.text), []byte(written.Value), &text{
-		at: outer.at, holder: outer.line(written.Style.Line),
-		literal: written.Style.Quote == yamltext.Literal && (outer.holder == 0 || outer.literal),
+	return t.documents(read(n.text), read(written.Value), &text{
+		at: outer.at, holder: outer.line(written.Style.Line), literal: outer.hasOwnLines(written),
 	})
 }
 
@@ -76,7 +95,7 @@ func (t *observer) collections(text []byte) []*yamltext.Node {
 
 // tree returns the nodes of a source. set has the setters that filled a list in which it lies.
 func (t *observer) tree(s source, set []origin.Origin) *node {
-	n := &node{kind: yaml.ScalarNode, source: &s}
+	n := &node{kind: kindOf(s.served), source: &s}
 	if len(s.served.Fields)+len(s.served.Items) == 0 {
 		n.text = origin.ValueOf(s.served)
 	}
@@ -84,31 +103,34 @@ func (t *observer) tree(s source, set []origin.Origin) *node {
 	n.history = withValue(set, n.text)
 	if w := s.written; w != nil && (len(set) > 0 || w.Kind == s.served.Kind && w.Value == s.served.Value) {
 		written := s.text.at(s.text.line(w.Style.Line))
-		written.Value = origin.ValueOf(w)
+		written.Value, written.Block = origin.ValueOf(w), s.text.hasOwnLines(w)
 		n.history = append(n.history, written)
 	} else if len(set) == 0 {
 		n.history = []origin.Origin{{Step: origin.Unknown, Value: n.text}}
 	}
-	switch s.served.Kind {
-	case yamltext.Map:
-		n.kind = yaml.MappingNode
-		for i, f := range s.served.Fields {
-			child := t.tree(source{served: f.Value, written: fieldOf(s.written, f.Key.Value, i), text: s.text}, set)
-			child.key = f.Key.Value
-			n.children = append(n.children, child)
+	for i, f := range s.served.Fields {
+		child := t.tree(source{served: f.Value, written: fieldOf(s.written, f.Key.Value, i), text: s.text}, set)
+		child.key, n.children = f.Key.Value, append(n.children, child)
+	}
+	for i, item := range s.served.Items {
+		element := source{served: item, text: s.text}
+		if s.written != nil && len(s.written.Items) == len(s.served.Items) {
+			element.written = s.written.Items[i]
 		}
-	case yamltext.List:
-		n.kind = yaml.SequenceNode
-		for i, item := range s.served.Items {
-			element := source{served: item, text: s.text}
-			if s.written != nil && len(s.written.Items) == len(s.served.Items) {
-				element.written = s.written.Items[i]
-			}
-			n.children = append(n.children, t.tree(element, set))
-		}
-	default:
+		n.children = append(n.children, t.tree(element, set))
 	}
 	return n
+}
+
+func kindOf(n *yamltext.Node) yaml.Kind {
+	switch n.Kind {
+	case yamltext.Map:
+		return yaml.MappingNode
+	case yamltext.List:
+		return yaml.SequenceNode
+	default:
+		return yaml.ScalarNode
+	}
 }
 
 func fieldOf(n *yamltext.Node, key string, hint int) *yamltext.Node {

@@ -29,11 +29,12 @@ type Tracer struct {
 	setters   *setters.Applier
 	limits    limit.Limits
 	histories map[*yamltext.Node][]origin.Origin
+	edited    map[*expand.FS]*Edits
 }
 
 // New returns the Tracer of a job that reads files and edits them with marks.
 func New(files vfs.FS, marks *setters.Applier, limits limit.Limits) *Tracer {
-	return &Tracer{written: files, setters: marks, limits: limits, histories: map[*yamltext.Node][]origin.Origin{}}
+	return &Tracer{written: files, setters: marks, limits: limits, histories: map[*yamltext.Node][]origin.Origin{}, edited: map[*expand.FS]*Edits{}}
 }
 
 // Observer returns what a build over files is to report to. It is nil for a nil Tracer.
@@ -41,7 +42,11 @@ func (t *Tracer) Observer(files *expand.FS) kustomize.Observer {
 	if t == nil {
 		return nil
 	}
-	return &observer{Tracer: t, files: files}
+	return t.observer(files)
+}
+
+func (t *Tracer) observer(files *expand.FS) *observer {
+	return &observer{Tracer: t, files: files, edits: t.edited[files]}
 }
 
 // attach passes the histories of a tree on to the object that was made of it.
@@ -66,16 +71,18 @@ func (t *Tracer) Templates() func(*manifest.Object, origin.Location) {
 		return nil
 	}
 	return func(o *manifest.Object, template origin.Location) {
-		origin.Leaves(o.Root, nil, func(at fieldpath.Path, leaf *yamltext.Node) {
-			step := origin.Origin{Step: origin.Template, Location: template}
-			// The release's namespace is on no line of the template's output.
-			if at.Is("metadata", "namespace") && leaf.Style.Line == 0 {
-				step = origin.Origin{Step: origin.Namespace}
-			}
-			step.Value = origin.ValueOf(leaf)
-			t.histories[leaf] = []origin.Origin{step}
-		})
+		t.templated(o, template)
+		// The release's namespace is on no line of the template's output.
+		if namespace := o.Root.Get("metadata", "namespace"); namespace != nil && namespace.Style.Line == 0 {
+			t.histories[namespace] = []origin.Origin{{Step: origin.Namespace, Value: namespace.Value}}
+		}
 	}
+}
+
+func (t *Tracer) templated(o *manifest.Object, template origin.Location) {
+	origin.Leaves(o.Root, nil, func(_ fieldpath.Path, leaf *yamltext.Node) {
+		t.histories[leaf] = []origin.Origin{{Step: origin.Template, Location: template, Value: origin.ValueOf(leaf)}}
+	})
 }
 
 // Replacements returns what the plan's replacements are to report to. It is nil for a nil Tracer.

@@ -36,11 +36,7 @@ func (f *FS) Release(ref helm.Ref, release helm.Release) (helm.Result, error) {
 		return helm.Result{}, f.failure("chart "+chartName(ref), err)
 	}
 	f.warn(chartName(ref), result.Warnings...)
-	if f.opts.Templated != nil {
-		for o, template := range result.Templates {
-			f.opts.Templated(o, f.locateTemplate(template))
-		}
-	}
+	f.NoteTemplates(result)
 	if result.Second != nil {
 		second := result
 		second.Objects, second.Second = result.Second, result.Objects

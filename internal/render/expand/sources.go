@@ -10,7 +10,6 @@ import (
 )
 
 // Source returns what stands behind a file of this FS. written has the repository's files before setters.
-// A file that nobody wrote has no text, and its lines have no known origin.
 func (f *FS) Source(written vfs.FS, name string) origin.Source {
 	if l, floats := f.links[path.Base(name)]; floats {
 		if !isWebURL(l.written) {
@@ -34,7 +33,7 @@ func (f *FS) Source(written vfs.FS, name string) origin.Source {
 			return origin.File(location, text)
 		}
 	}
-	return origin.Source{At: func(int) origin.Origin { return origin.Origin{Step: origin.Unknown} }}
+	return origin.Unwritten()
 }
 
 // locateFile returns a file's path in its repository, with links resolved.
@@ -57,13 +56,23 @@ func (f *FS) locateFile(name string) (_ origin.Location, found bool) {
 
 // locateTemplate returns a template's file or, for one in an archive, its path in the chart.
 func (f *FS) locateTemplate(t helm.Template) origin.Location {
-	_, inChart, _ := strings.Cut(t.Name, "/")
-	if t.Chart.Dir == "" {
+	name, inChart, _ := strings.Cut(t.Name, "/")
+	if t.Chart.Repository != "" {
 		return origin.Location{Remote: redact(strings.TrimSuffix(t.Chart.Repository, "/")) + "/" + t.Chart.Name, File: inChart}
 	}
-	if location, found := f.locateFile(path.Join(t.Chart.Dir, inChart)); found {
-		return location
+	if t.Chart.Dir != "" {
+		if location, found := f.locateFile(path.Join(t.Chart.Dir, inChart)); found {
+			return location
+		}
 	}
-	chart, _ := f.locateFile(path.Join(t.Chart.Dir, "Chart.yaml"))
-	return origin.Location{Remote: "chart " + path.Dir(chart.String()), File: inChart}
+	return origin.Location{Remote: "chart " + name, File: inChart}
+}
+
+// NoteTemplates tells Options.Templated of a release's objects.
+func (f *FS) NoteTemplates(result helm.Result) {
+	if f.opts.Templated != nil {
+		for o, template := range result.Templates {
+			f.opts.Templated(o, f.locateTemplate(template))
+		}
+	}
 }

@@ -40,28 +40,31 @@ func (p *preview) postRender(objects []*manifest.Object) (rendered []*manifest.O
 			if renderer.Kustomize == nil || len(group) == 0 {
 				continue
 			}
-			built, err := p.kustomize(group, renderer, fmt.Sprintf("%s/spec.postRenderers[%d]", vfs.Source, i))
+			built, err := p.kustomize(group, renderer, i)
 			if err != nil {
 				return nil, nil, err
 			}
 			group, warnings = built.Objects, append(warnings, built.Warnings...)
 		}
 		for _, o := range group {
+			done := p.Tracer.Rewriting(o, commonCauses(p.Object))
 			setMetadata(o, "labels", p.spec.CommonMetadata.Labels, unchanged)
 			setMetadata(o, "annotations", p.spec.CommonMetadata.Annotations, unchanged)
+			done()
 		}
 		rendered = append(rendered, group...)
 	}
 	return rendered, warnings, nil
 }
 
-// kustomize runs one post-renderer in dir, which names it in messages. It sees no file but the objects.
-func (p *preview) kustomize(objects []*manifest.Object, renderer postRenderer, dir string) (kustomize.Result, error) {
+// kustomize runs one post-renderer, in a directory that names it in messages. It sees no file but the objects.
+func (p *preview) kustomize(objects []*manifest.Object, renderer postRenderer, index int) (kustomize.Result, error) {
+	dir := fmt.Sprintf("%s/spec.postRenderers[%d]", vfs.Source, index)
 	const input = "helm-output.yaml"
 	var stream []byte
 	for _, o := range objects {
 		// The patches cannot move a value out of a Secret, and their messages must not show one.
-		hideSecret(o)
+		p.hideSecret(o)
 		text, err := yamltext.Emit(o.Root, yamltext.EmitOptions{})
 		if err != nil {
 			return kustomize.Result{}, fmt.Errorf("%s: %w", o.ID(), err)
@@ -80,5 +83,6 @@ func (p *preview) kustomize(objects []*manifest.Object, renderer postRenderer, d
 	if err != nil {
 		return kustomize.Result{}, err
 	}
-	return kustomize.Build(vfs.Memory{dir + "/kustomization.yaml": text, dir + "/" + input: stream}, dir, kustomize.Options{Limits: p.Limits})
+	options := kustomize.Options{Limits: p.Limits, Observer: p.postRenderObserver(objects, index)}
+	return kustomize.Build(vfs.Memory{dir + "/kustomization.yaml": text, dir + "/" + input: stream}, dir, options)
 }

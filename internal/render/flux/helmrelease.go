@@ -112,6 +112,9 @@ func (p *preview) render(chart *helm.Chart, values map[string]any) (followed.Out
 	if err != nil {
 		return followed.Output{}, err
 	}
+	if p.Tracer != nil {
+		p.Expand(p.Files, true).NoteTemplates(built)
+	}
 	var crds, templated []*manifest.Object
 	for _, o := range built.Objects {
 		switch id := o.ID(); {
@@ -129,7 +132,7 @@ func (p *preview) render(chart *helm.Chart, values map[string]any) (followed.Out
 	objects = append(slices.DeleteFunc(objects, spec.neverRuns), crds...)
 	helm.Sort(objects)
 	for _, o := range objects {
-		hideSecret(o)
+		p.hideSecret(o)
 	}
 	return followed.Output{Objects: objects, Warnings: slices.Concat(p.warnings(), built.Warnings, warnings), Namespace: release.Namespace}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/blame"
 	"renderplan.dev/renderplan/internal/render/flux/artifact"
 	"renderplan.dev/renderplan/internal/render/followed"
 	"renderplan.dev/renderplan/internal/render/kustomize"
@@ -87,9 +88,11 @@ func buildKustomization(in followed.Input) (followed.Output, error) {
 		return followed.Output{}, err
 	}
 	for _, o := range built.Objects {
+		done := in.Tracer.Rewriting(o, post.causes(in.Object))
 		if err := post.finish(o, spec.CommonMetadata.Labels, spec.CommonMetadata.Annotations); err != nil {
 			return followed.Output{}, fmt.Errorf("%s: %w", o.ID(), err)
 		}
+		done()
 	}
 	out := followed.Output{
 		Objects: built.Objects, Warnings: slices.Concat(opened.warnings(), built.Warnings, post.warnings()), Applied: post.applied,
@@ -153,11 +156,18 @@ func kustomizeSource(in followed.Input, from source, spec kustomizationSpec) (ku
 	}
 	expanded := in.Expand(vfs.WithFile(files, top.name, top.text), true)
 	options := kustomize.Options{Unrestricted: true, AsFlux: true, Limits: in.Limits, Edit: expanded.Edit}
+	edits := blame.Edits{NamespaceKey: "targetNamespace"}
+	if in.Object != nil {
+		edits.Settings = in.Object.Root.Get("spec")
+	}
 	if root != vfs.Source {
 		// Setters belong to the files of the plan's repository, wherever an artifact has them.
 		own := in.Expand(in.Files, true)
 		options.Edit = func(name string, text []byte) ([]byte, error) { return own.Edit(files.Origin(name), text) }
+		edits.Artifact = files
 	}
+	in.Tracer.Edited(expanded, edits)
+	options.Observer = in.Tracer.Observer(expanded)
 	built, err := kustomize.Build(expanded, dir, options)
 	if err != nil {
 		return built, files.Explain(top.explain(err))

@@ -9,6 +9,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/followed"
 )
 
@@ -21,6 +22,8 @@ type postBuild struct {
 // A variable is what the tree tells of one name.
 type variable struct {
 	value string
+	// source is the field that has the value.
+	source *yamltext.Node
 	// secret is set if the name is a key of a Secret, or its value is encrypted.
 	secret bool
 	// unresolved names the variables that only the cluster has and that value still refers to.
@@ -64,14 +67,14 @@ func loadVariables(in followed.Input, spec postBuild) (variables, error) {
 					if ref.Kind == "Secret" || sensitive.Encrypted(o.Root) && sensitive.Ciphertext(f.Value) {
 						vars.byName[f.Key.Value] = variable{secret: true}
 					} else {
-						vars.set(f.Key.Value, f.Value.Value, o)
+						vars.set(f.Key.Value, f.Value.Value, f.Value, o)
 					}
 				}
 			}
 		}
 	}
 	for name, value := range spec.Substitute {
-		vars.set(name, value, in.Object)
+		vars.set(name, value, in.Object.Root.Get("spec", "postBuild", "substitute", name), in.Object)
 	}
 	for _, name := range slices.Sorted(maps.Keys(vars.byName)) {
 		if !variableName.MatchString(name) {
@@ -81,8 +84,8 @@ func loadVariables(in followed.Input, spec postBuild) (variables, error) {
 	return vars, nil
 }
 
-func (v variables) set(name, value string, from *manifest.Object) {
-	v.byName[name] = variable{value: strings.ReplaceAll(value, "\n", ""), unresolved: mentioned(value, unresolved(from))}
+func (v variables) set(name, value string, source *yamltext.Node, from *manifest.Object) {
+	v.byName[name] = variable{value: strings.ReplaceAll(value, "\n", ""), source: source, unresolved: mentioned(value, unresolved(from))}
 }
 
 // dependOnCluster reports whether the cluster has a part in any value.

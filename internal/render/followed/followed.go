@@ -85,6 +85,7 @@ func (in Input) Lookup(q follow.Query) ([]*manifest.Object, error) {
 		if err != nil {
 			return nil, err
 		}
+		in.Tracer.Adopt(found.ID, roots[0])
 		objects = append(objects, &manifest.Object{Root: roots[0], History: found.History})
 	}
 	return objects, nil

@@ -1,0 +1,208 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
+	"renderplan.dev/renderplan/internal/manifest/origin"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+)
+
+// A tracing builds targets once more, observed, for the origins of their objects' fields. The cache has no part in it.
+type tracing struct {
+	*builder
+	targets []built
+	// fields has an entry for each object that is traced or about to be.
+	fields map[builtObject][]origin.Field
+	due    map[*built][]manifest.ID
+}
+
+type builtObject struct {
+	target *built
+	id     manifest.ID
+}
+
+// trace fills in the fields of some of the output's objects.
+func (r *run) trace(ctx context.Context, out *output, objects []origin.Object) error {
+	t := &tracing{builder: r.newBuilder(), targets: out.targets, fields: map[builtObject][]origin.Field{}, due: map[*built][]manifest.ID{}}
+	byDir := map[string]*built{}
+	for i, b := range t.targets {
+		byDir[b.Into] = &t.targets[i]
+	}
+	for _, o := range objects {
+		t.want(builtObject{byDir[path.Dir(o.Path)], o.ID})
+	}
+	var errs []error
+	// A field may come from an object of another target, such as a Flux Kustomization, which is then traced in turn.
+	for len(t.due) > 0 {
+		errs = append(errs, t.round(ctx))
+	}
+	for i, o := range objects {
+		b := byDir[path.Dir(o.Path)]
+		errs = append(errs, confirm(&objects[i], t.fields[builtObject{b, o.ID}], t.afterBuild(b, o.ID), r.options.Limits))
+		objects[i].EachOrigin(func(step *origin.Origin) { t.resolve(b, step, 0) })
+	}
+	return errors.Join(errs...)
+}
+
+func (t *tracing) want(o builtObject) {
+	if _, known := t.fields[o]; !known {
+		t.fields[o], t.due[o.target] = nil, append(t.due[o.target], o.id)
+	}
+}
+
+// round traces the objects that are due.
+func (t *tracing) round(ctx context.Context) error {
+	due := t.due
+	t.due = map[*built][]manifest.ID{}
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(t.r.pool.Size())
+	for b, ids := range due {
+		group.Go(func() error {
+			job := t.r.jobOf(b.task)
+			job.Blame = ids
+			traced, err := build(ctx, t.origin.View(ctx, b.task.inventory), t.lane, job)
+			if err != nil {
+				return fmt.Errorf("target %s: tracing its fields: %w", b.Source(), err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for id, fields := range traced.Origins {
+				t.fields[builtObject{b, id}] = fields
+				origin.Object{Fields: fields}.EachOrigin(func(step *origin.Origin) {
+					if t.r.placeInPlan(b.Entry, step); step.In != nil {
+						for _, holder := range t.holders(b, step.In.Object) {
+							t.want(holder)
+						}
+					}
+				})
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// holders returns the objects of an entry that are applied with an identity.
+func (t *tracing) holders(from *built, id manifest.ID) []builtObject {
+	var found []builtObject
+	for i, b := range t.targets {
+		if b.Root != from.Root || b.Preview || b.Follow.OtherCluster {
+			continue
+		}
+		for _, o := range b.Objects {
+			if o.ID.Name == id.Name && o.ID.Kind == id.Kind && o.ID.Group == id.Group && cmp.Or(o.ID.Namespace, b.Follow.Namespace, id.Namespace) == id.Namespace {
+				found = append(found, builtObject{&t.targets[i], o.ID})
+			}
+		}
+	}
+	return found
+}
+
+// maxHops bounds a chain of fields that each come from another object's.
+const maxHops = 40
+
+// resolve replaces a step's reference to a field of another object with the location that set that field.
+// If no object, or more than one line, can be meant, the step only names the field.
+func (t *tracing) resolve(from *built, step *origin.Origin, hops int) {
+	ref := step.In
+	if step.In = nil; ref == nil {
+		return
+	}
+	var candidates []origin.Origin
+	holders := t.holders(from, ref.Object)
+	for _, holder := range holders {
+		i := slices.IndexFunc(t.fields[holder], func(f origin.Field) bool { return f.Path == ref.Path })
+		if i < 0 || hops == maxHops {
+			continue
+		}
+		history := t.fields[holder][i].History
+		if len(holders) > 1 && history[0].Value != ref.Value {
+			continue
+		}
+		// A variable in a patch leaves the patch's lines where they are.
+		for ref.Line > 0 && len(history) > 1 && history[0].Step == origin.Variable {
+			history = history[1:]
+		}
+		set := history[0]
+		if t.resolve(holder.target, &set, hops+1); set.Block {
+			set.Line += ref.Line
+		}
+		candidates = append(candidates, set)
+	}
+	if len(candidates) == 0 || slices.ContainsFunc(candidates, func(c origin.Origin) bool { return c.Location != candidates[0].Location }) ||
+		candidates[0].Location == (origin.Location{}) && candidates[0].PlanField == "" {
+		step.Name = cmp.Or(step.Name, fmt.Sprintf("(%s of %s)", ref.Path, ref.Object))
+		return
+	}
+	// A value that is one line of a block is a block of its own only if the tracer saw it as one.
+	set := candidates[0]
+	step.Location, step.PlanField, step.Block = set.Location, set.PlanField, set.Block && (ref.Line == 0 || step.Block)
+}
+
+// afterBuild returns the origin of the fields in which a published object differs from the built one.
+func (t *tracing) afterBuild(b *built, id manifest.ID) origin.Origin {
+	for i, o := range b.Objects {
+		if o.ID == id && !bytes.Equal(o.Text, b.task.result.Objects[i].Text) {
+			entry, tool := t.r.plan.Targets[b.Entry], "flux"
+			if entry.Spec.ArgoCD != nil {
+				tool = "argocd"
+			}
+			return origin.Origin{Step: origin.Repoint, PlanField: entry.At.Child(tool, "repoint").String()}
+		}
+	}
+	return origin.Origin{Step: origin.Unknown}
+}
+
+// confirm gives an object of an ordinary build the histories from the observed one. Where
+// the two disagree on a field, its origin is otherwise, unless a template gives a new value each time.
+func confirm(o *origin.Object, traced []origin.Field, otherwise origin.Origin, limits limit.Limits) error {
+	roots, err := yamltext.ParseObject(o.Text, limits)
+	if err != nil {
+		return fmt.Errorf("%s: %w", o.ID, err)
+	}
+	histories := make(map[string][]origin.Origin, len(traced))
+	for _, f := range traced {
+		histories[f.Path] = f.History
+	}
+	origin.Leaves(roots[0], nil, func(at fieldpath.Path, leaf *yamltext.Node) {
+		path, value := at.String(), origin.ValueOf(leaf)
+		history := slices.Clone(histories[path])
+		if len(history) == 0 || history[0].Step != origin.Template && !origin.SameValue(history[0].Value, value) {
+			history = slices.Insert(history, 0, otherwise)
+		}
+		history[0].Value = value
+		o.Fields = append(o.Fields, origin.Field{Path: path, History: history})
+	})
+	return nil
+}
+
+// placeInPlan names the field of the plan that gives the value of a setter, or a release's namespace.
+func (r *run) placeInPlan(entry int, o *origin.Origin) {
+	t := r.plan.Targets[entry]
+	if o.Step == origin.Namespace && o.Location == (origin.Location{}) && t.Spec.Helm != nil {
+		o.PlanField = t.At.Child("helm", "namespace").String()
+	}
+	if o.Step != origin.Setter {
+		return
+	}
+	named := func(s v1alpha1.Setter) bool { return s.Name == o.Name }
+	if i := slices.IndexFunc(t.Spec.Setters, named); i >= 0 {
+		o.PlanField, o.Location = t.At.Child("setters").Index(i).String(), origin.Location{}
+	} else if i := slices.IndexFunc(r.plan.Spec.Setters, named); i >= 0 {
+		o.PlanField, o.Location = fmt.Sprintf("spec.setters[%d]", i), origin.Location{}
+	}
+}
