@@ -15,7 +15,7 @@ import (
 const (
 	// hiddenChanged stands for a hidden value that is not the published one.
 	hiddenChanged = "(hidden, changed)"
-	// longestAnnotation is too short to hold a packed copy of a Secret.
+	// longestAnnotation is too short to contain a packed copy of a Secret.
 	longestAnnotation = 80
 )
 
@@ -27,7 +27,7 @@ type concealed struct {
 	root *yamltext.Node
 	// altered is set if root is a copy without the original's secrets and comments.
 	altered bool
-	// values are the originals of what is hidden, by place.
+	// values are the originals of what is hidden, by location.
 	values  map[string]*yamltext.Node
 	secrets map[string]int
 	before  *concealed
@@ -127,48 +127,48 @@ func (c *concealed) hideSecret(secret *yamltext.Node) {
 		name = manifest.IDOf(secret).WithoutHash().String()
 	}
 	c.secrets[name]++
-	place := fmt.Sprintf("%q %d", name, c.secrets[name])
+	location := fmt.Sprintf("%q %d", name, c.secrets[name])
 	for _, f := range secret.Fields {
 		switch key := f.Key.Value; {
 		case key == "metadata" && f.Value.Kind == yamltext.Map:
-			c.hideMetadata(f.Value, place+" metadata")
+			c.hideMetadata(f.Value, location+" metadata")
 		case !f.Value.IsScalar() || !slices.Contains([]string{"apiVersion", "kind", "type", "immutable"}, key):
-			c.hideEntries(f.Value, place+" "+key)
+			c.hideEntries(f.Value, location+" "+key)
 		}
 	}
 }
 
-func (c *concealed) hideMetadata(metadata *yamltext.Node, place string) {
+func (c *concealed) hideMetadata(metadata *yamltext.Node, location string) {
 	for _, f := range metadata.Fields {
 		switch key := f.Key.Value; {
 		case key == "annotations" && f.Value.Kind == yamltext.Map:
 			// kubectl and other tools keep a copy of the whole object in an annotation.
 			for _, a := range f.Value.Fields {
 				if text := a.Value.Value; !a.Value.IsScalar() || len(text) > longestAnnotation || strings.ContainsAny(text, "{\n") {
-					c.hide(a.Value, place+" annotations "+a.Key.Value)
+					c.hide(a.Value, location+" annotations "+a.Key.Value)
 				}
 			}
 		case key != "name" && key != "namespace" && key != "labels":
-			c.hideEntries(f.Value, place+" "+key)
+			c.hideEntries(f.Value, location+" "+key)
 		}
 	}
 }
 
 // hideEntries keeps a map's keys, and hides anything else whole.
-func (c *concealed) hideEntries(n *yamltext.Node, place string) {
+func (c *concealed) hideEntries(n *yamltext.Node, location string) {
 	if n.Kind != yamltext.Map {
-		c.hide(n, place)
+		c.hide(n, location)
 	}
 	for _, f := range n.Fields {
-		c.hide(f.Value, place+" "+f.Key.Value)
+		c.hide(f.Value, location+" "+f.Key.Value)
 	}
 }
 
-func (c *concealed) hide(n *yamltext.Node, place string) {
+func (c *concealed) hide(n *yamltext.Node, location string) {
 	original := *n
-	c.values[place] = &original
+	c.values[location] = &original
 	*n = *yamltext.NewString(manifest.Hidden)
-	if c.before != nil && c.before.values[place] != nil && !yamltext.Equal(c.before.values[place], &original) {
+	if c.before != nil && c.before.values[location] != nil && !yamltext.Equal(c.before.values[location], &original) {
 		n.Value = hiddenChanged
 	}
 }

@@ -101,7 +101,7 @@ func writeHeading(b *strings.Builder, c Context) {
 	if c.Failure != "" {
 		lines := strings.Split(strings.TrimSpace(c.Failure), "\n")
 		for i, line := range lines {
-			lines[i] = inertLine(line, diffLineWidth)
+			lines[i] = escapeLine(line, diffLineWidth)
 		}
 		b.WriteString("> [!CAUTION]\n> This cannot be published.\n\n" + fenced("text", noClosing(firstLines(lines, failureBytes))) + "\n")
 	}
@@ -216,7 +216,7 @@ func details(diff fileDiff, room int) string {
 		also = " and " + plural(diff.repeats, "more file") + " with the same changes"
 	}
 	return fmt.Sprintf("\n<details><summary>%s <code>%s</code>%s</summary>\n\n%s\n</details>\n",
-		fileAction(diff.file), html.EscapeString(inert(diff.file.Path, 2*nameWidth)), also, fenced("diff", firstLines(visibleLines(diff.text)[2:], room)))
+		fileAction(diff.file), html.EscapeString(escape(diff.file.Path, 2*nameWidth)), also, fenced("diff", firstLines(visibleLines(diff.text)[2:], room)))
 }
 
 // firstLines joins the lines that fit in about the given number of bytes, and counts the others.

@@ -70,7 +70,7 @@ func (c *objectChange) note() string {
 	case c.Restored:
 		return "restored after a hand edit"
 	case c.Moved():
-		return inert("was in "+c.Old.Path, nameWidth)
+		return escape("was in "+c.Old.Path, nameWidth)
 	case actionOf(c.Change) == changed && len(c.fields)+c.ignored == 0:
 		return layoutOnly
 	default:
@@ -285,7 +285,7 @@ func (p *paragraph) heading() string {
 	objects := p.entries[0].objects
 	if !p.folded {
 		first := latest(objects[0].Change)
-		return clip(p.topic.heading()+" "+targetName(inert(first.Target, nameWidth), inert(first.Dir(), nameWidth)), lineWidth-1) + ":"
+		return clip(p.topic.heading()+" "+targetName(escape(first.Target, nameWidth), escape(first.Dir(), nameWidth)), lineWidth-1) + ":"
 	}
 	lead := p.topic.heading() + " "
 	if p.topic == images || p.topic == edits {
@@ -307,7 +307,7 @@ func directories(objects []*objectChange, width int) string {
 			return strings.Join(parts[:min(depth, len(parts))], "/")
 		})
 		if text := lead + strings.Join(above, ", "); utf8.RuneCountInString(text) <= width {
-			return inert(text, width)
+			return escape(text, width)
 		}
 	}
 	return enumerate(dirs, width)
@@ -328,11 +328,11 @@ func (e entry) label() string {
 func enumerate(names []string, width int) string {
 	const more = " and 1000000 more"
 	if len(names) == 1 {
-		return inertLine(names[0], width)
+		return escapeLine(names[0], width)
 	}
-	text := inertLine(names[0], width-len(more))
+	text := escapeLine(names[0], width-len(more))
 	for i := 1; i < len(names); i++ {
-		longer := text + ", " + inert(names[i], width)
+		longer := text + ", " + escape(names[i], width)
 		if n := utf8.RuneCountInString(longer); n > width || i < len(names)-1 && n > width-len(more) {
 			return fmt.Sprintf("%s and %d more", text, len(names)-i)
 		}

@@ -23,7 +23,7 @@ const (
 )
 
 // A Summary is what a commit message is made from. Its fields are the data of
-// messageTemplate, which docs/review.md describes. Every text is inert and
+// messageTemplate, which docs/review.md describes. Every text is escaped and
 // bounded, and all but Body and Listing are one line.
 type Summary struct {
 	Plan, SourceURL, SourceRevision        string
@@ -67,13 +67,13 @@ type Field struct {
 func summarize(d *delta.Delta, c Context, o *outline) *Summary {
 	subject := strings.Join(strings.Fields(strings.TrimPrefix(c.Subject, "\ufeff")), " ")
 	s := &Summary{
-		Plan: inertLine(c.Plan, nameWidth), SourceURL: inertLine(c.SourceURL, 2*nameWidth), SourceRevision: inertLine(c.SourceRevision, 2*nameWidth),
-		Subject: inertLine(cmp.Or(subject, "Render "+c.Plan), subjectWidth), Body: inertBody(c.Body),
-		AuthorName: inertLine(c.AuthorName, 50), AuthorEmail: inertLine(c.AuthorEmail, 60),
+		Plan: escapeLine(c.Plan, nameWidth), SourceURL: escapeLine(c.SourceURL, 2*nameWidth), SourceRevision: escapeLine(c.SourceRevision, 2*nameWidth),
+		Subject: escapeLine(cmp.Or(subject, "Render "+c.Plan), subjectWidth), Body: escapeBody(c.Body),
+		AuthorName: escapeLine(c.AuthorName, 50), AuthorEmail: escapeLine(c.AuthorEmail, 60),
 		Counts: count(d), Totals: Totals(d), Listing: o.listing(), Held: c.Held, Ignored: o.ignoredFields, remarks: o.remarks(c),
 	}
 	for _, warning := range c.Warnings[:min(len(c.Warnings), mostWarnings)] {
-		s.Warnings = append(s.Warnings, inertLine(warning, lineWidth))
+		s.Warnings = append(s.Warnings, escapeLine(warning, lineWidth))
 	}
 	return s
 }
@@ -129,7 +129,7 @@ func newSection(p *paragraph, room int) (s Section, lines int) {
 	first := latest(change)
 	s = Section{
 		Action: actionOf(change).String(), heading: p.heading(),
-		Target: inertLine(cmp.Or(first.Target, first.Dir()), nameWidth), Directory: inertLine(first.Dir(), nameWidth),
+		Target: escapeLine(cmp.Or(first.Target, first.Dir()), nameWidth), Directory: escapeLine(first.Dir(), nameWidth),
 	}
 	lines = 2
 	for i, e := range p.entries {
@@ -151,7 +151,7 @@ func newObject(e entry, mostFields int) Object {
 	id := latest(e.objects[0].Change).ID
 	shown := min(len(e.fields), mostFields)
 	o := Object{
-		ID: e.label(), Kind: inertLine(id.Kind, nameWidth), Namespace: inertLine(id.Namespace, nameWidth), Name: inertLine(id.Name, nameWidth),
+		ID: e.label(), Kind: escapeLine(id.Kind, nameWidth), Namespace: escapeLine(id.Namespace, nameWidth), Name: escapeLine(id.Name, nameWidth),
 		Note: e.note, Omitted: len(e.fields) - shown,
 	}
 	for _, f := range e.fields[:shown] {

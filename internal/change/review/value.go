@@ -19,7 +19,7 @@ func newField(c fieldpath.Change) Field {
 	if c.Old != nil && c.New != nil {
 		old, next = focus(old, next)
 	}
-	return Field{Path: inertLine(tail(c.Path, nameWidth), nameWidth), Old: inertLine(old, valueWidth), New: inertLine(next, valueWidth)}
+	return Field{Path: escapeLine(tail(c.Path, nameWidth), nameWidth), Old: escapeLine(old, valueWidth), New: escapeLine(next, valueWidth)}
 }
 
 // display writes a value on one line. A string is quoted only where it could be taken for something else.

@@ -52,15 +52,15 @@ func complaint(body []byte) string {
 	if json.Unmarshal(body, &answer) != nil {
 		return ""
 	}
-	var words []string
+	var parts []string
 	for _, part := range []json.RawMessage{answer.Message, answer.Errors, answer.Error, answer.Description} {
 		var text string
 		if json.Unmarshal(part, &text) != nil {
 			text = string(part)
 		}
-		words = append(words, strings.Fields(text)...)
+		parts = append(parts, strings.Fields(text)...)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(parts, " ")
 }
 
 // Refused reports whether the forge turned a request down, so that repeating it will not help.

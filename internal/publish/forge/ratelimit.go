@@ -27,8 +27,8 @@ const (
 // GitLab answers 429. GitHub answers 429 or 403, for a secondary limit possibly with no header.
 func rateLimit(resp *http.Response, body []byte) (until time.Time, limited bool) {
 	retryAfter := resp.Header.Get("Retry-After")
-	spent := cmp.Or(resp.Header.Get("X-RateLimit-Remaining"), resp.Header.Get("RateLimit-Remaining")) == "0"
-	says := spent || retryAfter != "" || bytes.Contains(bytes.ToLower(body), []byte("rate limit"))
+	exhausted := cmp.Or(resp.Header.Get("X-RateLimit-Remaining"), resp.Header.Get("RateLimit-Remaining")) == "0"
+	says := exhausted || retryAfter != "" || bytes.Contains(bytes.ToLower(body), []byte("rate limit"))
 	if limited = resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode == http.StatusForbidden && says; !limited {
 		return time.Time{}, false
 	}
@@ -44,7 +44,7 @@ func rateLimit(resp *http.Response, body []byte) (until time.Time, limited bool)
 		pause = time.Duration(seconds) * time.Second
 	} else if date, err := http.ParseTime(retryAfter); err == nil {
 		pause = date.Sub(now)
-	} else if epoch, err := strconv.ParseInt(reset, 10, 64); err == nil && spent {
+	} else if epoch, err := strconv.ParseInt(reset, 10, 64); err == nil && exhausted {
 		pause = time.Unix(epoch, 0).Sub(now)
 	}
 	return time.Now().Add(min(pause, longestPause)), true

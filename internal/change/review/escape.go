@@ -62,17 +62,17 @@ func clip(s string, width int) string {
 // noClosing parts each closing keyword from its issue: "Fixes ref #12" links, and closes nothing.
 func noClosing(s string) string { return closing().ReplaceAllString(s, "${1}ref ${2}") }
 
-// inert makes one line of at most width characters that no forge acts on, wherever in a line it is put.
-func inert(s string, width int) string {
+// escape makes one line of at most width characters that no forge acts on, wherever in a line it is put.
+func escape(s string, width int) string {
 	s = visible(clip(s, width))
 	s = mention().ReplaceAllString(s, "${1}＠${2}")
 	s = skipCI().ReplaceAllString(s, "(${1})")
 	return clip(noClosing(s), width)
 }
 
-// inertLine is inert for text that may also start a line.
-func inertLine(s string, width int) string {
-	s = inert(strings.TrimSpace(s), width)
+// escapeLine is escape for text that may also start a line.
+func escapeLine(s string, width int) string {
+	s = escape(strings.TrimSpace(s), width)
 	if command().MatchString(s) || knownTrailer().MatchString(s) {
 		return quoted(s, width)
 	}
@@ -81,15 +81,15 @@ func inertLine(s string, width int) string {
 
 func quoted(s string, width int) string { return `"` + clip(s, width-2) + `"` }
 
-// inertBody is inert for a commit's body. A line that could be a trailer or a command becomes a quotation.
-func inertBody(s string) string {
+// escapeBody is escape for a commit's body. A line that could be a trailer or a command becomes a quotation.
+func escapeBody(s string) string {
 	const mostLines = 40
 	lines := strings.Split(strings.TrimSpace(s), "\n")
 	if len(lines) > mostLines {
 		lines = append(lines[:mostLines], "…")
 	}
 	for i, line := range lines {
-		line = inert(strings.TrimRight(line, " \t\r"), lineWidth-2)
+		line = escape(strings.TrimRight(line, " \t\r"), lineWidth-2)
 		if command().MatchString(line) || anyTrailer().MatchString(line) {
 			line = "> " + line
 		}
@@ -108,7 +108,7 @@ func title(subject string) string {
 
 // code puts text in a Markdown code span, which it cannot leave, in a table either.
 func code(s string, width int) string {
-	return "`" + strings.NewReplacer("`", "'", "|", "¦").Replace(inert(cmp.Or(s, " "), width)) + "`"
+	return "`" + strings.NewReplacer("`", "'", "|", "¦").Replace(escape(cmp.Or(s, " "), width)) + "`"
 }
 
 // fenced puts lines in a Markdown code block whose fence is longer than any that they hold.
