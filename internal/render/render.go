@@ -132,7 +132,9 @@ func (r *Renderer) pass(b *build) (worker.Result, error) {
 	}
 	result.Objects, err = r.write(objects, b.job.Limits.OutputBytes)
 	result.Origins = b.tracer.Origins(objects, b.job.Blame)
-	result.Warnings = append(result.Warnings, skipmarker.Warnings(result.Objects)...)
+	if r.settings.Follow == nil || r.settings.Follow.Flux == nil {
+		result.Warnings = append(result.Warnings, skipmarker.Warnings(result.Objects)...)
+	}
 	if err == nil && b.job.Follow != nil {
 		result.Follow, err = r.outcome(b, built, objects, result.Objects)
 	}

@@ -57,7 +57,7 @@ var fields = files{
 	"scanned/.sourceignore":          "off.yaml\n",
 	"scanned/off.yaml":               configMap("switched-off", ""),
 	"scanned/other.json":             `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "json"}}`,
-	"scanned/deep/er/a.yaml":         configMap("deep", ""),
+	"scanned/deep/er/a.yaml":         configMap("deep", "irrelevant: +argocd:skip-file-rendering"),
 	"scanned/sub/kustomization.yaml": "resources: [../../outside.yaml]\n",
 	"scanned/sub/unlisted.yaml":      configMap("unlisted", ""),
 	"outside.yaml":                   configMap("outside", ""),
