@@ -60,7 +60,7 @@ func TestRegistryVersions(t *testing.T) {
 	for wanted, want := range map[string]string{"": "1.1.0+build", "1.1.0+build": "1.1.0+build", "1.0.x": "1.0.0", ">0.0.0-0": "2.0.0-rc.1"} {
 		wantContent(t, f, access, chart(r.url+"/", wanted), want)
 	}
-	wantFault(t, f, access, chart(r.url, "3.0.0"), fault.RefNotFound, "no such chart or version")
+	wantFault(t, f, access, chart(r.url, "3.0.0"), fault.RefNotFound, "no such chart, artifact or version")
 	wantFault(t, f, allow(Grant{Prefix: r.url + "/other"}), chart(r.url, "1.0.0"), fault.RemoteNotAllowed, r.url+"/")
 
 	pin := wantContent(t, f, access, chart(r.url, "1.0.0"), "1.0.0")
