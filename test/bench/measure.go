@@ -15,9 +15,10 @@ import (
 
 // A sample is one run of a command.
 type sample struct {
-	seconds float64
-	peakMiB int // of the process and its children together
-	stdout  []byte
+	seconds    float64
+	cpuSeconds float64 // of the process and the children that it waited for
+	peakMiB    int     // of the process and its children together
+	stdout     []byte
 }
 
 func measure(cmd *exec.Cmd) (sample, error) {
@@ -35,6 +36,7 @@ func measure(cmd *exec.Cmd) (sample, error) {
 		case <-tick:
 			s.peakMiB = max(s.peakMiB, residentMiB(cmd.Process.Pid))
 		case err := <-ended:
+			s.cpuSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 			if s.seconds, s.stdout = time.Since(start).Seconds(), stdout.Bytes(); err != nil {
 				return s, fmt.Errorf("%s: %w\n%s", cmd.Path, err, &stderr)
 			}
