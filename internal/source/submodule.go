@@ -21,6 +21,9 @@ type repository struct {
 
 func (r *repository) root() Entry { return Entry{Path: r.dir, Kind: Dir, hash: r.Root().Hash, repo: r} }
 
+// InSubmodule reports whether the entry comes from the commit of a submodule.
+func (e Entry) InSubmodule() bool { return e.repo != nil && e.repo.dir != "." }
+
 // WithSubmodules returns the same commit, in which each submodule is a directory. One is fetched, at its
 // pinned commit and as remotes permits, when a path first leads into it. url is that of the commit's repository.
 func (s *Snapshot) WithSubmodules(ctx context.Context, remotes *remote.Session, url string) *Snapshot {

@@ -67,3 +67,28 @@ func TestLargeFilesComeOnlyWhenABuildReadsThem(t *testing.T) {
 		t.Errorf("%d fetches, want the commit and one file", fetches)
 	}
 }
+
+func TestFluxSeesASubmoduleOnlyIfItRecurses(t *testing.T) {
+	server := gittest.NewServer(t)
+	common := server.Repo(t, "org/common")
+	pinned := common.Commit(t, "main", "Start", map[string]string{"c.yaml": configMap("from-the-submodule", "a: b")})
+	p := newProject(t, "-- apps/own.yaml --\n"+configMap("own", "a: b"), fmt.Sprintf("targets: [{path: cluster, flux: {}}]\nbuild: {remotes: [{prefix: %q}]}", server.URL))
+	for _, recurse := range []bool{false, true} {
+		p.Apply(t, gittest.Change{Branch: "main", Submodules: map[string]string{"apps/vendor": pinned}, Files: map[string]string{
+			".gitmodules": gitmodules("apps/vendor", common.URL),
+			"cluster/sync.yaml": fmt.Sprintf(`apiVersion: source.toolkit.fluxcd.io/v1
+kind: GitRepository
+metadata: {name: config, namespace: flux-system}
+spec: {url: %q, ref: {branch: main}, interval: 1m, recurseSubmodules: %t}
+---
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: apps, namespace: flux-system}
+spec: {path: ./apps, interval: 1m, prune: true, sourceRef: {kind: GitRepository, name: config}}
+`, p.URL, recurse),
+		}})
+		if out := p.run(t, "render").want(t, 0, "name: own").stdout; strings.Contains(out, "from-the-submodule") != recurse {
+			t.Errorf("with recurseSubmodules: %t:\n%s", recurse, out)
+		}
+	}
+}

@@ -30,6 +30,8 @@ type Info struct {
 	// Path is the name with every symbolic link resolved.
 	Path string
 	Dir  bool
+	// InSubmodule is set for a submodule of a commit, and for all below it.
+	InSubmodule bool
 }
 
 // An Offer is a directory, sent to a worker ahead of its questions. A name that is in neither field is absent.

@@ -151,7 +151,7 @@ func (s *sources) warnings() (warnings []string) {
 
 // bootstrap is the plan's commit as the source that `flux bootstrap` creates would give it.
 func (s *sources) bootstrap() source {
-	return source{Tree: s.ignore(artifact.Checkout(s.Files, vfs.Source, vfs.Source, nil), ""), own: true, single: true}
+	return source{Tree: s.ignore(artifact.Checkout(s.Files, vfs.Source, vfs.Source, nil, false), ""), own: true, single: true}
 }
 
 type gitSpec struct {
@@ -160,8 +160,9 @@ type gitSpec struct {
 		v1alpha1.GitRef
 		Name string `json:"name"`
 	} `json:"ref"`
-	SparseCheckout []string `json:"sparseCheckout"`
-	Include        []struct {
+	SparseCheckout    []string `json:"sparseCheckout"`
+	RecurseSubmodules bool     `json:"recurseSubmodules"`
+	Include           []struct {
 		Repository reference `json:"repository"`
 		FromPath   string    `json:"fromPath"`
 		ToPath     string    `json:"toPath"`
@@ -192,7 +193,7 @@ func (g gitSpec) ref() (v1alpha1.GitRef, vfs.Request) {
 
 func (s *sources) git(ref reference) (source, error) {
 	var spec gitSpec
-	switch found, err := s.spec(ref, &spec, "url", "ref", "ignore", "include", "sparseCheckout"); {
+	switch found, err := s.spec(ref, &spec, "url", "ref", "ignore", "include", "sparseCheckout", "recurseSubmodules"); {
 	case err != nil:
 		return source{}, err
 	case !found && ref.Name == bootstrapName && ref.Namespace == bootstrapName:
@@ -214,7 +215,7 @@ func (s *sources) git(ref reference) (source, error) {
 		}
 		prefix = url.String() + "/"
 	}
-	tree := artifact.Checkout(s.Files, root, prefix, spec.SparseCheckout)
+	tree := artifact.Checkout(s.Files, root, prefix, spec.SparseCheckout, spec.RecurseSubmodules)
 	if len(spec.Include) > 0 {
 		copies := artifact.Copies{{Tree: tree, From: ".", To: "."}}
 		for _, include := range spec.Include {

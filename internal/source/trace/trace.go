@@ -29,15 +29,16 @@ type Trace struct {
 type Read struct {
 	Path string `json:"p"`
 	// Real is where links led, if to another path.
-	Real  string `json:"r,omitempty"`
-	Found bool   `json:"f,omitempty"`
-	Dir   bool   `json:"d,omitempty"`
+	Real        string `json:"r,omitempty"`
+	Found       bool   `json:"f,omitempty"`
+	Dir         bool   `json:"d,omitempty"`
+	InSubmodule bool   `json:"s,omitempty"`
 	// Content identifies a file's bytes or a directory's names, if they were asked for.
 	Content string `json:"c,omitempty"`
 }
 
 func observe(name string, entry source.Entry, lookupErr error) Read {
-	read := Read{Path: name, Found: lookupErr == nil, Dir: entry.Kind == source.Dir}
+	read := Read{Path: name, Found: lookupErr == nil, Dir: entry.Kind == source.Dir, InSubmodule: entry.InSubmodule()}
 	if read.Found && entry.Path != name {
 		read.Real = entry.Path
 	}

@@ -92,7 +92,7 @@ func (v *View) fail(err error) error {
 // Stat implements vfs.FS.
 func (v *View) Stat(name string) (vfs.Info, error) {
 	p, err := v.find(name)
-	return vfs.Info{Path: path.Join(p.mount, p.Path), Dir: p.Kind == source.Dir}, err
+	return vfs.Info{Path: path.Join(p.mount, p.Path), Dir: p.Kind == source.Dir, InSubmodule: p.InSubmodule()}, err
 }
 
 // ReadFile implements vfs.FS.
@@ -135,7 +135,7 @@ func (v *View) Offer(dir string) *vfs.Offer {
 	}
 	tree := v.mounts[mount]
 	entry, err := tree.Lookup(relative)
-	if err != nil {
+	if err != nil || entry.InSubmodule() {
 		return nil
 	}
 	entries, err := tree.ReadDir(entry)

@@ -65,14 +65,15 @@ func ReadFile(t Tree, name string) ([]byte, error) {
 
 // Checkout is the directory root of files, without its symbolic links, which Flux does not archive.
 // The origin of an entry is its path after prefix. If sparse is set, only paths that start with one of its elements exist.
-func Checkout(files vfs.FS, root, prefix string, sparse []string) Tree {
-	return checkout{files: files, root: root, prefix: prefix, sparse: sparse}
+func Checkout(files vfs.FS, root, prefix string, sparse []string, submodules bool) Tree {
+	return checkout{files: files, root: root, prefix: prefix, sparse: sparse, submodules: submodules}
 }
 
 type checkout struct {
 	files        vfs.FS
 	root, prefix string
 	sparse       []string
+	submodules   bool
 }
 
 func (c checkout) Lookup(name string) (Entry, error) {
@@ -90,6 +91,9 @@ func (c checkout) Lookup(name string) (Entry, error) {
 	}
 	if info.Path != full {
 		return Entry{}, leftOut{entry.Origin, "Flux leaves out symbolic links"}
+	}
+	if info.InSubmodule && !c.submodules {
+		return Entry{}, leftOut{entry.Origin, "it belongs to a submodule, and spec.recurseSubmodules is not set"}
 	}
 	entry.Dir = info.Dir
 	return entry, nil
