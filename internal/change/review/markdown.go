@@ -21,7 +21,7 @@ const (
 	diffLineWidth  = 400
 	sentenceWidth  = 300
 	tableRows      = 30
-	// openTableRows is the size up to which the table is not collapsed.
+	// openTableRows is the size up to which a table is not collapsed.
 	openTableRows = 10
 	heldObjects   = 20
 )
@@ -173,10 +173,7 @@ func writeOverview(b *strings.Builder, d *delta.Delta, remarks []string) {
 	if len(targets) == 0 {
 		return
 	}
-	if len(targets) > openTableRows {
-		fmt.Fprintf(b, "\n<details><summary>%s</summary>\n", plural(len(targets), "target"))
-		defer b.WriteString("\n</details>\n")
-	}
+	defer collapseLong(b, len(targets), "target")()
 	b.WriteString("\n| Target | Removed | Changed | Moved | Added |\n| --- | ---: | ---: | ---: | ---: |\n")
 	row := func(name string, n Counts) {
 		fmt.Fprintf(b, "| %s | %d | %d | %d | %d |\n", name, n.Removed, n.Changed, n.Moved, n.Added)
@@ -194,6 +191,15 @@ func writeOverview(b *strings.Builder, d *delta.Delta, remarks []string) {
 	if more := len(targets) - tableRows; more > 0 {
 		row(plural(more, "more target"), rest)
 	}
+}
+
+// collapseLong hides a table of many rows behind a click. The caller calls the result after the table.
+func collapseLong(b *strings.Builder, rows int, noun string) (end func()) {
+	if rows <= openTableRows {
+		return func() {}
+	}
+	fmt.Fprintf(b, "\n<details><summary>%s</summary>\n", plural(rows, noun))
+	return func() { b.WriteString("\n</details>\n") }
 }
 
 func writeWarnings(b *strings.Builder, warnings []string) {

@@ -144,6 +144,7 @@ func (o *Origins) write(b *strings.Builder, changes *outline, ignore []fieldpath
 		return err
 	}
 	end := b.Len() + originsBytes
+	defer collapseLong(b, len(rows), "origin")()
 	b.WriteString("\n| Changed field | In | Set at | By |\n| --- | --- | --- | --- |\n")
 	for i, row := range rows {
 		text := row.markdown()
