@@ -149,7 +149,7 @@ func (d *draft) try(ctx context.Context, e *engine.Engine, dir string) (engine.T
 			return trial, err
 		case d.Spec.Checks.Secrets == "" && slices.ContainsFunc(trial.Failures, func(err error) bool { return fault.ReasonOf(err) == fault.SecretRefused }):
 			d.Spec.Checks.Secrets = v1alpha1.SecretsOmit
-			d.note("The repository holds Secrets that are not encrypted, so checks.secrets is Omit: the output leaves them out. Before a cluster syncs it, encrypt them or list them in checks.allowSecrets.")
+			d.note("The repository holds Secrets that are not encrypted, so checks.secrets is Omit: the output leaves them out. Before a cluster syncs it, as with repoint, encrypt them or list them in checks.allowSecrets.")
 		case d.Spec.Build.LoadRestrictor == "" && slices.ContainsFunc(trial.Failures, func(err error) bool { return strings.Contains(err.Error(), "loadRestrictor to None") }):
 			d.Spec.Build.LoadRestrictor = v1alpha1.LoadRestrictorNone
 			d.note("A kustomization reads files outside its directory, so build.loadRestrictor is None.")
@@ -193,11 +193,15 @@ func (d *draft) resolve(ctx context.Context) (*plan.Plan, error) {
 
 func (d *draft) report(w io.Writer, found *worker.Discovery, trial engine.Trial) {
 	for _, t := range d.Spec.Targets {
+		from := t.Path
+		if from == "." {
+			from = "the top of the repository"
+		}
 		switch {
 		case t.Flux != nil:
-			say(w, "Follows Flux from %s.", t.Path)
+			say(w, "Follows Flux from %s.", from)
 		case t.ArgoCD != nil:
-			say(w, "Follows Argo CD from %s.", t.Path)
+			say(w, "Follows Argo CD from %s.", from)
 		}
 	}
 	say(w, "The plan renders %s in %s from this repository alone.", count(trial.Objects, "object"), count(trial.Rendered, "target"))

@@ -119,6 +119,7 @@ func (e *entry) finish() []*task {
 		if tasks = append(tasks, t); t.err != nil {
 			continue
 		}
+		t.err = e.tree.CheckSynced(step)
 		switch dir := step.Dir(); dir {
 		case "":
 			t.Into = ""

@@ -152,6 +152,10 @@ type Outcome struct {
 	Entry bool `json:",omitempty"`
 	// Repointed is the text to publish for the lead, under repoint.
 	Repointed []byte `json:",omitempty"`
+	// Omitted and Hidden are set under repoint. They have a message for each Secret that
+	// the directory lacks, and for each object in it that the tool would pass over.
+	Omitted []string `json:",omitempty"`
+	Hidden  []string `json:",omitempty"`
 	// Namespace is where the objects that name none are applied.
 	Namespace string `json:",omitempty"`
 	// OtherCluster is set if the objects are applied to another cluster than the entry's. Lookups do not find them.

@@ -243,7 +243,7 @@ func (t *Tree) repoints(s *Step) bool {
 
 // Unfollowed lists the objects whose effects are not shown, each once.
 func (t *Tree) Unfollowed() []Unfollowed {
-	var all []Unfollowed
+	all := t.outsideRoot()
 	for _, step := range t.Steps() {
 		if reason := step.Result.Reason; reason != "" {
 			if step.Lead.Index == Generated && step.parent.Result.Repointed != nil {

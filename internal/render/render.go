@@ -132,11 +132,16 @@ func (r *Renderer) pass(b *build) (worker.Result, error) {
 	}
 	result.Objects, err = r.write(objects, b.job.Limits.OutputBytes)
 	result.Origins = b.tracer.Origins(objects, b.job.Blame)
+	var hidden []string
 	if r.settings.Follow == nil || r.settings.Follow.Flux == nil {
-		result.Warnings = append(result.Warnings, skipmarker.Warnings(result.Objects)...)
+		hidden = skipmarker.Hidden(result.Objects)
+		result.Warnings = slices.Concat(result.Warnings, hidden, skipmarker.SizeWarnings(result.Objects))
 	}
 	if err == nil && b.job.Follow != nil {
 		result.Follow, err = r.outcome(b, built, objects, result.Objects)
+		if r.settings.Follow.Output != nil {
+			result.Follow.Omitted, result.Follow.Hidden = omitted, hidden
+		}
 	}
 	return result, err
 }

@@ -38,18 +38,26 @@ func Strip(n *yamltext.Node) {
 	}
 }
 
-// Warnings tells what Argo CD would not read of a directory with these objects.
-func Warnings(objects []manifest.Rendered) []string {
-	var warnings []string
-	size := 0
+// Hidden has a message for each object whose file Argo CD would not read.
+func Hidden(objects []manifest.Rendered) []string {
+	var messages []string
 	for _, o := range objects {
-		if size += len(o.Text); In(o.Text) {
-			warnings = append(warnings, fmt.Sprintf("%s has %s in a value, so Argo CD would pass over its file and prune what is in it: change the value", o.ID, marker))
+		if In(o.Text) {
+			messages = append(messages, fmt.Sprintf("%s has %s in a value, so Argo CD would pass over its file and prune what is in it: change the value", o.ID, marker))
 		}
 	}
-	if size > directoryLimit {
-		warnings = append(warnings, "the output directory holds more than 10 MB, which Argo CD refuses by default: "+
-			"split the target, or raise reposerver.max.combined.directory.manifests.size")
+	return messages
+}
+
+// SizeWarnings tells whether Argo CD would refuse a directory with these objects.
+func SizeWarnings(objects []manifest.Rendered) []string {
+	size := 0
+	for _, o := range objects {
+		size += len(o.Text)
 	}
-	return warnings
+	if size <= directoryLimit {
+		return nil
+	}
+	return []string{"the output directory holds more than 10 MB, which Argo CD refuses by default: " +
+		"split the target, or raise reposerver.max.combined.directory.manifests.size"}
 }
