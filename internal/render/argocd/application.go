@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/yaml"
 
@@ -112,10 +113,8 @@ func (b *sourceBuild) objects() ([]*manifest.Object, error) {
 			return nil, err
 		}
 	}
-	if isChart && (b.Kustomize != nil || b.Directory != nil) {
-		return nil, errors.New("its source is a chart, so it cannot have `kustomize` or `directory`")
-	} else if isChart {
-		return b.chart()
+	if isChart {
+		return b.remoteChart()
 	}
 	if err := b.locate(); err != nil {
 		return nil, err
@@ -148,7 +147,10 @@ func (b *sourceBuild) locate() (err error) {
 	if b.Object == nil {
 		b.root = vfs.Source
 	} else if !b.isOCI() {
-		if b.root, err = b.open(b.RepoURL, b.TargetRevision); err != nil {
+		if _, notVersion := semver.NewVersion(b.TargetRevision); b.TagPrefix != "" && notVersion != nil {
+			return unfollowed("it has a tagPrefix, and its targetRevision is not one version")
+		}
+		if b.root, err = b.open(b.RepoURL, b.TagPrefix+b.TargetRevision); err != nil {
 			return err
 		}
 	}
@@ -164,9 +166,13 @@ func (b *sourceBuild) locate() (err error) {
 	return err
 }
 
+func (a *application) overrideNames() []string {
+	return []string{".argocd-source.yaml", ".argocd-source-" + a.qualifier + a.name + ".yaml"}
+}
+
 // readOverrides merges the files that Image Updater writes into the tools' options.
 func (b *sourceBuild) readOverrides() error {
-	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + b.qualifier + b.name + ".yaml"} {
+	for _, name := range b.overrideNames() {
 		name = path.Join(b.dir, name)
 		text, err := b.files.ReadFile(name)
 		if errors.Is(err, fs.ErrNotExist) {

@@ -19,6 +19,32 @@ import (
 	"renderplan.dev/renderplan/internal/render/helm"
 )
 
+// remoteChart renders a chart's archive, which can hold overrides as a directory can.
+func (b *sourceBuild) remoteChart() ([]*manifest.Object, error) {
+	ref, err := b.chartRef()
+	if err != nil {
+		return nil, err
+	}
+	chart, err := b.Expand(b.files, false).Chart(ref)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range b.overrideNames() {
+		if text, found := chart.File(name); found {
+			if err := b.override(text); err != nil {
+				return nil, fmt.Errorf("%s in the chart: %w", name, err)
+			}
+		}
+	}
+	if b.Kustomize != nil || b.Directory != nil {
+		return nil, errors.New("its source is a chart, so it cannot have `kustomize` or `directory`")
+	}
+	if err := b.check(); err != nil {
+		return nil, err
+	}
+	return b.chart()
+}
+
 // chart renders a source as `helm template --include-crds` does.
 func (b *sourceBuild) chart() ([]*manifest.Object, error) {
 	options := cmp.Or(b.Helm, &helmOptions{})
@@ -104,11 +130,8 @@ func (b *sourceBuild) locateInput(written string) (chartInput, error) {
 	}
 	name := b.substitute(written)
 	switch {
-	case strings.HasPrefix(name, "https://") || strings.HasPrefix(name, "http://"):
-		return chartInput{name: name, isURL: true}, nil
 	case strings.Contains(name, "://"):
-		scheme, _, _ := strings.Cut(name, "://")
-		return chartInput{}, unfollowed("it reads values through a Helm plugin, with %s://", scheme)
+		return chartInput{name: name, isURL: true}, checkScheme(name)
 	case root == "":
 		name, err := resolve("/chart", "/chart", name)
 		return chartInput{name: strings.TrimPrefix(name, "/chart/"), inChart: true}, err
@@ -116,6 +139,14 @@ func (b *sourceBuild) locateInput(written string) (chartInput, error) {
 		name, err := resolve(root, dir, name)
 		return chartInput{name: name}, err
 	}
+}
+
+// checkScheme refuses a URL that Helm does not read by itself.
+func checkScheme(name string) error {
+	if scheme, _, isURL := strings.Cut(name, "://"); isURL && scheme != "https" && scheme != "http" {
+		return unfollowed("it reads values through a Helm plugin, with %s://", scheme)
+	}
+	return nil
 }
 
 func (in chartInput) isPattern() bool { return !in.isURL && strings.ContainsAny(in.name, "*?[") }
@@ -213,7 +244,7 @@ func (b *sourceBuild) readInput(files *expand.FS, ref helm.Ref, written string) 
 		}
 		return b.files.ReadFile(path.Join(dir, vfs.FetchedName))
 	case input.inChart:
-		chart, err := files.Loader(ref).Load(ref)
+		chart, err := files.Chart(ref)
 		if err != nil {
 			return nil, err
 		}

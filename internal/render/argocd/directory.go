@@ -31,7 +31,7 @@ func (b *sourceBuild) directory() ([]*manifest.Object, error) {
 	options := cmp.Or(b.Directory, &directoryOptions{})
 	include, errInclude := compile("include", cmp.Or(options.Include, "*"))
 	exclude, errExclude := compile("exclude", options.Exclude)
-	names, err := b.manifestFiles(b.dir, options.Recurse)
+	names, err := b.manifestFiles(b.dir, options)
 	if err := errors.Join(errInclude, errExclude, err); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,6 @@ func (b *sourceBuild) directory() ([]*manifest.Object, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		before := len(objects)
 		first := len(objects)
 		for _, root := range manifest.Flatten(roots) {
 			if id := manifest.IDOf(root); id.Kind == "" || id.Version == "" || id.Name == "" {
@@ -60,7 +59,7 @@ func (b *sourceBuild) directory() ([]*manifest.Object, error) {
 			b.Tracer.Parsed(files, name, objects[first:])
 		}
 		if observer := b.Tracer.Observer(files); observer != nil && text != nil {
-			observer.Parsed(name, text, objects[before:])
+			observer.Parsed(name, text, objects[first:])
 		}
 	}
 	return objects, nil
@@ -76,15 +75,15 @@ func compile(field, pattern string) (glob.Glob, error) {
 }
 
 // manifestFiles follows links to files, and passes over links to directories and broken ones.
-func (b *sourceBuild) manifestFiles(dir string, recurse bool) ([]string, error) {
+func (b *sourceBuild) manifestFiles(dir string, options *directoryOptions) ([]string, error) {
 	names, err := b.files.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
 	var found []string
 	for _, name := range names {
-		wanted := slices.Contains(manifestExtensions, path.Ext(name))
-		if name == ".git" || !wanted && !recurse {
+		wanted := options.DisableExtensionFilter || slices.Contains(manifestExtensions, path.Ext(name))
+		if name == ".git" || !wanted && !options.Recurse {
 			continue
 		}
 		name = path.Join(dir, name)
@@ -95,8 +94,8 @@ func (b *sourceBuild) manifestFiles(dir string, recurse bool) ([]string, error) 
 			return nil, err
 		case !info.Dir && wanted:
 			found = append(found, name)
-		case info.Dir && recurse && info.Path == name:
-			below, err := b.manifestFiles(name, true)
+		case info.Dir && options.Recurse && info.Path == name:
+			below, err := b.manifestFiles(name, options)
 			if err != nil {
 				return nil, err
 			}

@@ -41,7 +41,7 @@ func (b *sourceBuild) kustomization() ([]*manifest.Object, error) {
 	files.ForCluster(cluster.KubeVersion, cluster.APIVersions)
 	if b.root != vfs.Source && !b.isOCI() {
 		var err error
-		if dir, err = files.Base(b.RepoURL, b.TargetRevision, b.root, b.dir); err != nil {
+		if dir, err = files.Base(b.RepoURL, b.TagPrefix+b.TargetRevision, b.root, b.dir); err != nil {
 			return nil, err
 		}
 	}

@@ -32,6 +32,7 @@ type source struct {
 	Path           string `json:"path"`
 	Chart          string `json:"chart"`
 	Ref            string `json:"ref"`
+	TagPrefix      string `json:"tagPrefix"`
 	tools
 }
 
@@ -100,6 +101,8 @@ type directoryOptions struct {
 	Include string         `json:"include,omitempty"`
 	Exclude string         `json:"exclude,omitempty"`
 	Jsonnet jsonnetOptions `json:"jsonnet,omitzero"`
+
+	DisableExtensionFilter bool `json:"disableExtensionFilter,omitempty"`
 }
 
 type jsonnetOptions struct {
@@ -147,9 +150,14 @@ func (t tools) check() error {
 		return errors.New("it sets more than one of helm, kustomize, directory and plugin")
 	case t.Plugin != nil:
 		return unfollowed("it uses the plugin %s", cmp.Or(t.Plugin.Name, "that Argo CD discovers for it"))
-	default:
-		return nil
+	case t.Helm != nil:
+		for _, name := range t.Helm.ValueFiles {
+			if err := checkScheme(name); err != nil {
+				return err
+			}
+		}
 	}
+	return nil
 }
 
 // isOCI reports whether the source is an artifact. A chart in a registry is written without the scheme.

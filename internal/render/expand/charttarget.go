@@ -45,6 +45,15 @@ func (f *FS) Release(ref helm.Ref, release helm.Release) (helm.Result, error) {
 	return result, nil
 }
 
+// Chart loads a chart, for its files.
+func (f *FS) Chart(ref helm.Ref) (*helm.Chart, error) {
+	chart, err := f.Loader(ref).Load(ref)
+	if err != nil {
+		return nil, f.failure("chart "+chartName(ref), err)
+	}
+	return chart, nil
+}
+
 // Loader returns the loader for a chart, which keeps it to the repository that it lies in.
 func (f *FS) Loader(ref helm.Ref) *helm.Loader {
 	loader := f.scopeOf(vfs.Source).loader()
