@@ -28,7 +28,7 @@ func (c *Comparison) Narrow(published map[string]delta.PublishedFile, sources *s
 	for _, pattern := range patterns {
 		found := false
 		for _, dir := range dirs {
-			if covers(pattern, dir) || covers(pattern, c.Sources.Directories[dir].Source) || sources != nil && covers(pattern, sources.Directories[dir].Source) {
+			if Covers(pattern, dir) || Covers(pattern, c.Sources.Directories[dir].Source) || sources != nil && Covers(pattern, sources.Directories[dir].Source) {
 				chosen[dir], found = true, true
 			}
 		}
@@ -43,8 +43,9 @@ func (c *Comparison) Narrow(published map[string]delta.PublishedFile, sources *s
 	return nil
 }
 
-// covers takes a followed object, "<entry directory>#<object>", to lie in its entry directory.
-func covers(pattern glob.Pattern, source string) bool {
+// Covers reports whether a directory matches the pattern of --target, or lies below a match.
+// It takes a followed object, "<entry directory>#<object>", to lie in its entry directory.
+func Covers(pattern glob.Pattern, source string) bool {
 	dir, _, _ := strings.Cut(source, "#")
 	for ; dir != ""; dir = path.Dir(dir) {
 		if _, ok := pattern.Match(dir); ok {

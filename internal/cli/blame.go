@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"renderplan.dev/renderplan/internal/base/glob"
+	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -22,7 +23,8 @@ import (
 
 type blameFlags struct {
 	planFlags
-	source, format, restrictor, target string
+	source, format, restrictor string
+	targets                    []string
 }
 
 func blameCommand() *cobra.Command {
@@ -47,7 +49,7 @@ before a prefix, suffix or hash is found too. blame never shows a Secret's value
 		},
 	}
 	addSourceFlag(cmd, &f.source)
-	cmd.Flags().StringVar(&f.target, "target", "", "look only in the targets whose source or output directory matches this glob")
+	cmd.Flags().StringArrayVar(&f.targets, "target", nil, "look only in the targets whose source or output directory matches this glob, or lies below a match; repeats")
 	cmd.Flags().StringVar(&f.format, "format", "text", "text or json")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	addRestrictorFlag(cmd, &f.restrictor)
@@ -63,7 +65,7 @@ func (f *blameFlags) blame(cmd *cobra.Command, args []string) error {
 	if len(args) < 1 || len(args) > 2 {
 		return errors.New("give a directory or -f PLAN, then KIND/NAME, and optionally a field")
 	}
-	q, err := parseQuery(args[0], f.target)
+	q, err := parseQuery(args[0], f.targets)
 	if err != nil {
 		return err
 	}
@@ -144,10 +146,10 @@ func (f *blameFlags) blamePlan(cmd *cobra.Command, choose engine.Chooser) (objec
 type query struct {
 	text                  string
 	kind, namespace, name string
-	target                *glob.Pattern
+	targets               []glob.Pattern
 }
 
-func parseQuery(text, target string) (query, error) {
+func parseQuery(text string, targets []string) (query, error) {
 	q := query{text: text, namespace: "*"}
 	parts := strings.Split(text, "/")
 	if len(parts) == 3 {
@@ -157,20 +159,15 @@ func parseQuery(text, target string) (query, error) {
 	if _, err := path.Match(text, ""); err != nil || len(parts) < 2 || len(parts) > 3 || q.kind == "" || q.name == "" {
 		return q, fmt.Errorf("%q is not KIND/NAME or KIND/NAMESPACE/NAME, such as deployment/cart", text)
 	}
-	if target != "" {
-		pattern, err := glob.Parse(target)
-		if err != nil {
-			return q, fmt.Errorf("--target: %w", err)
-		}
-		q.target = &pattern
-	}
-	return q, nil
+	var err error
+	q.targets, err = parseTargets(targets)
+	return q, err
 }
 
 // choose returns the objects that have the name, or else had it earlier in their build.
 func (q query) choose(all []origin.Object) ([]origin.Object, error) {
-	if all = slices.DeleteFunc(all, func(o origin.Object) bool { return !q.inTarget(o) }); len(all) == 0 && q.target != nil {
-		return nil, fmt.Errorf("--target %s matches no target that has an object", q.target)
+	if all = slices.DeleteFunc(all, func(o origin.Object) bool { return !q.inTarget(o) }); len(all) == 0 && len(q.targets) > 0 {
+		return nil, errors.New("--target matches no target that has an object")
 	}
 	named := map[string]bool{}
 	for _, o := range all {
@@ -190,14 +187,13 @@ func (q query) choose(all []origin.Object) ([]origin.Object, error) {
 }
 
 func (q query) inTarget(o origin.Object) bool {
-	return q.target == nil || slices.ContainsFunc([]string{o.Target, path.Dir(o.Path)}, func(dir string) bool {
-		_, matches := q.target.Match(dir)
-		return matches
+	return len(q.targets) == 0 || slices.ContainsFunc(q.targets, func(p glob.Pattern) bool {
+		return change.Covers(p, o.Target) || change.Covers(p, path.Dir(o.Path))
 	})
 }
 
 func (q query) matches(id manifest.ID, name string) bool {
-	// parseQuery has checked the patterns. A name may hold a slash only in theory.
+	// parseQuery has checked the patterns. A lone * takes a name with a slash too.
 	like := func(pattern, text string) bool {
 		matches, _ := path.Match(pattern, text)
 		return matches || pattern == "*"

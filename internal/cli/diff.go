@@ -86,12 +86,20 @@ func (f *diffFlags) check(cmd *cobra.Command, dirs []string) error {
 	}
 }
 
-func (f *diffFlags) compare(cmd *cobra.Command, dirs []string) (preview engine.Preview, err error) {
-	patterns := make([]glob.Pattern, len(f.targets))
-	for i, text := range f.targets {
+func parseTargets(texts []string) (patterns []glob.Pattern, err error) {
+	patterns = make([]glob.Pattern, len(texts))
+	for i, text := range texts {
 		if patterns[i], err = glob.Parse(text); err != nil {
-			return preview, fmt.Errorf("--target %q %w", text, err)
+			return nil, fmt.Errorf("--target %q %w", text, err)
 		}
+	}
+	return patterns, nil
+}
+
+func (f *diffFlags) compare(cmd *cobra.Command, dirs []string) (preview engine.Preview, err error) {
+	patterns, err := parseTargets(f.targets)
+	if err != nil {
+		return preview, err
 	}
 	switch {
 	case len(dirs) > 0:

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
@@ -23,7 +24,8 @@ import (
 // A tracing builds targets once more, observed, for the origins of their objects' fields. The cache has no part in it.
 type tracing struct {
 	*builder
-	targets []built
+	// byName has the objects that builds can look up.
+	byName map[objectName][]builtObject
 	// fields has an entry for each object that is traced or about to be.
 	fields map[builtObject][]origin.Field
 	due    map[*built][]manifest.ID
@@ -34,15 +36,32 @@ type builtObject struct {
 	id     manifest.ID
 }
 
+// An objectName is an identity within an entry, without the namespace.
+type objectName struct{ root, group, kind, name string }
+
 // trace fills in the fields of some of the output's objects.
 func (r *run) trace(ctx context.Context, out *output, objects []origin.Object) error {
-	t := &tracing{builder: r.newBuilder(), targets: out.targets, fields: map[builtObject][]origin.Field{}, due: map[*built][]manifest.ID{}}
+	t := &tracing{
+		builder: r.newBuilder(), byName: map[objectName][]builtObject{},
+		fields: map[builtObject][]origin.Field{}, due: map[*built][]manifest.ID{},
+	}
 	byDir := map[string]*built{}
-	for i, b := range t.targets {
-		byDir[b.Into] = &t.targets[i]
+	for i := range out.targets {
+		b := &out.targets[i]
+		if byDir[b.Into] = b; b.task.follow == nil || b.Preview || b.Follow.OtherCluster {
+			continue
+		}
+		for _, o := range b.Objects {
+			name := objectName{b.Root, o.ID.Group, o.ID.Kind, o.ID.Name}
+			t.byName[name] = append(t.byName[name], builtObject{b, o.ID})
+		}
 	}
 	for _, o := range objects {
-		t.want(builtObject{byDir[path.Dir(o.Path)], o.ID})
+		b := byDir[path.Dir(o.Path)]
+		if b == nil {
+			return fault.New(fault.InternalError, "%s belongs to no target", o.Path)
+		}
+		t.want(builtObject{b, o.ID})
 	}
 	var errs []error
 	// A field may come from an object of another target, such as a Flux Kustomization, which is then traced in turn.
@@ -98,18 +117,9 @@ func (t *tracing) round(ctx context.Context) error {
 
 // holders returns the objects of an entry that are applied with an identity.
 func (t *tracing) holders(from *built, id manifest.ID) []builtObject {
-	var found []builtObject
-	for i, b := range t.targets {
-		if b.Root != from.Root || b.Preview || b.Follow.OtherCluster {
-			continue
-		}
-		for _, o := range b.Objects {
-			if o.ID.Name == id.Name && o.ID.Kind == id.Kind && o.ID.Group == id.Group && cmp.Or(o.ID.Namespace, b.Follow.Namespace, id.Namespace) == id.Namespace {
-				found = append(found, builtObject{&t.targets[i], o.ID})
-			}
-		}
-	}
-	return found
+	return slices.DeleteFunc(slices.Clone(t.byName[objectName{from.Root, id.Group, id.Kind, id.Name}]), func(o builtObject) bool {
+		return cmp.Or(o.id.Namespace, o.target.Follow.Namespace, id.Namespace) != id.Namespace
+	})
 }
 
 // maxHops bounds a chain of fields that each come from another object's.

@@ -53,8 +53,9 @@ func NewBlame(o origin.Object, limits limit.Limits) (*Blame, error) {
 			history = []origin.Origin{{Step: origin.Unknown, Value: value}}
 		}
 		for i := range history {
-			// What a Secret's harmless field held earlier may not be harmless.
-			if len(c.secrets) > 0 && history[i].Value != value && !at.Is("metadata", "name") && !at.Is("metadata", "namespace") {
+			// What a harmless field held earlier may not be harmless.
+			inSecret := len(c.secrets) > 0 && !at.Is("metadata", "name") && !at.Is("metadata", "namespace")
+			if history[i].Value != value && (inSecret || origin.HasSecret(history[i:])) {
 				history[i].Value = manifest.Hidden
 			}
 			history[i].From = withoutValue(history[i].From)

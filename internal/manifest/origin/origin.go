@@ -75,10 +75,17 @@ type Origin struct {
 	Value string `json:"value,omitempty"`
 	// From is the origin of the field that the step copied.
 	From *Origin `json:"from,omitempty"`
+	// Secret is set if the step copied a Secret's value.
+	Secret bool `json:"-"`
 	// In takes the place of Location until the engine has traced the object that it names.
 	In *FieldRef `json:"-"`
 	// Block is set if the value is written as a literal block, whose lines follow Line.
 	Block bool `json:"-"`
+}
+
+// HasSecret reports whether a step of a history copied a Secret's value, of which any later value may hold a part.
+func HasSecret(history []Origin) bool {
+	return slices.ContainsFunc(history, func(o Origin) bool { return o.Secret })
 }
 
 // A FieldRef names a leaf of an object that another build of the same entry made.

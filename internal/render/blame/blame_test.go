@@ -74,24 +74,36 @@ func readExample(archive *txtar.Archive) example {
 	return e
 }
 
+// A file has the same lines however an editor saved it.
+func TestSavedWithBOMAndCRLF(t *testing.T) {
+	e := examples(t)["patches.txtar"]
+	for name, text := range e.files.memory {
+		e.files.memory[name] = []byte("\ufeff" + strings.ReplaceAll(string(text), "\n", "\r\n"))
+	}
+	e.check(t)
+}
+
 func TestHistories(t *testing.T) {
 	for name, e := range examples(t) {
-		t.Run(name, func(t *testing.T) {
-			got := map[string]string{}
-			for _, o := range e.trace(t) {
-				for _, f := range o.Fields {
-					field := o.ID.Kind + "/" + o.ID.WithoutHash().Name + " " + f.Path
-					got[field] = describe(f.History)
-					if _, stated := e.want[field]; !stated && f.History[0].Step == origin.Unknown {
-						t.Errorf("%s: %s", field, got[field])
-					}
-				}
+		t.Run(name, e.check)
+	}
+}
+
+// check also wants an origin for each field that the example does not mention.
+func (e example) check(t *testing.T) {
+	got := map[string]string{}
+	for _, o := range e.trace(t) {
+		for _, f := range o.Fields {
+			field := o.ID.Kind + "/" + o.ID.WithoutHash().Name + " " + f.Path
+			got[field] = describe(f.History)
+			if _, stated := e.want[field]; !stated && f.History[0].Step == origin.Unknown {
+				t.Errorf("%s: %s", field, got[field])
 			}
-			for field, want := range e.want {
-				if got[field] != want {
-					t.Errorf("%s:\n got %s\nwant %s", field, got[field], want)
-				}
-			}
-		})
+		}
+	}
+	for field, want := range e.want {
+		if got[field] != want {
+			t.Errorf("%s:\n got %s\nwant %s", field, got[field], want)
+		}
 	}
 }

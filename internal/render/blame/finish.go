@@ -8,7 +8,9 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/origin"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // A result is a resource that kustomize has finished.
@@ -50,6 +52,12 @@ func (t *observer) Built(resources []*resource.Resource, objects []*manifest.Obj
 			return reference(results, r.CurId().String(), w)
 		})
 		t.attach(tree, root)
+		// The object is made of this very resource, so a value that differs is kustomize's own as it is printed.
+		origin.Leaves(root, nil, func(_ fieldpath.Path, leaf *yamltext.Node) {
+			if history, value := t.histories[leaf], origin.ValueOf(leaf); len(history) > 0 && history[0].Value != value {
+				t.histories[leaf] = slices.Concat(withValue(history[:1], value), history[1:])
+			}
+		})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"path"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,6 +67,7 @@ func (n tally) check(t *testing.T) {
 
 func TestCorpus(t *testing.T) {
 	dir, targets := services.Corpus(t)
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // as in a worker
 	random := rand.New(rand.NewPCG(*seed, 0))
 	var changes tally
 	total, located, byStep := 0, 0, map[origin.Step]int{}
@@ -102,7 +104,7 @@ func TestChangingTheBlamedValueChangesTheField(t *testing.T) {
 	var changes tally
 	for _, e := range examples(t) {
 		for _, s := range scalars(e.trace(t)) {
-			if o := s.blamed(); o.Line > 0 && o.Remote == "" && o.Step != origin.Setter && !isIdentity(s) {
+			if o := s.blamed(); o.Line > 0 && o.Remote == "" && o.Step != origin.Setter {
 				changes.try(t, e.target, s)
 			}
 		}
@@ -140,11 +142,18 @@ func (n *tally) try(t *testing.T, tg target, s sample) {
 
 func (s sample) changedIn(t *testing.T, objects []manifest.Rendered) bool {
 	t.Helper()
-	i := slices.IndexFunc(objects, func(o manifest.Rendered) bool { return o.ID.WithoutHash() == s.object.ID.WithoutHash() })
+	// The change may have been to a prefix or a namespace that the object has too.
+	i := slices.IndexFunc(objects, func(o manifest.Rendered) bool {
+		id := o.ID.WithoutHash()
+		id.Name, id.Namespace = strings.ReplaceAll(id.Name, added, ""), strings.ReplaceAll(id.Namespace, added, "")
+		return id == s.object.ID.WithoutHash()
+	})
+	// A generator's name stands for its kind and type too, so those move to another object.
+	implied := s.blamed().Step == origin.Generator && (isIdentity(s) || s.field.Path == "type")
 	if i < 0 {
-		// The object has another identity. That is no accident only if the value was a part of one, or is implied by one.
-		id, value := s.object.ID, s.blamed().Value
-		return isIdentity(s) || s.field.Path == "type" || value == id.Namespace || strings.Contains(id.Name, value)
+		return isIdentity(s)
+	} else if implied && objects[i].ID.WithoutHash() != s.object.ID.WithoutHash() {
+		return true
 	}
 	roots, err := yamltext.Parse(objects[i].Text, limit.Default())
 	if err != nil {
@@ -155,13 +164,18 @@ func (s sample) changedIn(t *testing.T, objects []manifest.Rendered) bool {
 	renamed := strings.Replace(s.field.Path, "="+old+"]", "="+other(old)+"]", 1)
 	index := 0
 	origin.Leaves(roots[0], nil, func(at fieldpath.Path, leaf *yamltext.Node) {
-		if path := at.String(); path == s.field.Path || path == renamed || index == s.index && at.EndsInKey() && strings.HasSuffix(s.field.Path, "]."+path[strings.LastIndexByte(path, '.')+1:]) {
+		path := at.String()
+		inPlace := index == s.index && strings.HasSuffix(s.field.Path, "]."+at[len(at)-1:].String())
+		if path == s.field.Path || path == renamed || inPlace {
 			changed = changed || origin.ValueOf(leaf) != old
 		}
 		index++
 	})
 	return changed
 }
+
+// added ends each text that a test has changed.
+const added = "zq"
 
 // other returns a different value of the same type.
 func other(value string) string {
@@ -171,7 +185,7 @@ func other(value string) string {
 	if truth, err := strconv.ParseBool(value); err == nil && len(value) > 1 {
 		return strconv.FormatBool(!truth)
 	}
-	return value + "zq"
+	return value + added
 }
 
 // mutate changes the values on the blamed line that the field's value is made of.
@@ -179,7 +193,7 @@ func mutate(t *testing.T, text []byte, blamed origin.Origin) []byte {
 	t.Helper()
 	if blamed.Step == origin.Generator && !vfs.IsKustomization(blamed.File) && !bytes.Contains(text, []byte("apiVersion: builtin")) {
 		lines := strings.Split(string(text), "\n")
-		lines[blamed.Line-1] += "zq"
+		lines[blamed.Line-1] += added
 		return []byte(strings.Join(lines, "\n"))
 	}
 	roots, err := yamltext.Parse(text, limit.Default())
@@ -194,9 +208,11 @@ func mutate(t *testing.T, text []byte, blamed origin.Origin) []byte {
 			case !leaf.IsScalar() || leaf.Copied():
 			case first == blamed.Line && gives(value, blamed):
 				edits = append(edits, yamltext.Replacement{Old: leaf, New: yamltext.Typed(leaf, other(value))})
-			case leaf.Style.Quote == yamltext.Literal && blamed.Line > first && blamed.Line <= first+strings.Count(value, "\n")+1:
+			case leaf.Style.Quote == yamltext.Literal && blamed.Line > first && blamed.Line <= first+strings.Count(value, "\n")+1,
+				leaf.Style.Quote == yamltext.Folded && blamed.Line == first:
+				// The value is in a patch that this string holds.
 				inner := blamed
-				inner.Line -= first
+				inner.Line = max(blamed.Line-first, 1)
 				edits = append(edits, yamltext.Replacement{Old: leaf, New: yamltext.NewString(string(mutate(t, []byte(value), inner)))})
 			}
 		})

@@ -161,7 +161,7 @@ func (n *node) apply(operation *node) bool {
 // copiedBy adds to a step's history the origin of the value that it copied.
 func copiedBy(history []origin.Origin, source *node) []origin.Origin {
 	if len(history) > 0 && len(source.past()) > 0 {
-		history[0].From = &source.history[0]
+		history[0].From, history[0].Secret = &source.history[0], origin.HasSecret(source.history)
 	}
 	return history
 }

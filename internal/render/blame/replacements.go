@@ -2,6 +2,7 @@ package blame
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -27,13 +28,26 @@ func (p *transformer) replacements(m resmap.ResMap) (bool, error) {
 		if source == nil || source.isLeaf() {
 			unmarkTargets(m, r)
 		}
+		secret := source == nil && r.Source != nil || p.inSecret(source)
 		return p.transform(m, func(w write) []origin.Origin {
 			from := source
 			if source != nil && !source.isLeaf() {
 				from = w.copied
 			}
-			return copiedBy(written.as(origin.Replacement), from)
+			history := copiedBy(written.as(origin.Replacement), from)
+			history[0].Secret = history[0].Secret || secret
+			return history
 		})
+	})
+}
+
+// inSecret reports whether a node lies in a Secret, outside its metadata.
+func (t *observer) inSecret(n *node) bool {
+	var holds func(*node) bool
+	holds = func(c *node) bool { return c == n || slices.ContainsFunc(c.children, holds) }
+	return slices.ContainsFunc(t.objects, func(o *object) bool {
+		metadata := o.tree.get("metadata")
+		return o.tree.get("kind").value() == "Secret" && holds(o.tree) && (metadata == nil || !holds(metadata))
 	})
 }
 

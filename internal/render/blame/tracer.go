@@ -93,23 +93,23 @@ func (t *Tracer) Replacements() replace.Observer {
 	return t.replaced
 }
 
-func (t *Tracer) replaced(planField string, target, source *yamltext.Node) {
+func (t *Tracer) replaced(planField string, target, source *yamltext.Node, secret bool) {
 	if len(target.Fields)+len(target.Items) == 0 {
-		step := origin.Origin{Step: origin.Replacement, PlanField: planField, Value: origin.ValueOf(target)}
+		step := origin.Origin{Step: origin.Replacement, PlanField: planField, Value: origin.ValueOf(target), Secret: secret}
 		if source != nil && len(t.histories[source]) > 0 {
-			step.From = &t.history(source)[0]
+			step.From, step.Secret = &t.history(source)[0], secret || origin.HasSecret(t.histories[source])
 		}
 		t.histories[target] = slices.Concat([]origin.Origin{step}, t.histories[target])
 	}
 	for _, f := range target.Fields {
-		t.replaced(planField, f.Value, source.Get(f.Key.Value))
+		t.replaced(planField, f.Value, source.Get(f.Key.Value), secret)
 	}
 	for i, item := range target.Items {
 		var from *yamltext.Node
 		if source != nil && i < len(source.Items) {
 			from = source.Items[i]
 		}
-		t.replaced(planField, item, from)
+		t.replaced(planField, item, from, secret)
 	}
 }
 
@@ -133,9 +133,6 @@ func (t *Tracer) Origins(objects []*manifest.Object, wanted []manifest.ID) map[m
 func (t *Tracer) history(leaf *yamltext.Node) []origin.Origin {
 	history, value := t.histories[leaf], origin.ValueOf(leaf)
 	if len(history) == 0 || !origin.SameValue(history[0].Value, value) {
-		if len(history) > 0 && history[0].Step == origin.Unknown {
-			history = history[1:]
-		}
 		return slices.Concat([]origin.Origin{{Step: origin.Unknown, Value: value}}, history)
 	}
 	return history

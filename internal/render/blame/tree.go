@@ -92,7 +92,7 @@ func find(nodes []*node, matches func(*node) bool) *node {
 
 // as returns the history of a value in a patch or a configuration, as that of the field which the step sets.
 func (n *node) as(step origin.Step) []origin.Origin {
-	if n == nil {
+	if n == nil || len(n.history) == 0 {
 		return unknown()
 	}
 	history := slices.Clone(n.history)

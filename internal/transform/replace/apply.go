@@ -42,8 +42,8 @@ func (rules Rules) Apply(objects []*manifest.Object) (Report, error) {
 }
 
 // An Observer is called after each write, even of the value that the field had. planField is the
-// replacement's path in the plan, and source is the field that it read, or nil.
-type Observer func(planField string, target, source *yamltext.Node)
+// replacement's path in the plan, source is the field that it read, or nil, and secret is set if that holds a Secret's value.
+type Observer func(planField string, target, source *yamltext.Node, secret bool)
 
 // Observe is Apply with an observer, which may be nil.
 func (rules Rules) Observe(objects []*manifest.Object, observer Observer) (Report, error) {

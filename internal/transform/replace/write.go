@@ -52,7 +52,7 @@ func (w *writer) writeField(m fieldpath.Match) error {
 		return err
 	}
 	if w.observer != nil {
-		w.observer(w.target.at[:strings.LastIndex(w.target.at, ".targets[")], m.Node, w.value.read)
+		w.observer(w.target.at[:strings.LastIndex(w.target.at, ".targets[")], m.Node, w.value.read, w.value.secret)
 	}
 	if s.secret && (w.value.secret || !sensitive.IsSecret(w.id, m.At)) {
 		w.Copies.Add(m.Node)
