@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -101,7 +102,7 @@ func (l *Listing) download(ctx context.Context, q fetchRequest, base store.Snaps
 	case err != nil && !errors.As(err, new(refusal)):
 		return nil, l.failure(ctx, "fetching from", err)
 	case found.ID.IsZero() && listed:
-		return nil, l.failure(ctx, "fetching from", errors.Join(errors.New("the commit "+q.commit.String()+" was listed but not sent; the ref may just have been rewritten"), err))
+		return nil, l.failure(ctx, "fetching from", cmp.Or(err, errors.New("the listed commit was not sent; the ref may just have been rewritten")))
 	case found.ID.IsZero():
 		return nil, fault.New(fault.RefNotFound, "%s has no commit %s on any branch or tag", l.remote.URL, q.commit)
 	case found.Kind != plumbing.CommitObject:

@@ -129,9 +129,9 @@ func rewriteCache(t *testing.T, dir string, damage func([]byte) []byte) {
 // A pack this large is read from its file as needed, so damage can come after it was opened.
 func TestLargePackIsRepairedInUse(t *testing.T) {
 	repo := gittest.NewServer(t).Repo(t, "r")
-	want := files{"large": noise(1, 31<<20)}
+	repo.Git(t, "config", "core.compression", "0")
+	want := files{"large": strings.Repeat(noise(1, 1000), 17_000)}
 	repo.Commit(t, "main", "one", want)
-	repo.Git(t, "config", "pack.compression", "1")
 	options := gitrepo.Options{CacheDir: t.TempDir()}
 	flip := func(b []byte) []byte {
 		if len(b) > 1<<20 {

@@ -33,6 +33,14 @@ func TestAgainstGitea(t *testing.T) {
 			wantFiles(t, must(fetch(t, client, r, gitrepo.Ref{})), files{"d/f": "1", "g": "2"})
 			wantFiles(t, must(fetch(t, newClient(t, gitrepo.Options{}), r, gitrepo.Ref{Commit: first})), files{"d/f": "1"})
 
+			large := files{"d/f": "1", "g": "2", "large": noise(1, 300_000)}
+			repo.Commit(t, "main", "three", large)
+			filtered := must(fetch(t, client, r, gitrepo.Ref{}))
+			if entry, _, _ := filtered.Find("large"); filtered.IsFetched(entry) {
+				t.Error("the large file came with the commit")
+			}
+			wantFiles(t, filtered, large)
+
 			if _, _, err := server.API.CreateBranchProtection(repo.Owner, repo.Name, sdk.CreateBranchProtectionOption{RuleName: "main"}); err != nil {
 				t.Fatal(err)
 			}

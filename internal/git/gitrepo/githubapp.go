@@ -90,7 +90,7 @@ func (g *githubApp) isNew() bool {
 func (g *githubApp) await(next http.RoundTripper, req *http.Request) (*http.Response, error) {
 	for pause := tokenPause; ; pause = min(2*pause, 2*time.Second) {
 		resp, err := next.RoundTrip(req)
-		if err != nil || !g.isNew() || req.Body != nil && req.GetBody == nil ||
+		if err != nil || !g.isNew() || req.Body != nil && req.GetBody == nil || resp.Header.Get("Retry-After") != "" ||
 			!slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound}, resp.StatusCode) {
 			return resp, err
 		}

@@ -201,3 +201,21 @@ func TestGitHubApp(t *testing.T) {
 	wantFault(t, list("githubAppInstallationOwner", "other"), fault.AuthenticationFailed, "no installation for other")
 	wantFault(t, list("githubAppInstallationID", ""), fault.InvalidReference, "githubAppInstallationOwner")
 }
+
+func TestAServersFailureIsQuotedOnOneShortLine(t *testing.T) {
+	server := gittest.NewServer(t)
+	repo := server.Repo(t, "r")
+	repo.Commit(t, "main", "one", nil)
+	server.Intercept(func(kind gittest.Kind, w http.ResponseWriter, r *http.Request, git http.Handler) {
+		if kind != gittest.Fetch {
+			git.ServeHTTP(w, r)
+			return
+		}
+		said := "\x03out of\nmemory\x1b[2J" + strings.Repeat(" more", 5000)
+		_, _ = fmt.Fprintf(w, "000dpackfile\n%04x%s", len(said)+4, said)
+	})
+	_, err := fetch(t, newClient(t, gitrepo.Options{}), remote(repo.URL), gitrepo.Ref{})
+	if wantFault(t, err, fault.GitOperationFailed, "out of memory [2J"); len(fmt.Sprint(err)) > 2500 {
+		t.Errorf("the message has %d bytes", len(err.Error()))
+	}
+}

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// A redacted error keeps out credentials that a server repeats.
+// A redacted error is one line, without the credentials that a server repeats.
 type redacted struct {
 	err     error
 	secrets []string
@@ -22,7 +22,8 @@ func (r redacted) Error() string {
 			text = strings.ReplaceAll(text, secret, "(hidden)")
 		}
 	}
-	return text
+	// go-git's errors quote the server at any length.
+	return strings.TrimPrefix(quoted(text), ": ")
 }
 
 func (l *Listing) secrets() []string {
