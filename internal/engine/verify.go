@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/base/version"
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/delta"
@@ -121,7 +122,7 @@ func (r *run) caveats(state *publish.State, record *publish.Provenance) []string
 	if record.RendererVersion != version.String() {
 		caveats = append(caveats, fmt.Sprintf("the renderer's version is not the recorded one: it is %s, and the recorded one is %q", version.String(), record.RendererVersion))
 	}
-	if was, err := gitrepo.ParseURL(record.SourceURL); err != nil || was.Key() != r.plan.Source.URL.Key() {
+	if was, err := giturl.Parse(record.SourceURL); err != nil || was.Key() != r.plan.Source.URL.Key() {
 		caveats = append(caveats, fmt.Sprintf("the source is not the recorded one: it is %s, and the recorded one is %q", r.plan.Source.URL, record.SourceURL))
 	}
 	return caveats

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
@@ -24,8 +25,8 @@ func (p *problems) check(at *field.Path, value string, err error) {
 }
 
 // url leaves the value out of its message, since it may hold a password.
-func (p *problems) url(at *field.Path, value string) gitrepo.URL {
-	u, err := gitrepo.ParseURL(value)
+func (p *problems) url(at *field.Path, value string) giturl.URL {
+	u, err := giturl.Parse(value)
 	if err != nil {
 		p.ErrorList = append(p.ErrorList, field.Invalid(at, field.OmitValueType{}, err.Error()))
 	}

@@ -26,13 +26,14 @@ import (
 	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/git/store"
 )
 
 // A Remote is a repository and one plan's means of reaching it.
 type Remote struct {
-	URL URL
+	URL giturl.URL
 	// Secret has Flux's keys. Nil means anonymous access, or the user's own credentials.
 	Secret map[string][]byte
 	// CheckRedirect, if set, can refuse an HTTP redirect before anything is sent there.

@@ -14,11 +14,12 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 // httpAuth gives one Remote's Authorization header.
 type httpAuth struct {
-	url    URL
+	url    giturl.URL
 	app    *githubApp
 	helper bool // whether the user's credential helper may be asked
 

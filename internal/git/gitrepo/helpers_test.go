@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/test/gittest"
 )
@@ -29,7 +30,7 @@ func newClient(t testing.TB, options gitrepo.Options) *gitrepo.Client {
 }
 
 func remote(url string, secret ...string) gitrepo.Remote {
-	r := gitrepo.Remote{URL: must(gitrepo.ParseURL(url))}
+	r := gitrepo.Remote{URL: must(giturl.Parse(url))}
 	if len(secret) > 0 {
 		r.Secret = secretOf(secret...)
 	}

@@ -24,7 +24,7 @@ const userAgent = "git/2.0 (renderplan)"
 
 // httpTransport is Git's smart HTTP protocol for one Remote.
 type httpTransport struct {
-	url      URL
+	url      giturl.URL
 	identity [sha256.Size]byte
 	// v2 is the last advertisement, if it came in version 2 and without a redirect. It spares each listing a request.
 	v2          *atomic.Pointer[advertisement]

@@ -15,6 +15,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 type sshDialer struct {
@@ -52,7 +53,7 @@ func (d sshDialer) dial(ctx context.Context, s service) (*process, error) {
 	return &process{stdin, stdout, func() *serverMessage { _ = session.Wait(); return &said }}, nil
 }
 
-func remoteCommand(s service, u URL) string {
+func remoteCommand(s service, u giturl.URL) string {
 	path := u.Path
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]

@@ -16,6 +16,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
 // A process is a running service, here or over SSH. It is killed when the context that started it ends.
@@ -83,7 +84,7 @@ func (p *process) converse(stdout *response, e exchange) error {
 }
 
 // localDialer runs the git program on a file:// URL's directory.
-func localDialer(u URL) func(context.Context, service) (*process, error) {
+func localDialer(u giturl.URL) func(context.Context, service) (*process, error) {
 	dir := filepath.FromSlash(u.Path)
 	if filepath.VolumeName(dir[1:]) != "" {
 		dir = dir[1:] // /C:/repo

@@ -70,7 +70,7 @@ func userSSH() []string {
 var plainUser = regexp.MustCompile(`^(\w[\w.@+-]*)?$`)
 
 // sshProgram starts services through the ssh program. The policy applies to the host that its configuration leads to.
-func sshProgram(command []string, u URL, policy egress.Policy) func(context.Context, service) (*process, error) {
+func sshProgram(command []string, u giturl.URL, policy egress.Policy) func(context.Context, service) (*process, error) {
 	return func(ctx context.Context, s service) (*process, error) {
 		args := append([]string{}, command[1:]...)
 		name, _ := u.Login()

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish/branch"
 	"renderplan.dev/renderplan/test/gittest"
@@ -24,12 +25,12 @@ func BenchmarkOneFile(b *testing.B) {
 	server, cache := gittest.NewServer(b), b.TempDir()
 	source, output := server.Repo(b, "source"), server.Repo(b, "output")
 	source.Commit(b, "main", "fleet", fleet(4))
-	config := branch.Config{Remote: gitrepo.Remote{URL: must(gitrepo.ParseURL(output.URL))}, Branch: "out", Namespace: "ns", Name: "a"}
+	config := branch.Config{Remote: gitrepo.Remote{URL: must(giturl.Parse(output.URL))}, Branch: "out", Namespace: "ns", Name: "a"}
 	render := proposal(fleet(5))
 	run := func() {
 		client := gitrepo.NewClient(gitrepo.Options{CacheDir: cache})
 		defer func() { _ = client.Close() }()
-		listing := must(client.List(b.Context(), gitrepo.Remote{URL: must(gitrepo.ParseURL(source.URL))}))
+		listing := must(client.List(b.Context(), gitrepo.Remote{URL: must(giturl.Parse(source.URL))}))
 		commit := must(listing.Fetch(b.Context(), listing.Tip("refs/heads/main")))
 		for dirs := []gitrepo.Entry{commit.Root()}; len(dirs) > 0; dirs = dirs[1:] {
 			if dirs[0].Mode == gitrepo.Dir {

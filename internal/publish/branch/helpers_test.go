@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -48,7 +49,7 @@ func (s *site) process(cacheDir string) *site {
 }
 
 func (s *site) config(name, path string) branch.Config {
-	url, err := gitrepo.ParseURL(s.repo.URL)
+	url, err := giturl.Parse(s.repo.URL)
 	if err != nil {
 		s.Fatal(err)
 	}

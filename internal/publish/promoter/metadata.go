@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish/branch"
 )
@@ -63,7 +64,7 @@ func describe(source *gitrepo.Commit, sourceURL string) metadata {
 
 // webURL gives a repository's URL in the form from which Promoter makes links. It is empty if there is none.
 func webURL(text string) string {
-	u, err := gitrepo.ParseURL(text)
+	u, err := giturl.Parse(text)
 	switch {
 	case err != nil || u.Scheme == "file":
 		return ""

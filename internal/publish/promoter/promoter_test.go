@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -42,7 +43,7 @@ func newSite(t *testing.T) *site {
 	t.Helper()
 	server := gittest.NewServer(t)
 	repo := server.Repo(t, "r")
-	return &site{t, server, repo, gitrepo.Remote{URL: must(gitrepo.ParseURL(repo.URL))}}
+	return &site{t, server, repo, gitrepo.Remote{URL: must(giturl.Parse(repo.URL))}}
 }
 
 func (s *site) client() *gitrepo.Client {

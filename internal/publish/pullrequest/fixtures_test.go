@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
@@ -63,7 +64,7 @@ type plan struct {
 
 func newPlan(t *testing.T, provider, url string, secret map[string][]byte) *plan {
 	t.Helper()
-	parsed, err := gitrepo.ParseURL(url)
+	parsed, err := giturl.Parse(url)
 	check(t, err)
 	return &plan{
 		branch: branch.Config{Remote: gitrepo.Remote{URL: parsed, Secret: secret}, Branch: base, Namespace: "team-a", Name: "shop"},

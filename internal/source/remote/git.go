@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/giturl"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
@@ -45,7 +46,7 @@ var errOtherGrant = errors.New("the repository redirects to another prefix")
 // list asks a repository for its refs. After a redirect to another prefix it starts again there, with that prefix's credentials.
 func (s *Session) list(ctx context.Context, raw string) (*gitrepo.Listing, error) {
 	for range maxRedirects {
-		parsed, err := gitrepo.ParseURL(raw)
+		parsed, err := giturl.Parse(raw)
 		if err != nil {
 			return nil, fault.New(fault.BuildFailed, "%w", err)
 		}
