@@ -2,6 +2,8 @@ package gitrepo_test
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"testing"
 
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -49,5 +51,21 @@ func TestPushSendsAChainOfCommits(t *testing.T) {
 	for _, path := range []string{"", "/a", "a//b", "a/", "../a", "a/./b", ".git/config", "a/.GIT", "a/.git. /b", "GIT~1/x", ".g\u200cit/x", `a\b`, "a\nb"} {
 		_, err := listing.NewCommit(gitrepo.Draft{Edits: []gitrepo.Edit{write(path, "")}})
 		wantFault(t, err, fault.InvalidTarget, "the path")
+	}
+}
+
+func TestAPushOfManyFiles(t *testing.T) {
+	repo, want := gittest.NewServer(t).Repo(t, "r"), files{}
+	var edits []gitrepo.Edit
+	for i := range 600 {
+		name := fmt.Sprintf("d%d/f%d", i%7, i)
+		want[name], edits = name, append(edits, write(name, name))
+	}
+	client := newClient(t, gitrepo.Options{})
+	must(push(t, must(client.List(t.Context(), remote(repo.URL))), "main", nil, edits...))
+	repo.Git(t, "fsck", "--strict")
+	wantFiles(t, must(fetch(t, client, remote(repo.URL), gitrepo.Ref{})), want)
+	if !maps.Equal(repo.Files(t, "main"), want) || client.Fetches() > 0 {
+		t.Errorf("the server has other files, or the push was fetched back")
 	}
 }

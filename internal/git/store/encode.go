@@ -3,8 +3,11 @@ package store
 import (
 	"bytes"
 	"context"
+	"crypto/sha1"
+	"encoding/binary"
 	"maps"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -12,6 +15,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/memory"
+	"golang.org/x/sync/errgroup"
 )
 
 // Objects are objects in memory, by name.
@@ -23,9 +27,26 @@ func (o Objects) Encode() ([]byte, error) {
 	for id, object := range o {
 		storage.Objects[id] = object
 	}
-	var pack bytes.Buffer
-	_, err := packfile.NewEncoder(&pack, storage, false).Encode(slices.Collect(maps.Keys(o)), 0)
-	return pack.Bytes(), err
+	// go-git compresses at twice the cost of the fastest level, so each core encodes a part. Objects without deltas may lie at any offset.
+	const headerBytes, leastPart = 12, 256
+	ids := slices.Collect(slices.Chunk(slices.Collect(maps.Keys(o)), max(leastPart, len(o)/runtime.GOMAXPROCS(0)+1)))
+	parts := make([]bytes.Buffer, len(ids))
+	var group errgroup.Group
+	for i := range ids {
+		group.Go(func() error {
+			_, err := packfile.NewEncoder(&parts[i], storage, false).Encode(ids[i], 0)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	pack := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(o)))
+	for i := range parts {
+		pack = append(pack, parts[i].Bytes()[headerBytes:parts[i].Len()-sha1.Size]...)
+	}
+	sum := sha1.Sum(pack)
+	return append(pack, sum[:]...), nil
 }
 
 // maxMergeBytes bounds the objects that merge has in memory.
