@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ const (
 	// imagesAnnotation is Image Updater's, which works only on Helm and kustomize sources.
 	imagesAnnotation = "argocd-image-updater.argoproj.io/image-list"
 )
+
+var sourceKey = regexp.MustCompile(`\bsource(s|Hydrator)?["']?\s*:`)
 
 // An output is where Argo CD finds the entry's `into`.
 type output struct{ url, revision, dir string }
@@ -164,14 +167,18 @@ func (s *step) repointSet(generate func(*yamltext.Node) ([]*yamltext.Node, error
 			}
 		}
 	}
-	// A templatePatch that changes nothing but the source is now applied.
-	withoutPatch := set.Clone()
-	withoutPatch.Get("spec").Delete("templatePatch")
-	for _, candidate := range []*yamltext.Node{set, withoutPatch} {
-		if got, err := generate(candidate); err == nil && slices.EqualFunc(got, want, yamltext.Equal) {
-			s.out.Repointed = &manifest.Object{Root: candidate}
+	// A templatePatch that can set the source must go. For a cluster that the plan
+	// does not know, it might name the old chart, whose values the template has lost.
+	if sourceKey.MatchString(set.Text("spec", "templatePatch")) {
+		if len(want) == 0 {
+			s.warn("it keeps its source, because it generates no Application that shows what its templatePatch sets")
 			return nil
 		}
+		set.Get("spec").Delete("templatePatch")
+	}
+	if got, err := generate(set); err == nil && slices.EqualFunc(got, want, yamltext.Equal) {
+		s.out.Repointed = &manifest.Object{Root: set}
+		return nil
 	}
 	s.warn("it keeps its source, because its Applications would change in more than their source: " +
 		"let templatePatch set either the source or other fields but not both, and let no template mix `source` with `sources`")
