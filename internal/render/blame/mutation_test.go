@@ -116,28 +116,52 @@ func isIdentity(s sample) bool {
 	return slices.Contains([]string{"apiVersion", "kind", "metadata.name", "metadata.namespace"}, s.field.Path)
 }
 
-// try changes the blamed value in the source, builds again, and looks at the field.
+// The converse shows that the check above can tell a wrong line from the right one.
+func TestChangingAnOverriddenValueChangesNothing(t *testing.T) {
+	e, tried := examples(t)["patches.txtar"], 0
+	for _, s := range scalars(e.trace(t)) {
+		if isIdentity(s) {
+			continue
+		}
+		for _, older := range s.field.History[1:] {
+			tried++
+			if objects, err := rebuild(t, e.target, older); err != nil || s.changedIn(t, objects) {
+				t.Errorf("%s %s followed a change at %s, or the build failed: %v", s.object.ID, s.field.Path, older.Location, err)
+			}
+		}
+	}
+	if tried == 0 {
+		t.Error("the example overrides nothing")
+	}
+}
+
+// try changes the blamed value, and looks at the field.
 func (n *tally) try(t *testing.T, tg target, s sample) {
 	t.Helper()
-	blamed := s.blamed()
-	text, err := tg.files.ReadFile(path.Join(vfs.Source, blamed.File))
-	if err != nil {
-		t.Fatal(err)
-	}
-	changed := mutate(t, text, blamed)
-	if bytes.Equal(text, changed) {
-		t.Errorf("%s: %s %s: %s holds nothing like %q", tg.dir, s.object.ID, s.field.Path, blamed.Location, blamed.Value)
-		return
-	}
-	tg.files = tg.files.with(blamed.File, changed)
-	result, err := tg.build(nil)
+	objects, err := rebuild(t, tg, s.blamed())
 	if err != nil {
 		n.refused++
 		return
 	}
-	if n.shown++; !s.changedIn(t, result.Objects) {
+	if n.shown++; !s.changedIn(t, objects) {
 		t.Errorf("%s: %s %s is blamed on %s, but did not follow a change there", tg.dir, s.object.ID, s.field.Path, describe(s.field.History))
 	}
+}
+
+// rebuild changes an origin's value in the source, and builds again.
+func rebuild(t *testing.T, tg target, o origin.Origin) ([]manifest.Rendered, error) {
+	t.Helper()
+	text, err := tg.files.ReadFile(path.Join(vfs.Source, o.File))
+	if err != nil {
+		t.Fatal(err)
+	}
+	changed := mutate(t, text, o)
+	if bytes.Equal(text, changed) {
+		t.Fatalf("%s: %s holds nothing like %q", tg.dir, o.Location, o.Value)
+	}
+	tg.files = tg.files.with(o.File, changed)
+	result, err := tg.build(nil)
+	return result.Objects, err
 }
 
 func (s sample) changedIn(t *testing.T, objects []manifest.Rendered) bool {
@@ -166,7 +190,7 @@ func (s sample) changedIn(t *testing.T, objects []manifest.Rendered) bool {
 	origin.Leaves(roots[0], nil, func(at fieldpath.Path, leaf *yamltext.Node) {
 		path := at.String()
 		inPlace := index == s.index && strings.HasSuffix(s.field.Path, "]."+at[len(at)-1:].String())
-		if path == s.field.Path || path == renamed || inPlace {
+		if strings.ReplaceAll(path, added, "") == s.field.Path || path == renamed || inPlace {
 			changed = changed || origin.ValueOf(leaf) != old
 		}
 		index++
