@@ -103,7 +103,7 @@ func (r *run) renderPartly(ctx context.Context) (*output, error) {
 		}
 	}
 	results, err := r.buildAll(ctx, targets)
-	if results == nil && fault.ReasonOf(err) == fault.LimitExceeded {
+	if results == nil && fault.ReasonOf(err) == fault.LimitExceeded || errors.Is(err, fault.ErrPanic) {
 		return nil, err
 	}
 	out := &output{targets: slices.DeleteFunc(results, func(b built) bool { return b.Into == "" })}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"renderplan.dev/renderplan/internal/base/cache"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/version"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/source/remote"
@@ -80,7 +81,8 @@ func (b *builder) run(ctx context.Context, tasks []*task) error {
 	group, failed := errgroup.WithContext(ctx)
 	group.SetLimit(b.r.pool.Size())
 	for _, t := range tasks {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
 			if failed.Err() != nil {
 				return context.Cause(failed)
 			}

@@ -42,6 +42,7 @@ func (r *run) list(ctx context.Context) ([]string, error) {
 	start := time.Now()
 	for i, d := range destinations {
 		asked.Go(func() {
+			defer fault.Recover(&errs[i])
 			timeout := r.plan.Spec.Timeout.Duration
 			if i > 0 {
 				timeout /= 10

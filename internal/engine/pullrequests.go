@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -92,6 +93,9 @@ func (r *run) previewPullRequest(ctx context.Context, mergeBase string, head git
 	defer base.Close()
 
 	out, failure := r.render(ctx)
+	if errors.Is(failure, fault.ErrPanic) {
+		return result, failure
+	}
 	before, err := r.renderBase(ctx, Base{Commit: mergeBase, Tree: source.FromCommit(base)})
 	if err != nil {
 		return result, err

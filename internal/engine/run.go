@@ -48,10 +48,13 @@ func (e *Engine) with(ctx context.Context, p *plan.Plan, options Run, do func(co
 	defer cancel()
 	defer r.close()
 
-	var err error
-	if r.rules, err = compile(p); err == nil {
-		err = do(ctx, r)
-	}
+	err := func() (err error) {
+		defer fault.Recover(&err)
+		if r.rules, err = compile(p); err != nil {
+			return err
+		}
+		return do(ctx, r)
+	}()
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fault.New(fault.Timeout, "the run did not finish within spec.timeout (%s): %w", p.Spec.Timeout.Duration, err)
 	}

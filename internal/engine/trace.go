@@ -90,7 +90,8 @@ func (t *tracing) round(ctx context.Context) error {
 	var group errgroup.Group
 	group.SetLimit(t.r.pool.Size())
 	for b, ids := range due {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
 			job := t.r.jobOf(b.task)
 			job.Blame = ids
 			traced, err := build(ctx, t.origin.View(ctx, b.task.inventory), t.lane, job)

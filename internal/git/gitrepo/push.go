@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"golang.org/x/sync/errgroup"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/store"
@@ -43,8 +44,13 @@ func (l *Listing) Push(ctx context.Context, ref string, commit *Commit) error {
 	}
 	defer l.client.pushes.Add(1)
 	// The pack is made, and indexed for the cache, while the server is at work.
-	indexed := make(chan store.Snapshot, 1)
-	go func() { indexed <- l.index(ctx, commit, u.pack) }()
+	var snapshot store.Snapshot
+	var indexing errgroup.Group
+	indexing.Go(func() (err error) {
+		defer fault.Recover(&err)
+		snapshot = l.index(ctx, commit, u.pack)
+		return nil
+	})
 
 	err := l.transport.exchange(ctx, exchange{service: receivePack, request: u.request, answer: u.answer})
 	if err != nil && u.sent && ctx.Err() == nil {
@@ -56,7 +62,10 @@ func (l *Listing) Push(ctx context.Context, ref string, commit *Commit) error {
 	if err != nil {
 		return l.failure(ctx, "pushing "+strings.TrimPrefix(ref, branchPrefix)+" to", err)
 	}
-	if snapshot := <-indexed; snapshot != nil {
+	if err := indexing.Wait(); err != nil {
+		return err
+	}
+	if snapshot != nil {
 		l.cache.Keep(ctx, series(ref), snapshot)
 	}
 	return nil

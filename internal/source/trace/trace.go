@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/source"
 	"renderplan.dev/renderplan/internal/source/remote"
@@ -94,7 +95,8 @@ func Unmoved(ctx context.Context, remotes *remote.Session, pins []remote.Pin) bo
 	var group errgroup.Group
 	group.SetLimit(concurrentRequests)
 	for _, was := range pins {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
 			if moved.Load() {
 				return nil
 			}
