@@ -41,7 +41,7 @@ func (r *reconciler) finalize(ctx context.Context, req ctrl.Request, rp *v1alpha
 	}
 	report, failure := r.remove(ctx, rp)
 	switch reason := fault.ReasonOf(failure); {
-	case shuttingDown(ctx):
+	case interrupted(ctx):
 		return ctrl.Result{}, nil
 	case failure == nil:
 		if report.Changed {
@@ -63,7 +63,13 @@ func (r *reconciler) finalize(ctx context.Context, req ctrl.Request, rp *v1alpha
 	return ctrl.Result{}, r.setFinalizer(ctx, rp, false)
 }
 
-func (r *reconciler) remove(ctx context.Context, rp *v1alpha1.RenderPlan) (engine.Report, error) {
+func (r *reconciler) remove(ctx context.Context, rp *v1alpha1.RenderPlan) (_ engine.Report, err error) {
+	defer fault.Recover(&err)
+	ticket := r.scheduler.enter(rp.Namespace, hostsOf(&rp.Spec))
+	defer ticket.leave()
+	if err := ticket.wait(ctx); err != nil {
+		return engine.Report{}, err
+	}
 	p, err := plan.ForRemoval(ctx, rp, inputs{r.live, rp.Namespace})
 	if err != nil {
 		return engine.Report{}, err

@@ -59,15 +59,16 @@ func Run(ctx context.Context, opts Options, eng *engine.Engine) error {
 		return err
 	}
 	r := &reconciler{
-		client:  client.WithFieldOwner(mgr.GetClient(), controllerName),
-		live:    mgr.GetAPIReader(),
-		shard:   shard,
-		engine:  eng,
-		events:  recorder,
-		metrics: newMetrics(ctrlmetrics.Registry, eng.WorkerRestarts),
-		backoff: fluxcontroller.GetRateLimiter(opts.retry),
+		client:    client.WithFieldOwner(mgr.GetClient(), controllerName),
+		live:      mgr.GetAPIReader(),
+		shard:     shard,
+		engine:    eng,
+		scheduler: newScheduler(opts.concurrent),
+		events:    recorder,
+		metrics:   newMetrics(ctrlmetrics.Registry, eng.WorkerRestarts),
+		backoff:   fluxcontroller.GetRateLimiter(opts.retry),
 	}
-	previews := &previewer{runs: r, engine: eng.NewPreviewer(), plans: map[types.NamespacedName]*previewState{}}
+	previews := &previewer{runs: r, engine: eng.NewPreviewer(), scheduler: newScheduler(opts.concurrentPreviews), plans: map[types.NamespacedName]*previewState{}}
 	defer previews.engine.Close()
 	if err := r.watch(ctx, mgr, previews, opts); err != nil {
 		return err

@@ -25,8 +25,9 @@ const previewRetry = 30 * time.Second
 // A previewer reports on the pull requests of plans' sources. It has a queue of
 // its own and writes no status, so that no publication waits for it.
 type previewer struct {
-	runs   *reconciler
-	engine *engine.Previewer
+	runs      *reconciler
+	engine    *engine.Previewer
+	scheduler *scheduler
 
 	mu    sync.Mutex
 	plans map[types.NamespacedName]*previewState
@@ -56,7 +57,8 @@ func (p *previewer) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 	state := p.stateOf(req.NamespacedName, rp)
 	requested := rp.Annotations[meta.ReconcileRequestAnnotation]
 	outcome, err := p.preview(ctx, rp, state, requested != state.requested)
-	if shuttingDown(ctx) {
+	if interrupted(ctx) {
+		p.forget(req.NamespacedName) // The tracker has taken the interruption for failures.
 		return ctrl.Result{}, nil
 	}
 	p.runs.metrics.observePreviews(rp, outcome, err)
@@ -71,7 +73,13 @@ func (p *previewer) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 	return ctrl.Result{RequeueAfter: next}, nil
 }
 
-func (p *previewer) preview(ctx context.Context, rp *v1alpha1.RenderPlan, state *previewState, requested bool) (preview.Outcome, error) {
+func (p *previewer) preview(ctx context.Context, rp *v1alpha1.RenderPlan, state *previewState, requested bool) (_ preview.Outcome, err error) {
+	defer fault.Recover(&err)
+	ticket := p.scheduler.enter(rp.Namespace, hostsOf(&rp.Spec))
+	defer ticket.leave()
+	if err := ticket.wait(ctx); err != nil {
+		return preview.Outcome{}, err
+	}
 	resolved, err := plan.ForPreviews(ctx, rp, inputs{p.runs.live, rp.Namespace})
 	if err != nil {
 		return preview.Outcome{}, err
@@ -101,7 +109,7 @@ func (p *previewer) forget(name types.NamespacedName) {
 func (p *previewer) announce(ctx context.Context, rp *v1alpha1.RenderPlan, state *previewState, err error) {
 	last := state.failure
 	if state.failure = ""; err != nil {
-		state.failure = err.Error()
+		state.failure = failureMessage(err)
 	}
 	switch {
 	case state.failure == last:

@@ -20,14 +20,18 @@ import (
 	"renderplan.dev/renderplan/internal/plan"
 )
 
+// statusTimeout bounds one write of the status.
+const statusTimeout = 20 * time.Second
+
 type reconciler struct {
-	client  client.Client // reads from the cache
-	live    client.Reader // reads from the API server
-	shard   labels.Selector
-	engine  *engine.Engine
-	events  events.Recorder
-	metrics *metrics
-	backoff workqueue.TypedRateLimiter[ctrl.Request]
+	client    client.Client // reads from the cache
+	live      client.Reader // reads from the API server
+	shard     labels.Selector
+	engine    *engine.Engine
+	scheduler *scheduler
+	events    events.Recorder
+	metrics   *metrics
+	backoff   workqueue.TypedRateLimiter[ctrl.Request]
 }
 
 // Reconcile makes one run of a plan. A failed run is reported in the status;
@@ -53,10 +57,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, r.updateStatus(ctx, rp, markSuspended)
 	}
 
-	before := rp.DeepCopy()
-	run := r.publish(ctx, rp)
-	if shuttingDown(ctx) {
-		return ctrl.Result{}, nil
+	run, before := r.runInTurn(ctx, rp)
+	if interrupted(ctx) {
+		return ctrl.Result{}, r.recordInterrupted(ctx, rp, run)
 	}
 	r.metrics.observeRun(run)
 	err = r.updateStatus(ctx, rp, func(rp *v1alpha1.RenderPlan) { markFinished(rp, run) })
@@ -75,29 +78,47 @@ type outcome struct {
 	failure  error
 }
 
-func (r *reconciler) publish(ctx context.Context, rp *v1alpha1.RenderPlan) outcome {
+// runInTurn waits for the plan's turn and runs it. It also returns the plan as the events so far describe it.
+func (r *reconciler) runInTurn(ctx context.Context, rp *v1alpha1.RenderPlan) (run outcome, announced *v1alpha1.RenderPlan) {
+	ticket := r.scheduler.enter(rp.Namespace, hostsOf(&rp.Spec))
+	defer ticket.leave()
+	asRead := rp.DeepCopy()
+	p := &progress{reconciler: r, ticket: ticket, rp: rp, announced: asRead}
+	if hasNewSpec(rp) {
+		p.mark(ctx, markStarted)
+	}
+	stop := p.watchHosts(ctx)
+	if run.failure = ticket.wait(ctx); run.failure == nil {
+		run = r.publish(ctx, asRead.DeepCopy(), func() { p.started(ctx) })
+	}
+	if run.failure == nil || run.Idle {
+		ticket.answered()
+	}
+	stop()
+	return run, p.announced
+}
+
+func (r *reconciler) publish(ctx context.Context, rp *v1alpha1.RenderPlan, started func()) (run outcome) {
+	defer fault.Recover(&run.failure)
 	p, err := plan.New(ctx, rp, inputs{r.live, rp.Namespace})
 	if err != nil {
 		return outcome{failure: err}
 	}
-	report, err := r.engine.Publish(ctx, p, engine.Run{
-		NoCache: forced(rp),
-		Approve: rp.Annotations[v1alpha1.ApproveAnnotation],
-		Started: func() {
-			if err := r.updateStatus(ctx, rp, markStarted); err != nil && !shuttingDown(ctx) {
-				ctrl.LoggerFrom(ctx).Error(err, "cannot set the Reconciling condition")
-			}
-		},
-	})
-	run := outcome{Report: report, failure: err}
-	if err == nil || report.Changed {
+	run.Report, run.failure = r.engine.Publish(ctx, p, engine.Run{NoCache: forced(rp), Approve: rp.Annotations[v1alpha1.ApproveAnnotation], Started: started})
+	if run.failure == nil || run.Changed {
 		run.location = p.Location()
 	}
 	return run
 }
 
-// shuttingDown means that a run's failure is not the plan's. The next leader runs it again.
-func shuttingDown(ctx context.Context) bool { return ctx.Err() != nil }
+// recordInterrupted keeps track of what a run had published before its plan changed. The next run decides the conditions.
+func (r *reconciler) recordInterrupted(ctx context.Context, rp *v1alpha1.RenderPlan, run outcome) error {
+	if !superseded(ctx) || !run.Changed {
+		return nil
+	}
+	r.announce(ctx, rp, rp, run.Report)
+	return r.updateStatus(ctx, rp, func(rp *v1alpha1.RenderPlan) { markPartlyPublished(rp, run) })
+}
 
 // forced does not ask, as Flux does, that requestedAt has the same value: a webhook may overwrite that at any time.
 func forced(rp *v1alpha1.RenderPlan) bool {
@@ -130,6 +151,9 @@ func (r *reconciler) updateStatus(ctx context.Context, rp *v1alpha1.RenderPlan, 
 	// With the UID in it, the patch fails on a new plan that has taken the name.
 	base := rp.DeepCopy()
 	base.UID = ""
+	// A write that was cancelled could still land, after the next run has read the status.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusTimeout)
+	defer cancel()
 	err := client.IgnoreNotFound(r.client.Status().Patch(ctx, next.DeepCopy(), client.MergeFrom(base)))
 	if err == nil {
 		rp.Status = next.Status

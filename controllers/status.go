@@ -19,11 +19,21 @@ const (
 	maxWarnings     = 20
 )
 
+// hasNewSpec reports whether Ready is absent or speaks of an older spec.
+func hasNewSpec(rp *v1alpha1.RenderPlan) bool {
+	ready := conditions.Get(rp, meta.ReadyCondition)
+	return ready == nil || ready.ObservedGeneration != rp.Generation
+}
+
+// retrying reports whether the plan shows a failure that may pass.
+func retrying(rp *v1alpha1.RenderPlan) bool {
+	return conditions.GetReason(rp, meta.ReconcilingCondition) == meta.ProgressingWithRetryReason
+}
+
 // markStarted leaves Ready alone unless it speaks of an older spec, so that a
 // failure does not flicker while it is retried.
 func markStarted(rp *v1alpha1.RenderPlan) {
-	ready := conditions.Get(rp, meta.ReadyCondition)
-	newSpec := ready == nil || ready.ObservedGeneration != rp.Generation
+	newSpec := hasNewSpec(rp)
 	if newSpec {
 		conditions.MarkUnknown(rp, meta.ReadyCondition, meta.ProgressingReason, "Rendering")
 	}
@@ -36,16 +46,27 @@ func markStarted(rp *v1alpha1.RenderPlan) {
 func markSuspended(rp *v1alpha1.RenderPlan) {
 	rp.Status.ObservedGeneration = rp.Generation
 	conditions.Delete(rp, meta.ReconcilingCondition)
+	if conditions.Has(rp, meta.ReadyCondition) && conditions.IsUnknown(rp, meta.ReadyCondition) {
+		conditions.MarkUnknown(rp, meta.ReadyCondition, meta.SuspendedReason, "Suspended before the run ended")
+	}
+}
+
+// markPartlyPublished records where a run that did not finish has left its render, if anywhere.
+func markPartlyPublished(rp *v1alpha1.RenderPlan, run outcome) {
+	output := &rp.Status.Output
+	location := cmp.Or(run.location, output.Location)
+	rp.Status.PreviousLocations = previousLocations(rp, location)
+	output.Location, output.Commit, output.PullRequest = location, cmp.Or(run.Commit, output.Commit), cmp.Or(run.PullRequest, output.PullRequest)
 }
 
 func markFinished(rp *v1alpha1.RenderPlan, run outcome) {
 	status := &rp.Status
-	location := run.location
 	if run.failure != nil {
-		location = cmp.Or(location, status.Output.Location)
+		// Git may have taken the render before a later step failed.
+		markPartlyPublished(rp, run)
+	} else {
+		status.PreviousLocations = previousLocations(rp, run.location)
 	}
-	status.PreviousLocations = previousLocations(rp, location)
-	status.Output.Location = location
 	var moved []string
 	for _, old := range status.PreviousLocations {
 		moved = append(moved, plan.MovedWarning(old))
@@ -54,9 +75,6 @@ func markFinished(rp *v1alpha1.RenderPlan, run outcome) {
 	status.LastHandledReconcileAt = cmp.Or(rp.Annotations[meta.ReconcileRequestAnnotation], status.LastHandledReconcileAt)
 	status.LastHandledForceAt = cmp.Or(rp.Annotations[meta.ForceRequestAnnotation], status.LastHandledForceAt)
 	if run.failure != nil {
-		// Git may have taken the render before a later step failed.
-		status.Output.Commit = cmp.Or(run.Commit, status.Output.Commit)
-		status.Output.PullRequest = cmp.Or(run.PullRequest, status.Output.PullRequest)
 		markFailed(rp, run.failure)
 		return
 	}
@@ -64,7 +82,7 @@ func markFinished(rp *v1alpha1.RenderPlan, run outcome) {
 	status.SourceRevision = run.SourceRevision
 	status.Output = v1alpha1.OutputStatus{
 		Commit: run.Commit, PullRequest: run.PullRequest, OCIDigest: run.OCIDigest,
-		Objects: run.Objects, HeldChanges: run.Held, Unfollowed: run.Unfollowed, Location: location,
+		Objects: run.Objects, HeldChanges: run.Held, Unfollowed: run.Unfollowed, Location: run.location,
 	}
 	conditions.Delete(rp, meta.ReconcilingCondition)
 	conditions.Delete(rp, meta.StalledCondition)
@@ -72,7 +90,7 @@ func markFinished(rp *v1alpha1.RenderPlan, run outcome) {
 }
 
 func markFailed(rp *v1alpha1.RenderPlan, failure error) {
-	reason, message := fault.ReasonOf(failure), bound(failure.Error(), maxMessageBytes)
+	reason, message := fault.ReasonOf(failure), failureMessage(failure)
 	rp.Status.ObservedGeneration = rp.Generation
 	conditions.MarkFalse(rp, meta.ReadyCondition, string(reason), "%s", message)
 	switch reason.Recovery() {

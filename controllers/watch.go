@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/plan"
@@ -23,24 +24,29 @@ import (
 // referenceIndex finds plans by what they name, as "Secret/NAME" or "ConfigMap/NAME".
 const referenceIndex = "references"
 
+// maxDuePlans is how many plans can be running or waiting in a scheduler, each on a
+// goroutine of controller-runtime. Any more wait in its queue, where turns are not fair.
+const maxDuePlans = 2048
+
 // watch has a plan run, and its previews updated, when it, or a Secret or ConfigMap that it names, changes.
 func (r *reconciler) watch(ctx context.Context, mgr ctrl.Manager, previews *previewer, opts Options) error {
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.RenderPlan{}, referenceIndex, references); err != nil {
 		return err
 	}
 	changed := builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})
-	queue := func(name string, concurrent int) *builder.Builder {
+	queue := func(name string, reconciler reconcile.Reconciler) error {
+		runs := newCancellable(reconciler)
 		return ctrl.NewControllerManagedBy(mgr).Named(name).
-			For(&v1alpha1.RenderPlan{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: asksForRun})).
+			For(&v1alpha1.RenderPlan{}, builder.WithPredicates(runs.planEvents())).
 			WatchesMetadata(&corev1.Secret{}, r.plansThatName("Secret"), changed).
 			WatchesMetadata(&corev1.ConfigMap{}, r.plansThatName("ConfigMap"), changed).
-			WithOptions(controller.Options{MaxConcurrentReconciles: concurrent, RateLimiter: fluxcontroller.GetRateLimiter(opts.retry)})
+			WithOptions(controller.Options{MaxConcurrentReconciles: maxDuePlans, RateLimiter: fluxcontroller.GetRateLimiter(opts.retry)}).
+			Complete(runs)
 	}
-	return errors.Join(queue("renderplan", opts.concurrent).Complete(r), queue("preview", opts.concurrentPreviews).Complete(previews))
+	return errors.Join(queue("renderplan", r), queue("preview", previews))
 }
 
-// asksForRun is false for our own writes. Deleting a plan that has a finalizer
-// raises its generation. The UID differs when a watch has missed a deletion.
+// asksForRun is false for our own writes.
 func asksForRun(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld, e.ObjectNew
 	for _, key := range []string{meta.ReconcileRequestAnnotation, meta.ForceRequestAnnotation, v1alpha1.ApproveAnnotation} {
@@ -48,7 +54,7 @@ func asksForRun(e event.UpdateEvent) bool {
 			return true
 		}
 	}
-	return before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID()
+	return specChanged(e)
 }
 
 func references(object client.Object) (keys []string) {
