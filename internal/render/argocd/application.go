@@ -93,6 +93,9 @@ func (a *application) lastCopies(objects []*manifest.Object) []*manifest.Object 
 	for _, o := range objects {
 		id := o.ID()
 		id.Version, id.Namespace = "", cmp.Or(id.Namespace, a.spec.Destination.Namespace)
+		if namespaced, known := id.Namespaced(); known && !namespaced {
+			id.Namespace = ""
+		}
 		if at, repeated := positions[id]; repeated && !id.Generated {
 			if !yamltext.Equal(kept[at].Root, o.Root) {
 				a.warn("%s is defined more than once; the last definition is used, as by Argo CD", o.ID())
