@@ -10,6 +10,7 @@ KUSTOMIZE      ?= bin/kustomize
 GOLANGCI_LINT  ?= golangci-lint
 KUBECTL        ?= kubectl
 DOCKER         ?= docker
+HELM           ?= $(shell command -v helm || go run ./test/services/find helm)
 
 export CGO_ENABLED ?= 0
 
@@ -20,7 +21,7 @@ SET_IMAGE = sed 's|image: renderplan:dev$$|image: $(IMG)|'
 SHA256    = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 PACKAGES  = $$(go list ./... | grep -v /test/sync/)
 # A digest of every file that `generate` could write.
-SNAPSHOT  = find api config docs -type f -exec cksum {} + | sort -k 3
+SNAPSHOT  = find api charts config docs -type f -exec cksum {} + | sort -k 3
 
 .PHONY: help build generate check-generated test test-sync lint vet race demo bench soak fuzz dist install deploy docker-build
 
@@ -35,6 +36,7 @@ generate: $(CONTROLLER_GEN) ## Write the deep copies, the CRD, the RBAC role and
 	$(CONTROLLER_GEN) crd paths=./api/... output:crd:artifacts:config=config/crd/bases
 	$(CONTROLLER_GEN) rbac:roleName=renderplan-controller paths=./controllers/... output:rbac:artifacts:config=config/rbac
 	cp config/crd/bases/renderplan.dev_renderplans.yaml api/v1alpha1/crd.yaml
+	cp config/crd/bases/renderplan.dev_renderplans.yaml charts/renderplan/files/crd.yaml
 	go run ./docs/generate
 
 check-generated: ## Fail if `make generate` changes a file
@@ -74,7 +76,7 @@ fuzz: ## Run each fuzz test for FUZZTIME
 		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "$$(dirname $$file)"; \
 	done
 
-dist: $(KUSTOMIZE) ## Write an archive for each of PLATFORMS, and install.yaml for IMG, to DIST
+dist: $(KUSTOMIZE) ## Write an archive for each of PLATFORMS, and install.yaml and the chart for IMG, to DIST
 	@mkdir -p '$(DIST)'
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*}; arch=$${platform#*/}; name=renderplan_$(VERSION)_$${os}_$$arch; \
@@ -86,7 +88,8 @@ dist: $(KUSTOMIZE) ## Write an archive for each of PLATFORMS, and install.yaml f
 		rm -r "$(DIST)/$$name"; \
 	done
 	manifests=$$($(MANIFESTS)) && printf '%s\n' "$$manifests" | $(SET_IMAGE) > '$(DIST)/install.yaml'
-	cd '$(DIST)' && $(SHA256) renderplan_$(VERSION)_*.tar.gz install.yaml > checksums.txt
+	chart=$$(charts/package.sh '$(HELM)' '$(VERSION)' '$(IMG)' '$(DIST)') && \
+		cd '$(DIST)' && $(SHA256) renderplan_$(VERSION)_*.tar.gz install.yaml "$$chart" > checksums.txt
 
 install: ## Apply the CRD to the current cluster
 	$(KUBECTL) apply --server-side -f config/crd/bases

@@ -65,19 +65,22 @@ spec:
 
 func TestMakeDist(t *testing.T) {
 	const version, image = "v0.0.0-test", "registry.example.com/renderplan:test"
+	const chart = "renderplan-0.0.0-test.tgz"
+	helm := services.Path(t, services.Helm)
 	dist, unpacked := t.TempDir(), t.TempDir()
 	archive := fmt.Sprintf("renderplan_%s_%s_%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
 	// Without -trimpath the build shares its compiled packages with the tests.
 	run(t, root, nil, "make", "dist", "DIST="+dist, "DIST_FLAGS=", "VERSION="+version, "IMG="+image,
-		"PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "KUSTOMIZE="+services.Path(t, services.Kustomize))
+		"PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "KUSTOMIZE="+services.Path(t, services.Kustomize), "HELM="+helm)
 
 	files := map[string][]byte{}
-	for _, name := range []string{archive, "install.yaml", "checksums.txt"} {
+	for _, name := range []string{archive, "install.yaml", chart, "checksums.txt"} {
 		var err error
 		files[name], err = os.ReadFile(filepath.Join(dist, name))
 		must(t, err)
 	}
 	sums := fmt.Sprintf("%x  %s\n%x  install.yaml\n", sha256.Sum256(files[archive]), archive, sha256.Sum256(files["install.yaml"]))
+	sums += fmt.Sprintf("%x  %s\n", sha256.Sum256(files[chart]), chart)
 	if string(files["checksums.txt"]) != sums {
 		t.Errorf("checksums.txt is\n%swant\n%s", files["checksums.txt"], sums)
 	}
@@ -95,6 +98,23 @@ func TestMakeDist(t *testing.T) {
 	must(t, c.Client.Get(t.Context(), client.ObjectKey{Namespace: cluster.SystemNamespace, Name: "renderplan-controller"}, &deployment))
 	if got := deployment.Spec.Template.Spec.Containers[0].Image; got != image {
 		t.Errorf("install.yaml runs the image %s", got)
+	}
+}
+
+func TestPackagedChartRunsTheImage(t *testing.T) {
+	helm, digest := services.Path(t, services.Helm), "@sha256:"+strings.Repeat("0", 64)
+	for _, c := range []struct{ version, image, wantChart, wantImage string }{
+		{"v1.2.3", "registry.example.com/renderplan:1.10", "1.2.3", "registry.example.com/renderplan:1.10"},
+		{"v1.2.3-4-g0123abc-dirty", "localhost:5000/renderplan", "1.2.3-4-g0123abc-dirty", "localhost:5000/renderplan:latest"},
+		{"0123456", "renderplan" + digest, "0.0.0+0123456", "renderplan" + digest},
+		{"dev", "localhost:5000/renderplan:v1" + digest, "0.0.0+dev", "localhost:5000/renderplan:v1" + digest},
+	} {
+		dist := t.TempDir()
+		run(t, root, nil, "charts/package.sh", helm, c.version, c.image, dist)
+		out := run(t, dist, nil, helm, "template", "renderplan-"+c.wantChart+".tgz", "--show-only", "templates/deployment.yaml")
+		if !strings.Contains(out, fmt.Sprintf("image: %q", c.wantImage)) {
+			t.Errorf("the chart for %s has\n%s", c.image, out)
+		}
 	}
 }
 

@@ -134,6 +134,10 @@ func deployedArguments(t team) {
 
 func singleNamespace(t team) {
 	t.applyKustomization(t.overlay(map[string]string{"kustomization.yaml": "namespace: " + t.namespace + "\nresources: [config/namespaced]"}))
+	onlyOwnNamespace(t)
+}
+
+func onlyOwnNamespace(t team) {
 	neighbour := newTeam(t.T, t.cluster)
 	t.equal("reading a neighbour's Secrets", false, t.may(t.namespace+":renderplan-controller", "get", "", "secrets", neighbour.namespace))
 

@@ -28,6 +28,10 @@ const (
 	GolangciLint  Program = "golangci-lint"
 	SOPS          Program = "sops"
 	AgeKeygen     Program = "age-keygen"
+	Actionlint    Program = "actionlint"
+	ShellCheck    Program = "shellcheck"
+	Prometheus    Program = "prometheus"
+	JQ            Program = "jq"
 )
 
 const kubernetesVersion = "1.34.3"
@@ -59,6 +63,14 @@ func sources(p Program) []source {
 		return []source{conda("go-sops", "3.13.1"), onPath}
 	case AgeKeygen:
 		return []source{conda("age", "1.3.1"), onPath}
+	case Actionlint:
+		return []source{conda("actionlint", "1.7.12"), onPath}
+	case ShellCheck:
+		return []source{conda("shellcheck", "0.11.0"), onPath}
+	case Prometheus:
+		return []source{conda("prometheus", "2.34.0"), onPath}
+	case JQ:
+		return []source{onPath, conda("jq", "1.8.1")}
 	case Kustomize:
 		// It is the oracle, so whichever version is on PATH will not do.
 		return []source{goInstall("sigs.k8s.io/kustomize/kustomize/v5", "v5.8.2")}
