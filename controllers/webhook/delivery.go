@@ -18,7 +18,7 @@ import (
 
 // A delivery is one announced push, or an event of a pull request. Nothing in it is trusted until a token has proved it.
 type delivery struct {
-	repositories      []string // as repositoryKey gives them
+	repositories      []string // as giturl.Identity gives them
 	ref               string   // for a pull request, its base branch
 	pullRequest, fork bool
 	defaultBranch     string // "" if the forge did not say
@@ -27,8 +27,8 @@ type delivery struct {
 
 var errNotPush = errors.New("not a push")
 
-// payload holds the fields that GitHub, Gitea and GitLab send with a push or a pull request.
-type payload struct {
+// An event has the fields that GitHub, Gitea and GitLab send with a push or a pull request.
+type event struct {
 	Ref        string     `json:"ref"`
 	Repository repository `json:"repository"`
 	Project    repository `json:"project"`
@@ -70,11 +70,11 @@ func parseDelivery(header http.Header, body []byte) (delivery, error) {
 		}
 		text = []byte(form.Get("payload"))
 	}
-	provedBy, err := proof(header, body, text)
+	provedBy, err := tokenCheck(header, body, text)
 	if err != nil {
 		return delivery{}, err
 	}
-	var push payload
+	var push event
 	if json.Unmarshal(text, &push) != nil {
 		return delivery{}, errors.New("the body is not the JSON of a push")
 	}
@@ -99,9 +99,9 @@ func parseDelivery(header http.Header, body []byte) (delivery, error) {
 	return d, nil
 }
 
-// proof returns the forge's own check of a token. GitHub signs the body, and
+// tokenCheck returns the forge's own check of a token. GitHub signs the body, and
 // Gitea the JSON text within it. Gitea is tried first, as it sends GitHub's headers too.
-func proof(header http.Header, body, text []byte) (func(token []byte) bool, error) {
+func tokenCheck(header http.Header, body, text []byte) (func(token []byte) bool, error) {
 	gitea, github, gitlab := header.Get("X-Gitea-Event"), header.Get("X-GitHub-Event"), header.Get("X-Gitlab-Event")
 	switch {
 	case gitea == "push", gitea == "pull_request":
