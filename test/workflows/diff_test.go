@@ -1,0 +1,322 @@
+package workflows
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"renderplan.dev/renderplan/test/services"
+)
+
+const (
+	prod = "overlays/prod/kustomization.yaml"
+	// shellText would make the file "ran" if a shell read it as code. It is a valid name for a branch.
+	shellText = "$(>ran)`>ran`\";'"
+)
+
+// A pullRequest is a checkout of a change to examples/shop, with its forge.
+type pullRequest struct {
+	*testing.T
+	*forge
+	dir, bin, base, baseBranch string
+}
+
+func newPullRequest(t *testing.T) *pullRequest {
+	t.Helper()
+	p := &pullRequest{T: t, forge: newForge(t), dir: t.TempDir(), bin: t.TempDir(), baseBranch: "main" + shellText}
+	must(t, os.Symlink(services.Path(t, services.JQ), p.bin+"/jq"))
+	write(t, p.bin+"/renderplan", fmt.Sprintf("#!/bin/sh\nenv > %q\nexec %q \"$@\"\n", p.bin+"/environment", services.Binary(t)))
+	must(t, os.CopyFS(p.dir, os.DirFS(root+"/examples/shop")))
+	p.git("init", "--quiet")
+	p.base = p.commit(nil)
+	p.git("update-ref", "refs/remotes/origin/"+p.baseBranch, p.base)
+	return p
+}
+
+func (p *pullRequest) git(args ...string) string {
+	p.Helper()
+	cmd := exec.CommandContext(p.Context(), "git", append([]string{"-c", "user.name=Author", "-c", "user.email=author@example.com"}, args...)...)
+	cmd.Dir, cmd.Env = p.dir, []string{"GIT_CONFIG_NOSYSTEM=1"}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		p.Fatalf("git %v: %v\n%s", args, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// commit writes the files, and makes the result the pull request's head.
+func (p *pullRequest) commit(files map[string]string) string {
+	p.Helper()
+	for name, text := range files {
+		write(p.T, filepath.Join(p.dir, name), text)
+	}
+	p.git("add", "--all")
+	p.git("commit", "--quiet", "--allow-empty", "--message", shellText)
+	head := p.git("rev-parse", "HEAD")
+	p.with(func() { p.head = head })
+	return head
+}
+
+func (p *pullRequest) promote(tag string) {
+	p.Helper()
+	p.commit(map[string]string{prod: strings.Replace(read(p.T, root+"/examples/shop/"+prod), "1.4.2", tag, 1)})
+}
+
+// A job is what a user sets, and what the forge tells the job.
+type job struct {
+	plan, directories, args, name string
+	fork, noToken                 bool
+	event                         string // on GitHub; default: pull_request
+}
+
+type outcome struct {
+	passed      bool
+	log, report string // The report is the job's summary or its artifact.
+}
+
+type runner func(*pullRequest, *shell, job) (passed bool, report string)
+
+func (p *pullRequest) run(on runner, j job) outcome {
+	p.Helper()
+	s := &shell{dir: p.dir, env: map[string]string{"PATH": p.bin + ":" + os.Getenv("PATH"), "HOME": p.TempDir(), "TMPDIR": p.TempDir()}}
+	passed, report := on(p, s, j)
+	if _, err := os.Stat(p.dir + "/ran"); err == nil {
+		p.Error("the shell ran text of the pull request")
+	}
+	environment, _ := os.ReadFile(p.bin + "/environment")
+	if strings.Contains(s.log.String()+report+string(environment), token) {
+		p.Error("the token is in the log, in the report or in renderplan's environment")
+	}
+	return outcome{passed, s.log.String(), report}
+}
+
+// expect runs a job, and returns the bot's comments, of which there must be that many.
+func (p *pullRequest) expect(on runner, j job, pass bool, comments int) (outcome, []string) {
+	p.Helper()
+	o := p.run(on, j)
+	bodies := p.commentsBy(bot)
+	if o.passed != pass || len(bodies) != comments {
+		p.Fatalf("passed: %t, want %t. Want %d comments, of %q. The log:\n%s", o.passed, pass, comments, bodies, o.log)
+	}
+	return o, bodies
+}
+
+type action struct {
+	Inputs map[string]struct{ Default string }
+	Runs   struct{ Steps []step }
+}
+
+func github(p *pullRequest, s *shell, j job) (bool, string) {
+	definition, temp := decode[action](p.T, actionFile), p.TempDir()
+	c := context{"github.token": token}
+	if j.noToken {
+		c["github.token"] = ""
+	}
+	given := map[string]string{"plan": j.plan, "directories": j.directories, "args": j.args, "name": j.name}
+	for name, input := range definition.Inputs {
+		c["inputs."+name] = cmp.Or(given[name], c.expand(p.T, input.Default))
+	}
+	dir, err := filepath.Abs(filepath.Dir(actionFile))
+	must(p.T, err)
+	event := fmt.Sprintf(`{"pull_request": {"number": 5, "title": %q, "head": {"sha": %q, "repo": {"id": %d}}, "base": {"repo": {"id": 1}}}}`,
+		shellText, p.git("rev-parse", "HEAD"), map[bool]int{false: 1, true: 2}[j.fork])
+	maps.Copy(s.env, map[string]string{
+		"GITHUB_ACTION_PATH": dir, "GITHUB_API_URL": p.url + "/github", "GITHUB_REPOSITORY": "shop/config", "GITHUB_BASE_REF": p.baseBranch,
+		"GITHUB_EVENT_NAME": cmp.Or(j.event, "pull_request"), "GITHUB_EVENT_PATH": write(p.T, temp+"/event.json", event),
+		"GITHUB_STEP_SUMMARY": write(p.T, temp+"/summary", ""), "RUNNER_TEMP": temp,
+	})
+	return s.runSteps(p.T, definition.Runs.Steps, c), read(p.T, temp+"/summary")
+}
+
+func gitlab(p *pullRequest, s *shell, j job) (bool, string) {
+	var example struct{ Diff gitlabJob }
+	must(p.T, yaml.Unmarshal([]byte(documented(p.T, "extends:")), &example))
+	template := decode[map[string]gitlabJob](p.T, templateFile)[example.Diff.Extends]
+	maps.Copy(s.env, template.Variables)
+	maps.Copy(s.env, map[string]string{
+		"RENDERPLAN_PLAN": j.plan, "RENDERPLAN_DIRECTORIES": j.directories, "RENDERPLAN_ARGS": j.args, "RENDERPLAN_TOKEN": token,
+		"CI_API_V4_URL": p.url + "/gitlab", "CI_JOB_NAME": cmp.Or(j.name, "diff"), "CI_COMMIT_SHA": p.git("rev-parse", "HEAD"),
+		"CI_MERGE_REQUEST_IID": "5", "CI_MERGE_REQUEST_DIFF_BASE_SHA": p.base, "CI_MERGE_REQUEST_PROJECT_ID": "1",
+		"CI_MERGE_REQUEST_SOURCE_PROJECT_ID": map[bool]string{false: "1", true: "2"}[j.fork],
+	})
+	if j.noToken {
+		delete(s.env, "RENDERPLAN_TOKEN")
+	}
+	// A merged results pipeline builds a merge of the head into the target branch.
+	if parents := strings.Fields(p.git("log", "-1", "--format=%P")); len(parents) == 2 {
+		s.env["CI_MERGE_REQUEST_TARGET_BRANCH_SHA"], s.env["CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"] = parents[0], parents[1]
+	}
+	passed := s.run(p.T, strings.Join(template.Script, "\n"), nil)
+	artifact := filepath.Join(p.dir, template.Artifacts.Paths[0])
+	defer func() { must(p.T, os.Remove(artifact)) }()
+	return passed, read(p.T, artifact)
+}
+
+var withPlan = job{plan: "plan.yaml"}
+
+func TestDiffComment(t *testing.T) {
+	t.Parallel()
+	for forge, on := range map[string]runner{"GitHub": github, "GitLab": gitlab} {
+		for name, test := range map[string]func(*pullRequest, runner){
+			"one comment is kept current": keptCurrent, "text stays text": textStaysText, "a glob finds a removed directory": removedDirectory,
+			"a fork gets no comment": fromFork, "an old job leaves the comment": oldJob, "a refusal fails the job": refusal,
+		} {
+			t.Run(forge+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				test(newPullRequest(t), on)
+			})
+		}
+	}
+}
+
+func keptCurrent(p *pullRequest, on runner) {
+	p.expect(on, withPlan, true, 0)
+	p.promote("1.5.0")
+	o, comments := p.expect(on, withPlan, true, 1)
+	contains(p.T, comments[0], "cart:1.4.2 -> registry.example.com/shop/cart:1.5.0", o.report)
+
+	// The comment is now on the second page, behind a stranger's copies.
+	copies := slices.Repeat(comments, 100)
+	p.with(func() {
+		p.comments = nil
+		for _, body := range copies {
+			p.add(stranger, body)
+		}
+		p.add(bot, comments[0])
+	})
+	p.commit(map[string]string{prod: "resources: [absent.yaml]\n"})
+	_, comments = p.expect(on, withPlan, false, 1)
+	contains(p.T, comments[0], "The diff failed", "absent.yaml")
+
+	p.promote("1.4.2")
+	_, comments = p.expect(on, withPlan, true, 1)
+	contains(p.T, comments[0], "No object changed")
+	if !slices.Equal(copies, p.commentsBy(stranger)) {
+		p.Error("a stranger's comment was changed")
+	}
+
+	p.promote("1.6.0")
+	_, comments = p.expect(on, job{plan: "plan.yaml\r\n", args: "--target\noverlays/p*\n", name: "prod --> only"}, true, 2)
+	contains(p.T, comments[0], "No object changed")
+	contains(p.T, comments[1], "<!-- renderplan diff: prod%20--%3E%20only -->\n", "cart:1.6.0")
+}
+
+func textStaysText(p *pullRequest, on runner) {
+	files := map[string]string{}
+	for _, dir := range []string{"--format=json", "a b" + shellText} {
+		files["apps/"+dir+"/kustomization.yaml"] = fmt.Sprintf("configMapGenerator: [{name: text, literals: [%q]}]\n", "key="+shellText)
+	}
+	p.commit(files)
+	_, comments := p.expect(on, job{directories: "apps/*", name: shellText}, true, 1)
+	contains(p.T, comments[0], "2 objects added", "a b$(>ran)")
+
+	p.git("mv", "--", "apps/--format=json", "--format=json")
+	p.commit(nil)
+	_, comments = p.expect(on, job{directories: "*json", name: shellText}, true, 1)
+	contains(p.T, comments[0], "1 object added")
+
+	// An error quotes the name of a directory.
+	p.commit(map[string]string{"apps/a\n/merge\r@team\n::warning::```/kustomization.yaml": "resources: [absent.yaml]"})
+	o, comments := p.expect(on, job{directories: "apps/*/*", name: shellText}, false, 1)
+	_, failure, _ := strings.Cut(comments[0], "exit status 2.\n\n")
+	contains(p.T, failure, "/merge", "@team")
+	if strings.Contains(failure, "\r") || regexp.MustCompile(`(?m)^ {0,3}\S`).MatchString(failure) {
+		p.Errorf("the error is not all in a code block: %q", failure)
+	}
+	if stop := regexp.MustCompile(`::stop-commands::(\w+)\n`).FindStringSubmatchIndex(o.log); strings.Contains(o.log, "::error::") {
+		if stop == nil {
+			p.Fatalf("GitHub's runner reads the error as commands:\n%s", o.log)
+		}
+		quoted, _, _ := strings.Cut(o.log[stop[1]:], "::"+o.log[stop[2]:stop[3]]+"::\n::error::")
+		contains(p.T, quoted, "::warning::")
+	}
+}
+
+func removedDirectory(p *pullRequest, on runner) {
+	p.git("rm", "-r", "overlays/prod")
+	p.commit(nil)
+	_, comments := p.expect(on, job{directories: "overlays/*"}, true, 1)
+	contains(p.T, comments[0], "Removed from overlays/prod")
+
+	p.git("rm", "-r", "overlays/staging")
+	p.commit(nil)
+	_, comments = p.expect(on, job{directories: "./overlays/*/"}, true, 1)
+	contains(p.T, comments[0], "Removed from overlays/prod", "overlays/staging")
+}
+
+func fromFork(p *pullRequest, on runner) {
+	p.promote("1.5.0")
+	o, _ := p.expect(on, job{plan: "plan.yaml", fork: true}, true, 0)
+	contains(p.T, o.report, "cart:1.5.0")
+	p.commit(map[string]string{prod: "resources: [absent.yaml]\n"})
+	p.expect(on, job{plan: "plan.yaml", fork: true, noToken: true}, false, 0)
+	p.with(func() {
+		if p.requests > 0 {
+			p.Error("the token was used")
+		}
+	})
+}
+
+func oldJob(p *pullRequest, on runner) {
+	p.promote("1.5.0")
+	p.promote("1.6.0")
+	p.expect(on, withPlan, true, 1)
+	p.git("checkout", "--quiet", "HEAD~")
+	_, comments := p.expect(on, withPlan, true, 1)
+	contains(p.T, comments[0], "cart:1.6.0")
+}
+
+func refusal(p *pullRequest, on runner) {
+	p.promote("1.5.0")
+	p.expect(on, job{plan: "plan.yaml", noToken: true}, false, 0)
+	p.with(func() { p.readOnly = true })
+	o, _ := p.expect(on, withPlan, false, 0)
+	contains(p.T, o.log, "Cannot comment")
+	contains(p.T, o.report, "cart:1.5.0")
+}
+
+func TestActionRefusesPullRequestTarget(t *testing.T) {
+	t.Parallel()
+	p := newPullRequest(t)
+	p.promote("1.5.0")
+	o, _ := p.expect(github, job{plan: "plan.yaml", event: "pull_request_target"}, false, 0)
+	contains(t, o.log, "only on the event pull_request")
+}
+
+func TestActionWithAPersonsToken(t *testing.T) {
+	t.Parallel()
+	p := newPullRequest(t)
+	p.promote("1.5.0")
+	p.expect(github, withPlan, true, 1)
+	p.with(func() { p.account = person })
+	for _, tag := range []string{"1.6.0", "1.7.0"} {
+		p.promote(tag)
+		p.expect(github, withPlan, true, 1)
+	}
+	if comments := p.commentsBy(person); len(comments) != 1 || !strings.Contains(comments[0], "cart:1.7.0") {
+		t.Errorf("the comments are %q", comments)
+	}
+}
+
+func TestMergedResultsLeaveOutTheTargetsChanges(t *testing.T) {
+	t.Parallel()
+	p := newPullRequest(t)
+	p.promote("1.5.0")
+	head := p.git("rev-parse", "HEAD")
+	p.git("checkout", "--quiet", p.base)
+	p.commit(map[string]string{"overlays/staging/kustomization.yaml": "resources: [../../base]\n"})
+	p.git("merge", "--no-edit", head)
+	p.with(func() { p.head = head })
+	if _, comments := p.expect(gitlab, withPlan, true, 1); !strings.Contains(comments[0], "cart:1.5.0") || strings.Contains(comments[0], "staging") {
+		t.Errorf("the comment is\n%s", comments[0])
+	}
+}
