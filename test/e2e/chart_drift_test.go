@@ -51,6 +51,21 @@ func TestChartEqualsConfig(test *testing.T) {
 	}
 }
 
+func TestChartTakesTheDocumentedValues(test *testing.T) {
+	test.Parallel()
+	t := team{T: test}
+	args := []string{"template", "renderplan", chart, "--set", "image.repository=renderplan"}
+	for _, document := range t.documents("install") {
+		if !strings.HasPrefix(document, "apiVersion:") {
+			args = append(args, "--values", t.dir(map[string]string{"values.yaml": document})+"/values.yaml")
+		}
+	}
+	out := t.run(services.Path(t, services.Helm), args...)
+	for _, kind := range []string{"PersistentVolumeClaim", "Ingress", "HTTPRoute", "ServiceMonitor", "PrometheusRule", "NetworkPolicy"} {
+		t.contains(out, "\nkind: "+kind+"\n")
+	}
+}
+
 func TestChartRefusesBadValues(test *testing.T) {
 	test.Parallel()
 	t := team{T: test}

@@ -42,6 +42,7 @@ func TestChart(t *testing.T) {
 		onlyOwnNamespace(t)
 	})
 	t.Run("an uninstall keeps the CRD", func(t *testing.T) { uninstall(newTeam(t, c)) })
+	t.Run("a release takes over from kustomize", func(t *testing.T) { takeOver(newTeam(t, c)) })
 }
 
 func (t team) helm(namespace string, args ...string) string {
@@ -215,6 +216,10 @@ func uninstall(t team) {
 	crd := t.installedKind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 	t.must(t.cluster.Client.Get(t.Context(), client.ObjectKey{Name: "renderplans.renderplan.dev"}, crd))
 	t.equal("being deleted", false, crd.GetDeletionTimestamp() != nil)
-	// A new release of that name takes the CRD over.
-	t.helm(cluster.SystemNamespace, "install", "renderplan", chart, "--set", "image.repository=renderplan")
+}
+
+func takeOver(t team) {
+	t.applyKustomization(root + "/config/default")
+	t.helm(cluster.SystemNamespace, "install", "renderplan", chart, "--set", "image.repository=ours", "--take-ownership", "--force-conflicts")
+	t.equal("the image", "ours:dev", t.deployment(cluster.SystemNamespace, "renderplan-controller").Containers[0].Image)
 }

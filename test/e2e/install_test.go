@@ -164,7 +164,7 @@ func documentedManifests(t team) {
 		return nil
 	})
 	var documents []string
-	for _, page := range []string{"flux", "argocd", "operator"} {
+	for _, page := range []string{"flux", "argocd", "operator", "install"} {
 		documents = append(documents, t.documents(page)...)
 	}
 	checked := map[string]bool{}
