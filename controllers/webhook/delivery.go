@@ -78,9 +78,9 @@ func parseDelivery(header http.Header, body []byte) (delivery, error) {
 	if json.Unmarshal(text, &push) != nil {
 		return delivery{}, errors.New("the body is not the JSON of a push")
 	}
-	d := delivery{ref: push.Ref, provedBy: provedBy}
-	if pull, merge := push.PullRequest, push.MergeRequest; pull.Base.Ref != "" || merge.TargetBranch != "" {
-		d.ref, d.pullRequest = "refs/heads/"+cmp.Or(pull.Base.Ref, merge.TargetBranch), true
+	d := delivery{ref: push.Ref, pullRequest: isPullRequest(header), provedBy: provedBy}
+	if pull, merge := push.PullRequest, push.MergeRequest; d.pullRequest {
+		d.ref = "refs/heads/" + cmp.Or(pull.Base.Ref, merge.TargetBranch)
 		d.fork = pull.Head.Repo != pull.Base.Repo || merge.SourceProject != merge.TargetProject
 	}
 	for _, r := range []repository{push.Repository, push.Project} {
@@ -115,6 +115,11 @@ func tokenCheck(header http.Header, body, text []byte) (func(token []byte) bool,
 	default:
 		return nil, errNotPush
 	}
+}
+
+// isPullRequest reports whether the headers announce an event of a pull request.
+func isPullRequest(header http.Header) bool {
+	return cmp.Or(header.Get("X-Gitea-Event"), header.Get("X-GitHub-Event")) == "pull_request" || header.Get("X-Gitlab-Event") == "Merge Request Hook"
 }
 
 func signed(message []byte, signature string) func([]byte) bool {

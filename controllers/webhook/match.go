@@ -17,13 +17,15 @@ func Subscription(rp *v1alpha1.RenderPlan) string {
 	return giturl.Identity(rp.Spec.Source.URL)
 }
 
-// concerns reports whether the plan has something to do after the delivery. Anyone
+// addresses reports whether the plan takes this kind of delivery.
+func (d delivery) addresses(source v1alpha1.Source) bool {
+	return !d.pullRequest || source.PullRequests != nil
+}
+
+// concerns reports whether a plan that d addresses has something to do after it. Anyone
 // can cause the events of a fork's pull request, and so use up the forge's rate limit.
 func (d delivery) concerns(source v1alpha1.Source) bool {
-	if previews := source.PullRequests; d.pullRequest && (previews == nil || d.fork && !previews.Forks) {
-		return false
-	}
-	return d.moves(source.Ref)
+	return (!d.fork || source.PullRequests.Forks) && d.moves(source.Ref)
 }
 
 // moves reports whether the push can have changed the commit that ref names.

@@ -98,7 +98,7 @@ func (r *Receiver) answer(w http.ResponseWriter, req *http.Request) {
 	defer cancel()
 	start := time.Now()
 	status, message := r.receive(ctx, req.Header, http.MaxBytesReader(w, req.Body, maxBodyBytes))
-	if status == http.StatusUnauthorized {
+	if status == http.StatusUnauthorized || status == http.StatusOK && isPullRequest(req.Header) {
 		time.Sleep(refusalTime - time.Since(start))
 	}
 	http.Error(w, message, status)
@@ -120,11 +120,12 @@ func (r *Receiver) receive(ctx context.Context, header http.Header, body io.Read
 	}
 	d, err := parseDelivery(header, data)
 	switch {
-	case errors.Is(err, errNotPush):
+	// To all but the plans that preview it, a pull request is an event like any other.
+	case errors.Is(err, errNotPush), isPullRequest(header) && (err != nil || !r.deliver(ctx, d)):
 		return http.StatusOK, "ignored: not a push"
 	case err != nil:
 		return http.StatusBadRequest, err.Error()
-	case !r.deliver(ctx, d) && !r.fromGroup(ctx, d):
+	case !d.pullRequest && !r.deliver(ctx, d) && !r.fromGroup(ctx, d):
 		return http.StatusUnauthorized, "the token is wrong, or no plan takes webhooks from this repository"
 	default:
 		return http.StatusAccepted, "accepted"
@@ -132,7 +133,7 @@ func (r *Receiver) receive(ctx context.Context, header http.Header, body io.Read
 }
 
 // deliver notes the plans that d concerns and whose own token proves it. It
-// reports whether the token of any plan on the repository did.
+// reports whether the token of any plan that d addresses did.
 func (r *Receiver) deliver(ctx context.Context, d delivery) (proved bool) {
 	verdicts := map[types.NamespacedName]bool{}
 	for _, key := range d.repositories {
@@ -142,6 +143,9 @@ func (r *Receiver) deliver(ctx context.Context, d delivery) (proved bool) {
 		}
 		for i := range plans {
 			rp := &plans[i]
+			if !d.addresses(rp.Spec.Source) {
+				continue
+			}
 			secret := secretOf(rp)
 			if _, known := verdicts[secret]; !known {
 				verdicts[secret] = r.proves(ctx, secret, d)

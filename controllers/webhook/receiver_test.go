@@ -199,6 +199,12 @@ func TestAPullRequestRunsThePlansThatPreviewIt(t *testing.T) {
 			if answer, runs := send(t, plans, r); answer != "202 accepted" || !slices.Equal(slices.Sorted(slices.Values(runs)), want) {
 				t.Errorf("%s, from repository %d: answer %q, runs %v", name, head, answer, runs)
 			}
+			// No preview takes it, so it is answered like any other event.
+			otherToken := previewing("another-token", nil, true)
+			otherToken.Spec.Source.Webhook.SecretRef.Name = "other"
+			if answer, runs := send(t, []v1alpha1.RenderPlan{plans[3], otherToken}, r); answer != "200 ignored: not a push" || len(runs) != 0 {
+				t.Errorf("%s, with no preview: answer %q, runs %v", name, answer, runs)
+			}
 		}
 	}
 }
@@ -228,6 +234,7 @@ func TestOtherRequestsRunNothing(t *testing.T) {
 	push := pushJSON("refs/heads/main")
 	for want, r := range map[string]request{
 		"200 ignored":                  {map[string]string{"X-GitHub-Event": "ping"}, "{}"},
+		"200 ignored: not a push":      {map[string]string{"X-GitHub-Event": "pull_request"}, "{}"},
 		"400 this is not a webhook":    {nil, push},
 		"400 the body is not the JSON": github(token, push[:20]),
 		"400 the body is not a valid":  github(token, "payload=%zz"),
