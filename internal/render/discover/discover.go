@@ -74,7 +74,21 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 	if len(entries) > 0 {
 		return sorted(entries)
 	}
-	return r.roots(paths, func(o object) bool { return follow.ToolOf(o.id) == follow.Flux })
+	// Beside Kustomizations, a HelmRelease that none leads to is one that was switched off.
+	if entries = r.roots(paths, func(o object) bool { return o.id.Kind == follow.Kustomization }); entries == nil {
+		entries = r.roots(paths, func(o object) bool { return follow.ToolOf(o.id) == follow.Flux })
+	}
+	// So is a Kustomization outside the directory in which a repository keeps its clusters.
+	if inClusters := slices.DeleteFunc(slices.Clone(entries), func(dir string) bool { return !strings.Contains("/"+dir, "/clusters/") }); len(inClusters) > 0 {
+		entries = inClusters
+	}
+	// Flux reads a directory that has no kustomization recursively.
+	return slices.DeleteFunc(slices.Clone(entries), func(dir string) bool {
+		return slices.ContainsFunc(entries, func(above string) bool {
+			return above != "." && above != dir && glob.Within(dir, above) &&
+				!slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return k.dir == above })
+		})
+	})
 }
 
 // argoEntries are the places of the Applications and ApplicationSets that no other one's path leads to.
