@@ -2,41 +2,41 @@ package flux
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"renderplan.dev/renderplan/test/services"
 )
 
-// fleet is a project with an unedited tree of the corpus. Its charts are on public hosts, so no HelmRelease is followed.
-func fleet(t *testing.T, name, entry, skip string) *project {
-	t.Helper()
-	corpus, _ := services.Corpus(t)
-	p := newProject(t).commit(t, readTree(t, filepath.Join(corpus, name)))
-	p.entry, p.flux = entry, "skip: [{kind: HelmRelease}"+skip+"]"
-	return p
-}
-
+// Each tree is rendered unedited, from the plan that init prints. The test adds only skips for what is on public hosts.
 func TestCorpusEqualsFluxBuild(t *testing.T) {
 	t.Parallel()
-	const remote = ", {kind: Kustomization, name: kyverno-controller|dev-team}"
-	for _, c := range []struct{ tree, entry, skip string }{
-		{"home-ops", "kubernetes/flux/cluster", ""},
-		{"flux2-kustomize-helm-example", "clusters/staging", ""},
-		{"flux2-kustomize-helm-example", "clusters/production", ""},
-		{"flux2-multi-tenancy", "clusters/staging", remote},
-		{"flux2-multi-tenancy", "clusters/production", remote},
+	both := []string{"clusters/staging", "clusters/production"}
+	for name, c := range map[string]struct {
+		entries []string
+		skip    string
+	}{
+		"home-ops":                     {entries: []string{"kubernetes/flux/cluster"}},
+		"flux2-kustomize-helm-example": {entries: both},
+		"flux2-multi-tenancy":          {entries: both, skip: ", {kind: Kustomization, name: kyverno-controller|dev-team}"},
 	} {
-		t.Run(c.tree+"/"+c.entry, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := fleet(t, c.tree, c.entry, c.skip)
-			r := p.publish(t)
-			dir := writeTree(t, p.tree)
+			corpus, _ := services.Corpus(t)
+			dir, out := writeTree(t, readTree(t, filepath.Join(corpus, name))), filepath.Join(t.TempDir(), "out")
+			plan := run(t, services.Binary(t), "init", dir, "--allowed-hosts", "127.0.0.1").want(t, 0).stdout
+			plan = strings.ReplaceAll(plan, "flux: {}", "flux: {skip: [{kind: HelmRelease}"+c.skip+"]}")
+			file := filepath.Join(writeTree(t, files{"plan.yaml": plan}), "plan.yaml")
+			warnings := run(t, services.Binary(t), "render", "-f", file, "--source", dir, "-o", out, "--allowed-hosts", "127.0.0.1").want(t, 0).stderr
+			if strings.Contains(warnings, "not followed") {
+				t.Error(warnings)
+			}
 			// The example's two ExternalArtifacts are copies of these directories.
 			sources := map[string]string{"flux-system": dir, "apps": filepath.Join(dir, "apps"), "infrastructure": filepath.Join(dir, "infrastructure")}
-			count := p.wantPublished(t, cluster{sources: sources}.sync(t, kustomization("root", c.entry)))
-			t.Logf("%d objects in %d directories; warnings: %q", count, r.Targets, r.Warnings)
-			if r.Unfollowed > 0 {
-				t.Errorf("%d objects are not followed", r.Unfollowed)
+			rendered := readTree(t, out)
+			for _, entry := range c.entries {
+				count := wantApplied(t, streams(rendered, entry), cluster{sources: sources}.sync(t, kustomization("root", entry)))
+				t.Logf("%s: %d objects", entry, count)
 			}
 		})
 	}

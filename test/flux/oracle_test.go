@@ -43,11 +43,11 @@ func decode(t *testing.T, stream string) (objects []*object) {
 	return objects
 }
 
-// streams joins the manifests of each directory under `out`.
-func streams(branch files) map[string]string {
+// streams joins the manifests of each directory under into.
+func streams(branch files, into string) map[string]string {
 	all := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(branch)) {
-		if rest, ok := strings.CutPrefix(name, "out/"); ok && path.Ext(name) == ".yaml" {
+		if rest, ok := strings.CutPrefix(name, into+"/"); ok && path.Ext(name) == ".yaml" {
 			all[path.Dir(rest)] += "---\n" + branch[name]
 		}
 	}
@@ -120,11 +120,17 @@ func (c cluster) inlineVariables(t *testing.T, k *object) *object {
 	return k
 }
 
-// wantPublished requires the branch to hold exactly what was applied, and returns the number of objects.
-func (p *project) wantPublished(t *testing.T, applied map[string][]*object) (count int) {
+// wantPublished requires the branch to hold exactly what was applied.
+func (p *project) wantPublished(t *testing.T, applied map[string][]*object) {
+	t.Helper()
+	wantApplied(t, streams(p.Files(t, "rendered"), "out"), applied)
+}
+
+// wantApplied compares rendered directories with what was applied, and returns the number of objects.
+func wantApplied(t *testing.T, rendered map[string]string, applied map[string][]*object) (count int) {
 	t.Helper()
 	published := map[string][]*object{}
-	for dir, stream := range streams(p.Files(t, "rendered")) {
+	for dir, stream := range rendered {
 		published[dir] = decode(t, stream)
 		count += len(published[dir])
 	}

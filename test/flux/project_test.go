@@ -190,7 +190,7 @@ func (p *project) directory(t *testing.T, name string) string {
 
 func (p *project) published(t *testing.T, dir string) string {
 	t.Helper()
-	return streams(p.Files(t, "rendered"))[dir]
+	return streams(p.Files(t, "rendered"), "out")[dir]
 }
 
 // names lists the objects that a Kustomization in flux-system has published.

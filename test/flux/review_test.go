@@ -32,7 +32,9 @@ func TestChangesToAComponentAreReviewed(t *testing.T) {
 
 func TestChangesToHomeOpsAreReviewed(t *testing.T) {
 	t.Parallel()
-	p := fleet(t, "home-ops", "kubernetes/flux/cluster", "")
+	corpus, _ := services.Corpus(t)
+	p := newProject(t).commit(t, readTree(t, filepath.Join(corpus, "home-ops")))
+	p.entry, p.flux = "kubernetes/flux/cluster", "skip: [{kind: HelmRelease}]"
 	p.publish(t)
 	p.edit(t, "kubernetes/components/kopiur/backup/pvc.yaml", "ceph-block", "slow")
 	diff := p.run(t, "diff").want(t, 1).stdout

@@ -122,6 +122,25 @@ func TestOCIRepositories(t *testing.T) {
 	p.run(t, "publish").want(t, 2, "has no layer of application/vnd.cncf.other")
 }
 
+func TestTheOperatorsArtifactIsThisRepository(t *testing.T) {
+	t.Parallel()
+	operator := from("OCIRepository", "flux-system")
+	p := newProject(t).commit(t, files{
+		"fleet/cluster/all.yaml": kustomization("top", "./fleet/apps", operator) + kustomization("below", "./apps", operator),
+		"fleet/apps/a.yaml":      configMap("a", ""),
+	})
+	p.entry = "fleet/cluster"
+	wantParts(t, strings.Join(p.publish(t).Warnings, "\n"), "below is not followed: its path is relative to fleet,")
+	p.wantNames(t, map[string]string{"top": "a", "below": ""})
+
+	p.edit(t, "fleet/cluster/all.yaml", "./apps", "./absent")
+	p.run(t, "publish").want(t, 2, "the path absent is not a directory")
+
+	// One that the tree defines is fetched.
+	p.commit(t, files{"fleet/cluster/source.yaml": source("OCIRepository", "flux-system", "url: "+newRegistry(t)+"/fleet")})
+	p.run(t, "publish").want(t, 2, "is not under a permitted prefix")
+}
+
 func tarball(t *testing.T, name, text string) string {
 	t.Helper()
 	var data bytes.Buffer

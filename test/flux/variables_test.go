@@ -17,6 +17,7 @@ fallback: ${ABSENT:=a b}
 nested: ${ABSENT:-${NAME}}
 cut: ${NAME:0:2}-${NAME^^}-${NAME/o/0}-${#NAME}
 escaped: $${NAME} $$ $$$$ $NAME $$$${NAME} $$${NAME} 5$
+slashes: 'a\\b \/ \$$ \${NAME}'
 again: ${LITERAL}
 inline: ${BOTH}
 ${NAME}-key: kept # a comment on a key that changes
@@ -33,7 +34,7 @@ func substituting(from, more string) files {
 	return files{
 		"cluster/all.yaml": kustomization("app", "app", "postBuild:\n  substituteFrom: ["+from+"]\n  "+inline,
 			"commonMetadata: {annotations: {common: '${NAME} $$'}}", "dependsOn: [{name: settings}]", "healthChecks: [{kind: Widget, name: all}]") +
-			kustomization("settings", "settings"),
+			kustomization("settings", "settings") + kustomization("root", "cluster"),
 		"settings/all.yaml": configMap("settings", `COUNT: "3", NAME: "shop\n", BOTH: from the ConfigMap`),
 		"app/all.yaml": widget("all", expressions+more) +
 			strings.Replace(widget("disabled", "a: ${NAME} $$"), "name:", "annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}, name:", 1) +
@@ -137,8 +138,8 @@ mixed: $${NAME} ${LITERAL} ${DOMAIN}`
 		want     []string // in the directories app and child
 		warnings []string
 	}{
-		"fields":              {tree: fields, warnings: []string{"spec.day", "spec.folded"}},
-		"variables in a tree": {tree: substituting(fromSettings, ""), want: []string{"count: 3 ", `echo shop "${HOME}"`}},
+		"fields":              {tree: merge(fields, files{"cluster/root.yaml": kustomization("root", "cluster")}), warnings: []string{"spec.day", "spec.folded"}},
+		"variables in a tree": {tree: substituting(fromSettings, ""), want: []string{"count: 3 ", `echo shop "$${HOME}"`}},
 		"a Secret first": {
 			tree: substituting(fromSecret+", "+fromSettings, secretExpressions), secret: secret,
 			want: []string{"count: 3 ", "host: shop.${DOMAIN}\n", `echo shop "$${HOME}"`, "passed: shop\n"},
@@ -194,7 +195,7 @@ func TestRepointKeepsWhatTheClusterActsOn(t *testing.T) {
 	}).publish(t)
 	const from = "sourceRef: {kind: GitRepository, name: rendered, namespace: flux-system}"
 	want := []string{
-		kustomization("flux-system", "./out/entry", from) + "---",
+		kustomization("flux-system", "./out/entry", from, "postBuild: {substitute: {UNUSED: b}}") + "---",
 		kustomization("app", "./out/kustomizations/flux-system/app # the shop", from) + kept + "---",
 		kustomization("skipped", "app", "namePrefix: a-"),
 	}

@@ -64,8 +64,8 @@ func buildHelmRelease(in followed.Input) (followed.Output, error) {
 	if err != nil {
 		return followed.Output{}, err
 	}
-	if field, names := unresolvedIn(object, "chart", "chartRef", "releaseName", "targetNamespace"); field != "" {
-		return followed.Output{}, cannotFollow("%s depends on %s, which only the cluster has", field, showVariables(names))
+	if field, why := unknownIn(object, "chart", "chartRef", "releaseName", "targetNamespace"); field != "" {
+		return followed.Output{}, cannotFollow("%s %s", field, why)
 	}
 	if err := decodeSpec(object, &p.spec); err != nil {
 		return followed.Output{}, err

@@ -63,7 +63,7 @@ func (p *preview) inlineValues(release *manifest.Object) (values map[string]any,
 	if n == nil {
 		return nil, nil
 	}
-	if sensitive.Encrypted(release.Root) && sensitive.Ciphertext(n) {
+	if encrypted(release, n) {
 		p.unknown = append(p.unknown, "its encrypted values")
 		n = n.Clone()
 		eachString(n, func(s *yamltext.Node) {

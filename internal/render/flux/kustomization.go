@@ -61,7 +61,10 @@ var (
 func buildEntry(in followed.Input) (followed.Output, error) {
 	opened := &sources{Input: in}
 	built, err := kustomizeSource(in, opened.bootstrap(), kustomizationSpec{Path: in.Entry})
-	return followed.Output{Objects: built.Objects, Warnings: append(opened.warnings(), built.Warnings...), Namespace: bootstrapName}, err
+	return followed.Output{
+		Objects: built.Objects, Warnings: append(opened.warnings(), built.Warnings...), Namespace: bootstrapName,
+		Applied: func(o *manifest.Object) (*manifest.Object, error) { return underUnknownRoot(in.Entry, o), nil },
+	}, err
 }
 
 // buildKustomization takes kustomize-controller's steps: fetch, build, substitute, add common metadata.
@@ -79,6 +82,9 @@ func buildKustomization(in followed.Input) (followed.Output, error) {
 	if err != nil {
 		return followed.Output{}, err
 	}
+	if err := from.requirePath(in.Entry, spec.Path); err != nil {
+		return followed.Output{}, err
+	}
 	post, err := newSubstitution(in, spec)
 	if err != nil {
 		return followed.Output{}, err
@@ -88,6 +94,10 @@ func buildKustomization(in followed.Input) (followed.Output, error) {
 		return followed.Output{}, err
 	}
 	for _, o := range built.Objects {
+		if repoint != nil && spec.Decryption != nil && namedAfterCiphertext(o) {
+			return followed.Output{}, cannotFollow("Flux hashes the decrypted files for the name of %s, so the move would replace it and restart the Pods that use it: "+
+				"set disableNameSuffixHash for its generator, or encrypt a Secret manifest instead", o.ID())
+		}
 		done := in.Tracer.Rewriting(o, post.causes(in.Object))
 		if err := post.finish(o, spec.CommonMetadata.Labels, spec.CommonMetadata.Annotations); err != nil {
 			return followed.Output{}, fmt.Errorf("%s: %w", o.ID(), err)
@@ -112,13 +122,15 @@ func readKustomization(in followed.Input, standIns map[string]string) (spec kust
 	if err != nil {
 		return spec, err
 	}
-	fields := locatingFields
-	if repoint != nil {
-		// The render would hold the reference, and the object that has its value would not substitute it there.
-		fields = slices.Concat(fields, editingFields)
+	fields := slices.Clone(locatingFields)
+	for _, field := range editingFields {
+		// A mirror may show a variable. In a synced render, the object that has its value would not substitute it.
+		if repoint != nil || encrypted(located, located.Root.Get("spec", field)) {
+			fields = append(fields, field)
+		}
 	}
-	if field, names := unresolvedIn(located, fields...); field != "" {
-		return spec, cannotFollow("%s depends on %s, which only the cluster has", field, showVariables(names))
+	if field, why := unknownIn(located, fields...); field != "" {
+		return spec, cannotFollow("%s %s", field, why)
 	}
 	// Stand-ins help to find the files, and enter no object.
 	o := &manifest.Object{Root: in.Object.Root.Clone()}

@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"encoding/base64"
 	"fmt"
 	"path"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/followed"
 )
@@ -17,7 +19,7 @@ func outputSource(repoint *v1alpha1.FluxRepoint) reference {
 }
 
 // repointed returns the followed Kustomization as it syncs its rendered directory. It loses the fields
-// whose effect is in the render. All others stay, and so does postBuild if the cluster has to substitute.
+// whose effect is in the render. All others stay, and so does a postBuild that substitutes.
 func repointed(in followed.Input, isEntry, keepPostBuild bool) (*manifest.Object, error) {
 	root := in.Object.Root.Clone()
 	if in.Lead.Published != nil {
@@ -56,6 +58,15 @@ func repointed(in followed.Input, isEntry, keepPostBuild bool) (*manifest.Object
 	}
 	setString(spec, "path", "./"+dir)
 	return &manifest.Object{Root: root}, nil
+}
+
+// namedAfterCiphertext reports whether o is a generated Secret whose hash covers a file that Flux decrypts before it builds.
+func namedAfterCiphertext(o *manifest.Object) bool {
+	data := o.Root.Get("data")
+	return o.Hashed && o.ID().IsSecret() && data != nil && slices.ContainsFunc(data.Fields, func(f yamltext.Field) bool {
+		text, err := base64.StdEncoding.DecodeString(f.Value.Value)
+		return err == nil && sensitive.FluxDecrypts(text)
+	})
 }
 
 func repointWarnings(in followed.Input, opened *sources) (warnings []string) {

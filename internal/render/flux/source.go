@@ -43,6 +43,8 @@ func (r reference) in(namespace string) reference {
 	return r
 }
 
+func (r reference) isBootstrap() bool { return r.Name == bootstrapName && r.Namespace == bootstrapName }
+
 func (r reference) String() string {
 	return manifest.ID{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}.String()
 }
@@ -65,6 +67,25 @@ type source struct {
 	artifact.Tree
 	// own is set if it is the plan's commit, and single if it includes no other source.
 	own, single bool
+	// packed is set if it stands for an OCI artifact that someone pushes from the plan's repository.
+	packed bool
+}
+
+// requirePath refuses a packed source if dir shows that the artifact has only a directory above the entry, and not the whole repository.
+func (s source) requirePath(entry, dir string) error {
+	has := func(top string) bool {
+		_, err := s.Lookup(path.Join(top, artifact.Clean(dir)))
+		return err == nil
+	}
+	if !s.packed || has(".") {
+		return nil
+	}
+	for top := entry; top != "."; top = path.Dir(top) {
+		if has(top) {
+			return cannotFollow("its path is relative to %s, and the artifact of OCIRepository flux-system can be read only if it is pushed from the top of the repository", top)
+		}
+	}
+	return nil
 }
 
 // files shows the source as a build's file system, and returns its root there.
@@ -114,8 +135,8 @@ func (s *sources) spec(ref reference, spec any, fields ...string) (found bool, _
 	if o, err = withStandIns(o, s.standIns); err != nil {
 		return true, fmt.Errorf("%s: %w", ref, err)
 	}
-	if field, names := unresolvedIn(o, fields...); field != "" {
-		return true, cannotFollow("%s of %s depends on %s, which only the cluster has", field, ref, showVariables(names))
+	if field, why := unknownIn(o, fields...); field != "" {
+		return true, cannotFollow("%s of %s %s", field, ref, why)
 	}
 	if err := decodeSpec(o, spec); err != nil {
 		return true, fmt.Errorf("%s: %w", ref, err)
@@ -196,7 +217,7 @@ func (s *sources) git(ref reference) (source, error) {
 	switch found, err := s.spec(ref, &spec, "url", "ref", "ignore", "include", "sparseCheckout", "recurseSubmodules"); {
 	case err != nil:
 		return source{}, err
-	case !found && ref.Name == bootstrapName && ref.Namespace == bootstrapName:
+	case !found && ref.isBootstrap():
 		return s.bootstrap(), nil
 	case !found:
 		return source{}, notInTree(ref)
@@ -205,6 +226,9 @@ func (s *sources) git(ref reference) (source, error) {
 	gitRef, request := spec.ref()
 	root, prefix := vfs.Source, vfs.Source
 	own := s.Settings.Follow.IsSource(spec.URL, gitRef, s.DefaultBranch)
+	if plans := s.Settings.Follow.Ref; own && gitRef.Branch != "" && plans != (v1alpha1.GitRef{}) && plans != gitRef {
+		s.unchecked = append(s.unchecked, fmt.Sprintf("%s names the branch %s and not the plan's ref", ref, gitRef.Branch))
+	}
 	if !own {
 		url, err := giturl.Parse(spec.URL)
 		if err == nil {
@@ -268,6 +292,12 @@ func (s *sources) layer(ref reference) (ociSpec, []byte, error) {
 }
 
 func (s *sources) oci(ref reference) (source, error) {
+	// The Flux Operator creates this one for a cluster that syncs an artifact.
+	if ref.isBootstrap() && len(s.Find(follow.Query{Group: sourceGroup, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})) == 0 {
+		packed := s.bootstrap()
+		packed.packed = true
+		return packed, nil
+	}
 	spec, data, err := s.layer(ref)
 	if err != nil {
 		return source{}, err

@@ -49,9 +49,9 @@ func newSubstitution(in followed.Input, spec kustomizationSpec) (*substitution, 
 	var err error
 	s.variables, err = loadVariables(in, *spec.PostBuild)
 	s.enabled = s.open || len(s.byName) > 0 || spec.PostBuild.SubstituteStrategy == "Always"
-	// This depends on the spec and not on the objects, since Flux may apply a new revision before the parent has updated
-	// the spec. Flux substitutes after it decrypts, so any encrypted value may hold an expression.
-	s.inCluster = s.repoint && s.enabled && (s.dependOnCluster() || spec.Decryption != nil)
+	// This holds even if the tree has every value. Flux applies a new revision before the parent has updated the spec,
+	// so a directory that began to need postBuild would reach the cluster with its expressions and escapes in it.
+	s.inCluster = s.repoint && s.enabled
 	return s, err
 }
 
@@ -177,7 +177,7 @@ func (s *substitution) postpone(o *manifest.Object) error {
 
 // applied is followed.Output.Applied. It gives the objects that other builds read their applied form.
 func (s *substitution) applied(o *manifest.Object) (*manifest.Object, error) {
-	if id := o.ID(); !strings.HasSuffix(id.Group, ".fluxcd.io") && !id.IsSecret() && (id.Group != "" || id.Kind != "ConfigMap") {
+	if !readByOtherBuilds(o.ID()) {
 		return nil, nil
 	}
 	left := slices.Concat(s.left[o], mentionedBelow(o.Root, s.inherited))
@@ -195,6 +195,10 @@ func (s *substitution) applied(o *manifest.Object) (*manifest.Object, error) {
 	applied := &manifest.Object{Root: o.Root.Clone()}
 	setUnresolved(applied, left)
 	return applied, nil
+}
+
+func readByOtherBuilds(id manifest.ID) bool {
+	return strings.HasSuffix(id.Group, ".fluxcd.io") || id.IsSecret() || id.Group == "" && id.Kind == "ConfigMap"
 }
 
 func (s *substitution) warnings() (warnings []string) {

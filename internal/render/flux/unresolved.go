@@ -4,13 +4,19 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/render/flux/artifact"
 )
 
 // unresolvedKey is a top-level field of an object as other builds get it, and is never published. It lists the variables
 // that only the cluster has and that the object still refers to. Any other `${` in the object is literal text.
 const unresolvedKey = "renderplan.dev/unresolved"
+
+// unknownRootKey is another such field. It is set on the objects of the bare entry.
+const unknownRootKey = "renderplan.dev/unknown-root"
 
 func unresolved(o *manifest.Object) []string { return strings.Fields(o.Root.Text(unresolvedKey)) }
 
@@ -20,14 +26,51 @@ func setUnresolved(o *manifest.Object, names []string) {
 	}
 }
 
-// unresolvedIn returns the first of the fields of o's spec that depends on the cluster, with its variables, or "".
-func unresolvedIn(o *manifest.Object, fields ...string) (field string, names []string) {
+// encrypted reports whether n, which is a part of o or nil, has a value that only the cluster can decrypt.
+func encrypted(o *manifest.Object, n *yamltext.Node) bool {
+	return n != nil && sensitive.Encrypted(o.Root) && sensitive.Ciphertext(n)
+}
+
+// unknownIn returns the first of the fields of o's spec whose value only the cluster knows, or "". why continues the sentence.
+func unknownIn(o *manifest.Object, fields ...string) (field, why string) {
 	for _, field := range fields {
-		if names := mentionedBelow(o.Root.Get("spec", field), unresolved(o)); len(names) > 0 {
-			return "spec." + field, names
+		n := o.Root.Get("spec", field)
+		if encrypted(o, n) {
+			return "spec." + field, "is encrypted"
+		}
+		switch names := mentionedBelow(n, unresolved(o)); {
+		case len(names) == 0:
+		case o.Root.Get(unknownRootKey) != nil:
+			return "spec." + field, "depends on " + showVariables(names) + ", which the root Kustomization may substitute: that is not in the tree, " +
+				"so put a copy of it in a directory of its own and make that the entry"
+		default:
+			return "spec." + field, "depends on " + showVariables(names) + ", which only the cluster has"
 		}
 	}
-	return "", nil
+	return "", ""
+}
+
+// underUnknownRoot is followed.Output.Applied for the bare entry. The Kustomization that applies it is not
+// in the tree and may have a postBuild, so each variable is one that only the cluster has. A root is taken as written.
+func underUnknownRoot(entry string, o *manifest.Object) *manifest.Object {
+	id := o.ID()
+	if !readByOtherBuilds(id) || substitutionDisabled(o) || id.Kind == follow.Kustomization && artifact.Clean(o.Root.Text("spec", "path")) == entry {
+		return nil
+	}
+	var names []string
+	eachString(o.Root, func(s *yamltext.Node) {
+		replaceExpressions(s.Value, false, func(e expression) string {
+			names = append(names, e.names()...)
+			return ""
+		})
+	})
+	if len(names) == 0 {
+		return nil
+	}
+	applied := &manifest.Object{Root: o.Root.Clone(), History: o.History}
+	applied.Root.Set(unknownRootKey, yamltext.NewString("true"))
+	setUnresolved(applied, names)
+	return applied
 }
 
 // withStandIns returns a followed or looked-up object with the plan's variables in the place of those that only the cluster has.

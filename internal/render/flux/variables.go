@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/followed"
 )
@@ -64,11 +63,7 @@ func loadVariables(in followed.Input, spec postBuild) (variables, error) {
 		for _, field := range []string{"data", "stringData"} {
 			if data := o.Root.Get(field); data != nil {
 				for _, f := range data.Fields {
-					if ref.Kind == "Secret" || sensitive.Encrypted(o.Root) && sensitive.Ciphertext(f.Value) {
-						vars.byName[f.Key.Value] = variable{secret: true}
-					} else {
-						vars.set(f.Key.Value, f.Value.Value, f.Value, o)
-					}
+					vars.set(f.Key.Value, f.Value.Value, f.Value, o)
 				}
 			}
 		}
@@ -85,17 +80,11 @@ func loadVariables(in followed.Input, spec postBuild) (variables, error) {
 }
 
 func (v variables) set(name, value string, source *yamltext.Node, from *manifest.Object) {
-	v.byName[name] = variable{value: strings.ReplaceAll(value, "\n", ""), source: source, unresolved: mentioned(value, unresolved(from))}
-}
-
-// dependOnCluster reports whether the cluster has a part in any value.
-func (v variables) dependOnCluster() bool {
-	for _, one := range v.byName {
-		if one.secret || len(one.unresolved) > 0 {
-			return true
-		}
+	if from.ID().IsSecret() || encrypted(from, source) {
+		v.byName[name] = variable{secret: true}
+		return
 	}
-	return v.open
+	v.byName[name] = variable{value: strings.ReplaceAll(value, "\n", ""), source: source, unresolved: mentioned(value, unresolved(from))}
 }
 
 // editedInCluster reports whether Flux is told to let an object differ from the tree, so that neither its keys nor its values are known.

@@ -19,11 +19,14 @@ const repointed = `  targets:
 func movesALiveClusterAndBack(s *site) {
 	archive, err := txtar.ParseFile("testdata/fleet.txtar")
 	must(s, err)
-	fleet := files{"workloads/secret/secret.yaml": s.sops()("apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\nstringData:\n  password: tiger\n",
+	encrypt := s.sops()
+	fleet := files{"workloads/secret/secret.yaml": encrypt("apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\nstringData:\n  password: tiger\n",
 		"--input-type", "yaml", "--output-type", "yaml", "--encrypted-regex", "^(data|stringData)$")}
 	for _, file := range archive.Files {
 		fleet[file.Name] = string(file.Data)
 	}
+	fleet["workloads/hashed/token.txt"] = encrypt("puma", "--input-type", "binary", "--output-type", "binary")
+	fleet["apps/sealed.yaml"] = encrypt(fleet["apps/sealed.yaml"], "--input-type", "yaml", "--output-type", "yaml", "--encrypted-regex", "^TOKEN$")
 	s.commit(fleet)
 	s.publish(repointed)
 	s.apply("{apiVersion: v1, kind: Secret, metadata: {name: cluster-only, namespace: NAMESPACE}, stringData: {TOKEN: lion, REGION: south}}")
@@ -32,17 +35,18 @@ func movesALiveClusterAndBack(s *site) {
 	// sync has every Kustomization apply once more, and checks which source each one used.
 	sync := func(source string) {
 		s.Helper()
-		for _, name := range []string{"flux-system", "apps", "cart", "web"} {
+		for _, name := range []string{"flux-system", "apps", "cart", "web", "plain", "sealed"} {
 			s.reconcile("Kustomization", name)
 			s.expect(source, "Kustomization", name, "spec", "sourceRef", "name")
 		}
+		s.reconcile("Kustomization", "hashed")
 	}
 	sync("flux-system")
 	s.reconcile("GitRepository", "rendered")
 	s.expect("3", "Deployment", "cart-app", "spec", "replicas")
 	s.expect(encoded("tiger"), "Secret", "cart-db", "data", "password")
 	before := s.workloads()
-	for _, want := range []string{"--token=lion", "--region=south", "--region=north", "--literal=${LITERAL}", "--version=1.10", "registry.example.com/cart:1.0"} {
+	for _, want := range []string{"--token=lion", "--token=lynx", "Secret hashed-", "--region=south", "--region=north", "--literal=${LITERAL}", "--version=1.10", "registry.example.com/cart:1.0"} {
 		if !strings.Contains(fmt.Sprint(before), want) {
 			s.Errorf("no workload has %s: %v", want, before)
 		}
