@@ -20,6 +20,16 @@ const (
 	DeletionPolicyDelete DeletionPolicy = "Delete"
 )
 
+// TargetErrorPolicy says what a run does when a target fails.
+// +kubebuilder:validation:Enum=Fail;KeepPublished
+type TargetErrorPolicy string
+
+// The policies for failed targets.
+const (
+	TargetErrorFail          TargetErrorPolicy = "Fail"
+	TargetErrorKeepPublished TargetErrorPolicy = "KeepPublished"
+)
+
 // RenderPlanSpec says what to render and where to publish it.
 // +kubebuilder:validation:XValidation:rule="!has(self.deletionPolicy) || self.deletionPolicy != 'Delete' || !has(self.output.git) || !(has(self.output.git.pullRequest) || has(self.output.git.promoter))",message="deletionPolicy Delete would bypass the review of pullRequest or promoter"
 type RenderPlanSpec struct {
@@ -58,6 +68,12 @@ type RenderPlanSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=2000
 	Targets []Target `json:"targets"`
+
+	// OnTargetError is Fail, the default, to publish nothing when a target fails. With
+	// KeepPublished the others are published, and the failed one keeps its files.
+	// The plan is not Ready either way.
+	// +optional
+	OnTargetError TargetErrorPolicy `json:"onTargetError,omitempty"`
 
 	// Build sets what builds may read.
 	// +kubebuilder:default={}

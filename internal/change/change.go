@@ -29,6 +29,8 @@ type Render struct {
 	// Filters are the change filters of each output directory.
 	Filters         map[string]filter.Rules
 	KeepIntegerKeys bool
+	// Gaps get their published files.
+	Gaps []Gap
 }
 
 // A Comparison is a render, after change filters, against what is published.
@@ -43,6 +45,8 @@ type Comparison struct {
 	// Reset are removed objects that had held values, and whose name is added elsewhere without them.
 	Reset    []*delta.Object
 	Warnings []string
+	// Kept are the directories that stay as they are published, because of the render's gaps.
+	Kept []string
 }
 
 // Compare changes neither of its arguments.
@@ -53,11 +57,18 @@ func Compare(published Published, render Render, limits limit.Limits) (*Comparis
 			dirs[path.Dir(name)] = true
 		}
 	}
+	var gaps []string
+	if len(render.Gaps) > 0 {
+		var err error
+		if render, gaps, err = fillGaps(published, slices.Collect(maps.Keys(dirs)), render, limits); err != nil {
+			return nil, err
+		}
+	}
 	matching, err := sourcemap.Match(slices.Collect(maps.Keys(dirs)), published.Sources, render.Sources, render.Exists)
 	if err != nil {
 		return nil, err
 	}
-	c := &Comparison{Files: render.Files, Sources: render.Sources, Matching: matching}
+	c := &Comparison{Files: render.Files, Sources: render.Sources, Matching: matching, Kept: gaps}
 	if c.Delta, err = delta.Compare(published.Files, c.Files, c.Successors, limits); err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ agent, Git credential helper and Docker config.`,
 			if asJSON {
 				return cmp.Or(err, printJSON(cmd.OutOrStdout(), publishedOf(report, err)))
 			}
-			if err == nil {
+			if err == nil || report.Commit+report.OCIDigest != "" && len(report.Kept) > 0 {
 				printPublished(cmd.OutOrStdout(), report)
 			}
 			return err
@@ -68,6 +68,7 @@ type published struct {
 	Objects        int          `json:"objects"`
 	HeldChanges    int          `json:"heldChanges"`
 	Unfollowed     int          `json:"unfollowed"`
+	Kept           []string     `json:"kept,omitempty"`
 	Warnings       []string     `json:"warnings"`
 	Reason         fault.Reason `json:"reason,omitempty"`
 	Error          string       `json:"error,omitempty"`
@@ -76,7 +77,7 @@ type published struct {
 func publishedOf(r engine.Report, err error) published {
 	out := published{
 		SourceRevision: r.SourceRevision, Commit: r.Commit, PullRequest: r.PullRequest, OCIDigest: r.OCIDigest, Changed: r.Changed,
-		Targets: r.Targets, Built: r.Built, Objects: r.Objects, HeldChanges: r.Held, Unfollowed: r.Unfollowed,
+		Targets: r.Targets, Built: r.Built, Objects: r.Objects, HeldChanges: r.Held, Unfollowed: r.Unfollowed, Kept: r.Kept,
 		Warnings: append([]string{}, r.Warnings...),
 	}
 	if err != nil {

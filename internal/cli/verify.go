@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,6 +47,9 @@ func printVerification(w io.Writer, verified engine.Verification) error {
 	for _, held := range verified.Unproven {
 		say(w, "unproven: %s: %s: %s is held by a change filter", held.File, held.Object, held.Path)
 	}
+	for _, dir := range verified.Kept {
+		say(w, "unproven: %s/ was kept from an earlier render, because a target failed", dir)
+	}
 	for _, file := range verified.Differences {
 		switch {
 		case file.Old == nil:
@@ -60,8 +64,15 @@ func printVerification(w io.Writer, verified engine.Verification) error {
 		say(w, "%s is not the render of %s, in %s", verified.Revision, verified.SourceRevision, count(n, "file"))
 		return errDifferent
 	}
+	var unproven []string
 	if n := len(verified.Unproven); n > 0 {
-		say(w, "Verified but for %s: %s is the render of %s", count(n, "held field"), verified.Revision, verified.SourceRevision)
+		unproven = append(unproven, count(n, "held field"))
+	}
+	if n := len(verified.Kept); n > 0 {
+		unproven = append(unproven, count(n, "kept target"))
+	}
+	if len(unproven) > 0 {
+		say(w, "Verified but for %s: %s is the render of %s", strings.Join(unproven, " and "), verified.Revision, verified.SourceRevision)
 	} else {
 		say(w, "Verified: %s is the render of %s", verified.Revision, verified.SourceRevision)
 	}

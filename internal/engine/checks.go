@@ -10,23 +10,31 @@ import (
 	"renderplan.dev/renderplan/internal/manifest"
 )
 
-func (r *run) checkUsed(targets []built) error {
+// checkUsed only warns of an unused setter or replacement if a failed target may be the one that uses it.
+func (r *run) checkUsed(out *output) error {
 	var markers, matched []string
 	var ids []manifest.ID
 	byEntry := make([][]string, len(r.plan.Targets))
-	for _, b := range targets {
+	for _, b := range out.targets {
 		markers, matched = append(markers, b.Markers...), append(matched, b.Matched...)
 		byEntry[b.Entry] = append(byEntry[b.Entry], b.Markers...)
 		for _, o := range b.Objects {
 			ids = append(ids, o.ID)
 		}
 	}
-	r.warn(r.rules.replacements.Idle(matched)...)
 	errs := []error{check.SettersUsed("spec", r.plan.Spec.Setters, markers), r.rules.replacements.Unmatched(matched, ids)}
 	for i, entry := range r.plan.Targets {
 		errs = append(errs, check.SettersUsed(entry.At.String(), entry.Spec.Setters, byEntry[i]))
 	}
-	return errors.Join(errs...)
+	err := errors.Join(errs...)
+	if out.failed.err == nil {
+		r.warn(r.rules.replacements.Idle(matched)...)
+		return err
+	}
+	if err != nil {
+		r.warn("leaving aside the targets that failed: " + err.Error())
+	}
+	return nil
 }
 
 func (r *run) checkStable(b built) error {
@@ -36,16 +44,19 @@ func (r *run) checkStable(b built) error {
 	return check.Stable(b.Objects, b.Second, r.rules.entries[b.Entry].changeFilters, r.options.Limits)
 }
 
-func (r *run) checkOverlap(targets []built) error {
+func (r *run) checkOverlap(out *output) error {
 	if !r.onSourceBranch() {
 		return nil
 	}
-	outputs := make([]string, len(targets))
-	for i, b := range targets {
-		outputs[i] = path.Join(r.plan.Git.Path, b.Root)
+	var outputs []string
+	for _, b := range out.targets {
+		outputs = append(outputs, path.Join(r.plan.Git.Path, b.Root))
+	}
+	for _, gap := range out.failed.gaps {
+		outputs = append(outputs, path.Join(r.plan.Git.Path, gap.Dir))
 	}
 	return check.Overlap(outputs, func(yield func(target, name string) bool) {
-		for _, b := range targets {
+		for _, b := range out.targets {
 			for _, read := range b.Trace.Reads {
 				if read.Content != "" && !yield(b.Source(), cmp.Or(read.Real, read.Path)) {
 					return

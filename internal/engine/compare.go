@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -50,7 +51,14 @@ func (r *run) compare(out *output, state *publish.State) (*change.Comparison, er
 			filters[b.Into] = rules
 		}
 	}
-	return r.compareRender(change.Render{Files: out.files, Sources: out.sources, Filters: filters}, state)
+	if out.failed.err != nil && state.Lost != nil {
+		return nil, fmt.Errorf("%w: the registry has lost the published files", change.ErrCannotKeep)
+	}
+	c, err := r.compareRender(change.Render{Files: out.files, Sources: out.sources, Filters: filters, Gaps: out.failed.gaps}, state)
+	if err == nil {
+		r.warnKept(c.Kept)
+	}
+	return c, err
 }
 
 func (r *run) compareRender(render change.Render, state *publish.State) (*change.Comparison, error) {

@@ -40,8 +40,8 @@ func (r *run) rendersAs(ctx context.Context, want *output) bool {
 	if r.fetch(ctx) != nil {
 		return false
 	}
-	got, err := r.render(ctx)
-	return err == nil && got.sources.Equal(want.sources) &&
+	got, err := r.renderAround(ctx, nil)
+	return err == nil && got.sources.Equal(want.sources) && slices.Equal(got.failed.names, want.failed.names) &&
 		slices.EqualFunc(got.files, want.files, func(a, b manifest.File) bool { return a.Path == b.Path && bytes.Equal(a.Data, b.Data) })
 }
 

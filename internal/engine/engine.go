@@ -118,9 +118,10 @@ type Report struct {
 	Idle bool
 
 	Targets, Built, Objects int
-	Held                    int // field changes that change filters hold back
-	Unfollowed              int // objects that could not be followed
-	Retries                 int // lost races
+	Held                    int      // field changes that change filters hold back
+	Unfollowed              int      // objects that could not be followed
+	Retries                 int      // lost races
+	Kept                    []string // directories that stay as they are published, because a target failed
 	Warnings                []string
 	Stages                  map[Stage]time.Duration `json:"-"`
 }

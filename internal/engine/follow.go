@@ -34,6 +34,12 @@ func (r *run) buildAll(ctx context.Context, targets []target.Target) ([]built, e
 
 // runAll returns a finished task for each target and for each step of an entry.
 func (r *run) runAll(ctx context.Context, targets []target.Target) ([]*task, error) {
+	tasks, _, err := r.runWithout(ctx, targets, nil)
+	return tasks, err
+}
+
+// runWithout is runAll, but fails the tasks of the given names unbuilt. It also returns the entries.
+func (r *run) runWithout(ctx context.Context, targets []target.Target, failed []string) ([]*task, map[target.Target]*entry, error) {
 	defer r.timed(StageBuild)()
 	ordinary, entries := map[target.Target]*task{}, map[target.Target]*entry{}
 	var due []*task
@@ -55,8 +61,13 @@ func (r *run) runAll(ctx context.Context, targets []target.Target) ([]*task, err
 		if len(due) == 0 {
 			break
 		}
-		if err := builder.run(ctx, due); err != nil {
-			return nil, err
+		for _, t := range due {
+			if slices.Contains(failed, t.name()) {
+				t.result, t.err = &cachedBuild{}, errRecordedFailure
+			}
+		}
+		if err := builder.run(ctx, slices.DeleteFunc(due, func(t *task) bool { return t.err != nil })); err != nil {
+			return nil, nil, err
 		}
 	}
 
@@ -73,7 +84,7 @@ func (r *run) runAll(ctx context.Context, targets []target.Target) ([]*task, err
 			r.warnUnfollowed(e)
 		}
 	}
-	return finished, nil
+	return finished, entries, nil
 }
 
 // defaultBranch asks the source's listing, if there is one and the answer is needed.

@@ -24,6 +24,7 @@ type output struct {
 	files   []manifest.File
 	sources sourcemap.Map
 	pins    []remote.Pin // sorted, each once
+	failed  failures
 }
 
 // render builds the open source, and makes the checks that need every target.
@@ -36,15 +37,22 @@ func (r *run) render(ctx context.Context) (*output, error) {
 	if out.targets, err = r.buildAll(ctx, targets); err != nil {
 		return nil, err
 	}
+	return r.assemble(targets, out)
+}
 
+// assemble gives an output that has its targets the rest, and checks it.
+func (r *run) assemble(targets []target.Target, out *output) (*output, error) {
 	defer r.timed(StageCheck)()
 	r.report.Warnings = append(r.report.Warnings, gather(out.targets, func(b built) []string { return b.Warnings })...)
 	out.pins = r.pinsOf(out.targets)
-	r.warnIdle(out.targets)
-	errOverlap, errSkipped := r.checkOverlap(out.targets), r.warnSkipped(targets, out.targets)
+	errOverlap, errSkipped := r.checkOverlap(out), error(nil)
+	if out.failed.err == nil { // A failed target may be the one that uses a filter or a directory.
+		r.warnIdle(out.targets)
+		errSkipped = r.warnSkipped(targets, out.targets)
+	}
 	out.targets = slices.DeleteFunc(out.targets, func(b built) bool { return b.Into == "" })
-	if err := errors.Join(errOverlap, errSkipped, r.checkUsed(out.targets), r.arrange(out)); err != nil {
-		return nil, err
+	if err := errors.Join(errOverlap, errSkipped, r.checkUsed(out), r.arrange(out)); err != nil {
+		return nil, out.failed.outcome(err)
 	}
 	out.sources = r.sourcesOf(out.targets)
 	return out, r.checkSchemas(out)

@@ -56,11 +56,15 @@ type Preview struct {
 	Context review.Context
 }
 
-// Diff compares the plan's output with what is published.
+// Diff compares the plan's output with what is published. If targets fail and
+// keep their files, it returns the preview together with their error.
 func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, error) {
 	var preview Preview
 	report, err := e.with(ctx, p, options, func(ctx context.Context, r *run) error {
-		out, err := r.preview(ctx)
+		if err := r.open(ctx); err != nil {
+			return err
+		}
+		out, err := r.renderAround(ctx, nil)
 		if err != nil {
 			return err
 		}
@@ -76,7 +80,7 @@ func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, 
 			return err
 		}
 		preview, err = r.previewOver(ctx, out, state)
-		return err
+		return out.failed.outcome(err)
 	})
 	preview.Report = report
 	return preview, err

@@ -48,7 +48,7 @@ func (r *run) publish(ctx context.Context) error {
 	if err := r.fetch(ctx); err != nil {
 		return err
 	}
-	out, err := r.render(ctx)
+	out, err := r.renderAround(ctx, nil)
 	if err == nil {
 		err = r.deliver(ctx, out, heads)
 	}
@@ -60,6 +60,10 @@ func (r *run) publish(ctx context.Context) error {
 		return err
 	}
 	r.warn(r.notices...)
+	if out != nil && out.failed.err != nil {
+		// Like a failed render, it has no list of all the remotes that it depends on.
+		out, err = nil, out.failed.outcome(err)
+	}
 	r.remember(last, out, heads, err)
 	return err
 }
@@ -129,7 +133,7 @@ func (r *run) propose(ctx context.Context, out *output, state *publish.State, c 
 	}
 	provenance := publish.Provenance{
 		Plan: r.plan.ID(), SourceURL: r.plan.Source.URL.String(), SourceRevision: r.revision.String(),
-		PlanDigest: r.plan.Digest, RendererVersion: version.String(),
+		PlanDigest: r.plan.Digest, RendererVersion: version.String(), Failed: out.failed.names,
 	}
 	for _, pin := range out.pins {
 		provenance.Inputs = append(provenance.Inputs, pin.String())

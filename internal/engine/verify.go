@@ -44,9 +44,12 @@ func (e *Engine) Verify(ctx context.Context, p *plan.Plan, revision string, opti
 		if err := r.openRecorded(ctx, record); err != nil {
 			return err
 		}
-		out, err := r.render(ctx)
+		out, err := r.renderAround(ctx, record.Failed)
 		if err != nil {
 			return err
+		}
+		if slices.ContainsFunc(out.failed.names, func(name string) bool { return !slices.Contains(record.Failed, name) }) {
+			return out.failed.err
 		}
 		c, err := r.compare(out, state)
 		if err != nil {

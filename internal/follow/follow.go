@@ -131,6 +131,8 @@ type Lead struct {
 	Published []byte `json:",omitempty"`
 	// Spec is a digest of the object's spec.
 	Spec string
+	// Paths are the directories that the object names.
+	Paths []string `json:",omitempty"`
 	// Index is the object's position in the build that reported it, or Generated.
 	Index int
 }

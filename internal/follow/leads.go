@@ -64,11 +64,13 @@ func (r Rules) Note(outcome *Outcome, from *Lead, o *manifest.Object, text []byt
 		return
 	}
 	var spec []byte
+	var paths []string
 	if n := o.Root.Get("spec"); n != nil {
 		// Unlike the node's own JSON, this has its keys sorted. Only an infinity fails, which no cluster accepts.
 		spec, _ = json.Marshal(n.Interface())
+		paths = pathsOf(id.Kind, n)
 	}
-	outcome.Leads = append(outcome.Leads, Lead{ID: id, Text: text, Spec: fmt.Sprintf("%x", sha256.Sum256(spec)), Index: index})
+	outcome.Leads = append(outcome.Leads, Lead{ID: id, Text: text, Spec: fmt.Sprintf("%x", sha256.Sum256(spec)), Paths: paths, Index: index})
 }
 
 // defaultNamespaces are where each tool is installed unless its user chooses otherwise.

@@ -23,6 +23,7 @@ type digested struct {
 	AllowSecrets    []v1alpha1.Selector     `json:"allowSecrets,omitempty"`
 	Layout          v1alpha1.Layout         `json:"layout"`
 	KeepIntegerKeys bool                    `json:"keepIntegerKeys,omitempty"`
+	KeepPublished   bool                    `json:"keepPublished,omitempty"`
 }
 
 type digestedTarget struct {
@@ -37,6 +38,7 @@ func (p *Plan) digest() string {
 		Replacements: s.Replacements, FieldFilters: s.FieldFilters, ChangeFilters: s.ChangeFilters,
 		OmitSecrets: s.Checks.Secrets == v1alpha1.SecretsOmit,
 		Layout:      s.Output.Layout, KeepIntegerKeys: s.Output.KeepIntegerKeys,
+		KeepPublished: s.OnTargetError == v1alpha1.TargetErrorKeepPublished,
 	}
 	if d.OmitSecrets {
 		// Under another policy they decide whether there is an output, but not what is in it.

@@ -75,6 +75,8 @@ type Provenance struct {
 	RendererVersion string
 	// Inputs are the resolved remote bases, files and charts, one line each, sorted.
 	Inputs []string
+	// Failed names the targets that failed and kept their published files, sorted.
+	Failed []string
 	// Commit is where the record was found. It is not itself recorded.
 	Commit string
 }

@@ -50,6 +50,18 @@ func (o *Object) Root() (*yamltext.Node, error) {
 	return roots[0], nil
 }
 
+// Unchanged returns a published file in the form of a rendered one. Its Objects are the documents that can be read.
+func Unchanged(name string, published PublishedFile, limits limit.Limits) (manifest.File, error) {
+	change, err := compareFile(published, nil, Object{Path: name, limits: &limits}, &allowance{outputBytes: limits.OutputBytes})
+	file := manifest.File{Path: name, Data: change.Old}
+	for _, o := range change.OldObjects {
+		if !o.Unreadable {
+			file.Objects = append(file.Objects, o.Rendered)
+		}
+	}
+	return file, err
+}
+
 // readObjects identifies the documents of a published file. One whose text is
 // among the rendered objects takes its identity from there, unparsed.
 func readObjects(data []byte, rendered []*Object, at Object, left *allowance) ([]*Object, error) {

@@ -16,6 +16,7 @@ const (
 	digestTrailer   = "Plan-Digest"
 	versionTrailer  = "Renderer-Version"
 	inputTrailer    = "Remote-Input"
+	failedTrailer   = "Failed-Target"
 	// pathTrailer tells apart plans of one name, from two clusters, on one branch.
 	pathTrailer = "Output-Path"
 )
@@ -31,6 +32,9 @@ func (c Config) Message(text string, p publish.Provenance, others ...Trailer) st
 	}
 	for _, input := range p.Inputs {
 		trailers = append(trailers, Trailer{inputTrailer, input})
+	}
+	for _, name := range p.Failed {
+		trailers = append(trailers, Trailer{failedTrailer, name})
 	}
 	if c.Dir() != "." {
 		trailers = append(trailers, Trailer{pathTrailer, c.Dir()})
@@ -86,6 +90,8 @@ func (c Config) record(commit *gitrepo.Commit) *publish.Provenance {
 			*field = t.Value
 		} else if t.Key == inputTrailer {
 			p.Inputs = append(p.Inputs, t.Value)
+		} else if t.Key == failedTrailer {
+			p.Failed = append(p.Failed, t.Value)
 		}
 	}
 	if p.Plan != c.plan() || dir != oneLine(c.Dir()) || p.SourceRevision == "" {

@@ -25,6 +25,7 @@ const (
 	planDigestAnnotation = "renderplan.dev/plan-digest"
 	versionAnnotation    = "renderplan.dev/renderer-version"
 	inputsAnnotation     = "renderplan.dev/inputs"
+	failedAnnotation     = "renderplan.dev/failed-targets"
 	// lockAnnotation is the digest of the lock file, whose text is the config's lockLabel. There it
 	// can be of any size, and is neither among the files that consumers unpack nor in their status.
 	lockAnnotation = "renderplan.dev/lock-digest"
@@ -75,6 +76,9 @@ func (a *artifact) provenance() *publish.Provenance {
 	if inputs := annotations[inputsAnnotation]; inputs != "" {
 		p.Inputs = strings.Split(inputs, "\n")
 	}
+	if failed := annotations[failedAnnotation]; failed != "" {
+		p.Failed = strings.Split(failed, "\n")
+	}
 	return p
 }
 
@@ -89,6 +93,9 @@ func annotate(p publish.Provenance, created time.Time) map[string]string {
 	}
 	if len(p.Inputs) > 0 {
 		annotations[inputsAnnotation] = strings.Join(p.Inputs, "\n")
+	}
+	if len(p.Failed) > 0 {
+		annotations[failedAnnotation] = strings.Join(p.Failed, "\n")
 	}
 	return annotations
 }

@@ -96,12 +96,8 @@ func (s *step) application() error {
 }
 
 func (s *step) applicationSet() error {
-	clusters, err := s.clusters()
-	if err != nil {
-		return err
-	}
 	generate := func(set *yamltext.Node) ([]*yamltext.Node, error) {
-		return appset.Generate(set, appset.Inputs{Clusters: clusters, FS: s.Files, Open: s.open, Limits: s.Limits})
+		return appset.Generate(set, appset.Inputs{Clusters: s.clusters, FS: s.Files, Open: s.open, Limits: s.Limits})
 	}
 	apps, err := generate(s.Object.Root)
 	if err != nil {

@@ -79,7 +79,7 @@ func TestGeneratorsGiveWhatTheControllerCreates(t *testing.T) {
 	for name, text := range files {
 		tree[path.Join(vfs.Source, name)] = []byte(text)
 	}
-	in := appset.Inputs{Clusters: clusters, FS: tree, Limits: limit.Default(), Open: func(string, string) (string, error) { return vfs.Source, nil }}
+	in := appset.Inputs{Clusters: func() ([]appset.Cluster, error) { return clusters, nil }, FS: tree, Limits: limit.Default(), Open: func(string, string) (string, error) { return vfs.Source, nil }}
 	sets, err := yamltext.Parse([]byte(files["sets.yaml"]), in.Limits)
 	must(t, err)
 	for _, set := range sets {

@@ -20,7 +20,8 @@ import (
 
 // Inputs are all that generators can see.
 type Inputs struct {
-	Clusters []Cluster
+	// Clusters is called only for a set that has a clusters generator.
+	Clusters func() ([]Cluster, error)
 	FS       vfs.FS
 	// Open returns the directory of FS that holds a revision of a Git repository.
 	Open   func(repoURL, revision string) (root string, err error)

@@ -16,7 +16,9 @@ import (
 func names(t *testing.T, generators, name string) (string, error) {
 	t.Helper()
 	in := Inputs{
-		Clusters: []Cluster{{Name: "b", Server: "https://b"}, {Name: "a", Server: "https://a"}},
+		Clusters: func() ([]Cluster, error) {
+			return []Cluster{{Name: "b", Server: "https://b"}, {Name: "a", Server: "https://a"}}, nil
+		},
 		FS: vfs.Memory{
 			"/repo/envs/bom.json": []byte("\ufeff{\"name\": \"bom\"}\r\n"), "/repo/envs/crlf.yaml": []byte("name: crlf\r\n"), "/repo/text": []byte("words"),
 		},

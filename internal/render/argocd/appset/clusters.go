@@ -30,9 +30,13 @@ func (e expansion) clusters(g generator) ([]object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("selector: %w", err)
 	}
+	clusters, err := e.Clusters()
+	if err != nil {
+		return nil, err
+	}
 	var all []object
 	addLocal := selector.Empty()
-	for _, c := range slices.SortedFunc(slices.Values(e.Clusters), func(a, b Cluster) int { return cmp.Compare(a.Name, b.Name) }) {
+	for _, c := range slices.SortedFunc(slices.Values(clusters), func(a, b Cluster) int { return cmp.Compare(a.Name, b.Name) }) {
 		// The maps are copied, since a merge writes into them.
 		c.Labels, c.Annotations = labels.Merge(c.Labels, labels.Set{SecretTypeLabel: "cluster"}), maps.Clone(c.Annotations)
 		if selector.Matches(labels.Set(c.Labels)) {

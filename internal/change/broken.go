@@ -1,0 +1,89 @@
+package change
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/change/delta"
+	"renderplan.dev/renderplan/internal/change/sourcemap"
+)
+
+// A Gap is a part of the output that a render leaves open, because a target failed.
+type Gap struct {
+	// Dir is an output directory. The gap is all at or below it that the render does not fill.
+	Dir string
+	// Source is that of the target, or of the entry that it was followed from.
+	Source string
+}
+
+func (g Gap) contains(dir string) bool {
+	return g.Dir == "." || dir == g.Dir || strings.HasPrefix(dir, g.Dir+"/")
+}
+
+// ErrCannotKeep is in the chain of an error that says why the published files of a failed target cannot stay.
+var ErrCannotKeep = errors.New("nothing is published in spite of onTargetError")
+
+// fillGaps returns the render with the published files of its gaps, and the directories of those files.
+func fillGaps(published Published, dirs []string, render Render, limits limit.Limits) (Render, []string, error) {
+	matching, err := sourcemap.Match(dirs, published.Sources, render.Sources, render.Exists)
+	if err != nil {
+		return render, nil, err
+	}
+	// A failed target with nothing published at its path may have moved there from any directory.
+	moved := slices.IndexFunc(render.Gaps, func(g Gap) bool { return !published.has(g) })
+	for _, dir := range slices.Sorted(maps.Keys(matching.Losses)) {
+		if moved >= 0 && matching.Losses[dir] == sourcemap.Replaced {
+			return render, nil, fmt.Errorf("%w: another target now goes into %s, which may have the files of %s", ErrCannotKeep, dir, render.Gaps[moved].Source)
+		}
+	}
+	kept, clusters := map[string]bool{}, map[string]bool{}
+	for name := range published.Files {
+		dir := path.Dir(name)
+		_, filled := render.Sources.Directories[dir]
+		source, recorded := published.Sources.Directories[dir]
+		inGap := slices.ContainsFunc(render.Gaps, func(g Gap) bool { return g.contains(dir) })
+		if !filled && (recorded || !delta.IsAuxiliary(name)) && (inGap || moved >= 0 && matching.Successors[dir] == "") {
+			kept[dir], clusters[source.Cluster] = true, true
+		}
+	}
+
+	sources, rendered := map[string]sourcemap.Directory{}, map[string]bool{}
+	maps.Copy(sources, render.Sources.Directories)
+	for dir := range kept {
+		sources[dir] = published.Sources.Directories[dir]
+	}
+	for _, f := range render.Files {
+		rendered[f.Path] = true
+	}
+	render.Files, render.Sources.Directories = slices.Clip(render.Files), sources
+	for _, name := range slices.Sorted(maps.Keys(published.Files)) {
+		// A cluster's own directory has the file that hides its previews from Flux.
+		if dir := path.Dir(name); !rendered[name] && (kept[dir] || clusters[dir] && delta.IsAuxiliary(name)) {
+			file, err := delta.Unchanged(name, published.Files[name], limits)
+			if err != nil {
+				return render, nil, err
+			}
+			file.Target = cmp.Or(sources[dir].Source, dir)
+			render.Files = append(render.Files, file)
+		}
+	}
+	return render, slices.Sorted(maps.Keys(kept)), nil
+}
+
+// has reports whether the output has, within the gap, a directory of the gap's source.
+func (p Published) has(g Gap) bool {
+	for name := range p.Files {
+		dir := path.Dir(name)
+		source := p.Sources.Directories[dir].Source
+		if g.contains(dir) && (source == "" && !delta.IsAuxiliary(name) || source == g.Source || strings.HasPrefix(source, g.Source+"#")) {
+			return true
+		}
+	}
+	return false
+}

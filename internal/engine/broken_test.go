@@ -1,0 +1,206 @@
+package engine_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/test/gittest"
+)
+
+const keepPublished = "  onTargetError: KeepPublished\n  checks: {deletions: Allow, schemas: Deny}\n"
+
+// A brokenFleet is a published plan whose source is then damaged.
+type brokenFleet struct {
+	t              *testing.T
+	engine         *engine.Engine
+	plan           *plan.Plan
+	source, output *gittest.Repo
+}
+
+func newBrokenFleet(t *testing.T, targets string, files func(sourceURL string) map[string]string) *brokenFleet {
+	server := gittest.NewServer(t)
+	f := &brokenFleet{t: t, engine: newEngine(t, t.TempDir()), source: server.Repo(t, "source"), output: server.Repo(t, "output")}
+	f.source.Commit(t, "main", "Start", files(f.source.URL))
+	f.retarget(targets)
+	publish(t, f.engine, f.plan)
+	return f
+}
+
+func (f *brokenFleet) retarget(targets string) {
+	f.plan = newPlan(f.t, "fleet", f.source, f.output, keepPublished+"  targets: "+targets+"\n")
+}
+
+// change commits and publishes. failed is a part of the error, or "" for none. changed lists the
+// directories that must differ afterwards, with "-" before those that must be gone.
+func (f *brokenFleet) change(files map[string]string, remove []string, failed, changed string) engine.Report {
+	f.t.Helper()
+	before := f.directories()
+	f.source.Commit(f.t, "main", "Change", files, remove...)
+	report, err := f.engine.Publish(f.t.Context(), f.plan, engine.Run{})
+	if (err == nil) != (failed == "") || !strings.Contains(fmt.Sprint(err), failed) {
+		f.t.Fatalf("the run gave %v, want %q", err, failed)
+	}
+	after := f.directories()
+	var got []string
+	for dir, text := range after {
+		if before[dir] != text {
+			got = append(got, dir)
+		}
+	}
+	for dir := range before {
+		if after[dir] == "" {
+			got = append(got, "-"+dir)
+		}
+	}
+	if slices.Sort(got); strings.Join(got, " ") != changed {
+		f.t.Fatalf("the run changed %q, want %q (%v)", got, changed, err)
+	}
+	if !report.Changed {
+		return report
+	}
+	if verified, err := f.engine.Verify(f.t.Context(), f.plan, "", engine.Run{}); err != nil || len(verified.Differences) > 0 || !slices.Equal(verified.Kept, report.Kept) {
+		f.t.Fatalf("verify gave %v, with %d differences and %q kept; the run kept %q", err, len(verified.Differences), verified.Kept, report.Kept)
+	}
+	return report
+}
+
+// directories joins the published files of each directory, which it names by its last part.
+func (f *brokenFleet) directories() map[string]string {
+	dirs, files := map[string]string{}, f.output.Files(f.t, "fleet")
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if parts := strings.Split(name, "/"); parts[0] != ".renderplan" {
+			dirs[parts[len(parts)-2]] += name + files[name]
+		}
+	}
+	return dirs
+}
+
+func settingsMap(name, value string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: flux-system}, data: {V: %q}}\n", name, value)
+}
+
+const notYAML = "{a: [\n"
+
+func threeApps(string) map[string]string {
+	return map[string]string{"apps/a/o.yaml": settingsMap("a", "1") + "---\n" + settingsMap("other", "1"), "apps/b/o.yaml": settingsMap("b", "1"), "apps/c/o.yaml": settingsMap("c", "1")}
+}
+
+func TestABrokenTargetKeepsItsFiles(t *testing.T) {
+	f := newBrokenFleet(t, "[{path: apps/*, into: $1, plain: true}]", threeApps)
+	f.change(map[string]string{"apps/a/o.yaml": notYAML}, nil, "target apps/a", "")
+	report := f.change(map[string]string{"apps/b/o.yaml": settingsMap("b", "2")}, []string{"apps/c"}, "target apps/a", "-c b")
+	if message := f.output.Git(t, "show", "-s", "fleet"); !slices.Equal(report.Kept, []string{"a"}) || !strings.Contains(message, "Failed-Target: a") {
+		t.Errorf("the run kept %q, and committed:\n%s", report.Kept, message)
+	}
+	if again, err := f.engine.Publish(t.Context(), f.plan, engine.Run{}); !again.Idle || fault.ReasonOf(err) != fault.BuildFailed {
+		t.Errorf("the next run gave %+v, %v", again, err)
+	}
+	if preview, err := f.engine.Diff(t.Context(), f.plan, engine.Run{}); err == nil || preview.Delta == nil || len(preview.Delta.Files) > 0 {
+		t.Errorf("diff gave %+v, %v", preview.Delta, err)
+	}
+	const wrongType = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {V: [1]}}"
+	f.change(map[string]string{"apps/a/o.yaml": wrongType, "apps/b/o.yaml": settingsMap("b", "3")}, nil, "target apps/a: objects do not fit", "b")
+
+	// The files are still the plan's, so the mended target prunes one.
+	f.change(map[string]string{"apps/a/o.yaml": settingsMap("a", "1")}, nil, "", "a")
+	if strings.Contains(f.directories()["a"], "other") {
+		t.Error("the mended target has kept an object that it no longer renders")
+	}
+
+	f.plan = newPlan(t, "fleet", f.source, f.output, "  targets: [{path: apps/*, into: $1, plain: true}]\n")
+	f.change(map[string]string{"apps/a/o.yaml": notYAML, "apps/b/o.yaml": settingsMap("b", "4")}, nil, "target apps/a", "")
+}
+
+func TestABrokenTargetThatMovesLosesNothing(t *testing.T) {
+	f := newBrokenFleet(t, "[{path: apps/*, into: $1, plain: true}]", threeApps)
+	f.change(map[string]string{"apps/renamed/o.yaml": notYAML, "apps/b/o.yaml": settingsMap("b", "2")}, []string{"apps/a"}, "target apps/renamed", "b")
+	f.retarget("[{path: apps/b, into: c, plain: true}, {path: apps/c, into: b, plain: true}]")
+	f.change(map[string]string{"apps/c/o.yaml": notYAML}, nil, "nothing is published in spite of onTargetError", "")
+}
+
+func TestVerifyWantsEveryFailureRecorded(t *testing.T) {
+	f := newBrokenFleet(t, "[{path: apps/*, into: $1, plain: true}]", threeApps)
+	f.change(map[string]string{"apps/a/o.yaml": notYAML, "apps/b/o.yaml": settingsMap("b", "2")}, nil, "target apps/a", "b")
+	message := f.output.Git(t, "show", "-s", "--format=%B", "fleet")
+	f.output.Commit(t, "fleet", message, map[string]string{"b/flux-system_configmap_b.yaml": settingsMap("b", "by hand")})
+	if verified, err := f.engine.Verify(t.Context(), f.plan, "", engine.Run{}); err != nil || len(verified.Differences) != 1 {
+		t.Errorf("with an edit beside the kept target, verify gave %+v, %v", verified.Differences, err)
+	}
+	f.output.Commit(t, "fleet", strings.Replace(message, "Failed-Target: a", "Other: a", 1), nil)
+	if _, err := f.engine.Verify(t.Context(), f.plan, "", engine.Run{}); fault.ReasonOf(err) != fault.BuildFailed {
+		t.Errorf("without the trailer, verify gave %v", err)
+	}
+}
+
+func fluxSync(name, path, more string) string {
+	return fmt.Sprintf("---\n{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: %s, namespace: flux-system},\n"+
+		"  spec: {interval: 1h, prune: true, path: %s, sourceRef: {kind: GitRepository, name: flux-system}, %s}}\n", name, path, more)
+}
+
+func fluxCluster(url string) map[string]string {
+	from := func(name string) string {
+		return "postBuild: {substituteFrom: [{kind: ConfigMap, name: " + name + ", optional: true}]}"
+	}
+	return map[string]string{
+		"cluster/source.yaml": fmt.Sprintf("{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: flux-system, namespace: flux-system},"+
+			" spec: {interval: 1h, url: %q, ref: {branch: main}}}\n", url),
+		"cluster/root.yaml": fluxSync("flux-system", "./cluster", ""),
+		"cluster/syncs.yaml": fluxSync("config", "config", "") + fluxSync("user", "user", from("variables")) + fluxSync("second", "second", from("derived")) +
+			fluxSync("free", "free", "") + fluxSync("content", "content", from("free")),
+		"config/o.yaml":    settingsMap("variables", "set"),
+		"config/sync.yaml": fluxSync("child", "child", ""),
+		"config/release.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: release, namespace: flux-system}," +
+			" spec: {interval: 1h, chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system}}}}}\n",
+		"chart/Chart.yaml":       "{apiVersion: v2, name: chart, version: 1.0.0}\n",
+		"chart/templates/o.yaml": settingsMap("chart", "1"),
+		"child/o.yaml":           settingsMap("child", "1"),
+		"user/o.yaml":            settingsMap("derived", "v-${V:=default}"),
+		"second/o.yaml":          settingsMap("second", "v-${V:=default}"),
+		"free/o.yaml":            settingsMap("free", "a"),
+		"content/o.yaml":         settingsMap("content", "v-${V}"),
+	}
+}
+
+func TestWhatABrokenKustomizationLeadsToOrGivesStays(t *testing.T) {
+	f := newBrokenFleet(t, "[{path: cluster, into: out, flux: {}}]", fluxCluster)
+	report := f.change(map[string]string{"config/o.yaml": notYAML, "child/o.yaml": settingsMap("child", "2"), "free/o.yaml": settingsMap("free", "b")}, nil,
+		"cluster#Kustomization/flux-system/config", "content free")
+	if len(report.Kept) != 5 {
+		t.Errorf("the run kept %q, want config, child, release, user and second", report.Kept)
+	}
+	f.change(map[string]string{"config/o.yaml": settingsMap("variables", "new")}, nil, "", "child config second user")
+
+	// A preview stops nothing else, not even pruning, and stays hidden from Flux.
+	f.change(map[string]string{"chart/templates/o.yaml": "{{ fail }}"}, []string{"config/sync.yaml"}, "HelmRelease/flux-system/release", "-child config")
+
+	// The root might have patched any of its siblings.
+	f.change(map[string]string{
+		"cluster/root.yaml": fluxSync("flux-system", "./cluster", "components: [missing]"), "free/o.yaml": settingsMap("free", "c"),
+	}, nil, "Kustomization/flux-system/flux-system", "")
+}
+
+func TestABrokenRepointedClusterStaysWhole(t *testing.T) {
+	f := newBrokenFleet(t, "[{path: cluster, into: out, flux: {repoint: {sourceRef: {kind: GitRepository, name: rendered}}}}, {path: free, into: apart, plain: true}]", fluxCluster)
+	f.change(map[string]string{"child/o.yaml": notYAML, "free/o.yaml": settingsMap("free", "b")}, nil, "Kustomization/flux-system/child", "apart")
+}
+
+func TestABrokenApplicationStopsNoSibling(t *testing.T) {
+	f := newBrokenFleet(t, "[{path: hub, into: out, argocd: {}}]", func(url string) map[string]string {
+		files := threeApps(url)
+		set := func(name, generator, app, path string) string {
+			return fmt.Sprintf("{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: %s, namespace: argocd}, spec: {generators: [%s], template: "+
+				"{metadata: {name: %q}, spec: {project: default, destination: {name: in-cluster}, source: {repoURL: %q, path: %q}}}}}\n", name, generator, app, url, path)
+		}
+		files["hub/apps.yaml"] = set("apps", fmt.Sprintf("{git: {repoURL: %q, revision: HEAD, directories: [{path: apps/*}]}}", url), "{{path.basename}}", "{{path}}")
+		files["hub/clusters.yaml"] = set("clusters", "{clusters: {}}", "{{name}}", "apps/b")
+		return files
+	})
+	// The broken Application might have registered a cluster.
+	f.change(map[string]string{"apps/a/o.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: [\n", "apps/b/o.yaml": settingsMap("b", "2")}, nil, "Application/argocd/a", "b")
+}
