@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"renderplan.dev/renderplan/internal/manifest"
 )
@@ -21,12 +22,12 @@ func (r *run) startOver() {
 	r.restarts++
 }
 
-// checkCurrent returns errSourceMoved unless out is the render of the commit that the source's ref names now.
+// checkCurrent returns errSourceMoved unless out is the render of the commit that the source's ref names at some time after since.
 // A busy source has always moved. It passes if its new commit renders the same, however long it takes to tell.
-func (r *run) checkCurrent(ctx context.Context, out *output) error {
+func (r *run) checkCurrent(ctx context.Context, out *output, since time.Time) error {
 	now := &run{Engine: r.Engine, Run: Run{NoCache: r.NoCache}, plan: r.plan, rules: r.rules, remotes: r.remotes, finished: r.finished}
 	now.report.Stages = r.report.Stages
-	if err := now.resolve(ctx, r.plan.Ref); err != nil || now.revision.Commit == r.revision.Commit {
+	if err := now.resolveSince(ctx, r.plan.Ref, since); err != nil || now.revision.Commit == r.revision.Commit {
 		return err
 	}
 	if r.restarts < busyRestarts || !now.rendersAs(ctx, out) {
@@ -51,7 +52,7 @@ func (r *run) rendersAs(ctx context.Context, want *output) bool {
 func (r *run) checkNotOvertaken(ctx context.Context, out *output) error {
 	const most = 3 // a busy source must not keep a run from ending
 	// On the source's branch, the write itself fails if the source has moved.
-	if !r.report.Changed || r.overtaken == most || r.onSourceBranch() || !errors.Is(r.checkCurrent(ctx, out), errSourceMoved) {
+	if !r.report.Changed || r.overtaken == most || r.onSourceBranch() || !errors.Is(r.checkCurrent(ctx, out, time.Now()), errSourceMoved) {
 		return nil
 	}
 	r.overtaken++

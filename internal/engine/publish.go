@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"renderplan.dev/renderplan/internal/base/version"
 	"renderplan.dev/renderplan/internal/change"
@@ -118,9 +120,9 @@ func (r *run) compareAfter(inGit *change.Comparison, out *output, state *publish
 // propose passes the gates that depend on what is published.
 func (r *run) propose(ctx context.Context, out *output, state *publish.State, c *change.Comparison) (publish.Proposal, error) {
 	// A branch was read before this look, and is written only if it has not
-	// moved since. So no newer commit can be undone.
+	// moved since. So no newer commit can be undone. Plans that share a push share the look.
 	if len(c.Delta.Files) > 0 || state.Sources == nil || !state.Sources.Equal(c.Sources) || r.reviewed() {
-		if err := r.checkCurrent(ctx, out); err != nil {
+		if err := r.checkCurrent(ctx, out, cmp.Or(state.ReadAt, time.Now())); err != nil {
 			return publish.Proposal{}, err
 		}
 	}

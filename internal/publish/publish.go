@@ -4,6 +4,7 @@ package publish
 
 import (
 	"context"
+	"time"
 
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/review"
@@ -30,6 +31,8 @@ type Prepare func(ctx context.Context, state *State) (Proposal, error)
 type State struct {
 	// Revision is the commit or the digest, and empty if there is none yet.
 	Revision string
+	// ReadAt, if set, is a time after the destination was read, and after Publish was called.
+	ReadAt time.Time
 	// Files are those that the plan owns and that exist, by manifest.File path.
 	Files map[string]delta.PublishedFile
 	// Sources is what the lock file records of them. It is nil if there is no lock file.

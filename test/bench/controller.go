@@ -35,6 +35,7 @@ func (b *bench) controller() error {
 		return err
 	}
 
+	b.server.ResetCounts()
 	start := time.Now()
 	controller, err := c.StartController(ctx, cluster.ControllerOptions{Binary: b.binary})
 	if err != nil {
@@ -45,6 +46,9 @@ func (b *bench) controller() error {
 		return err
 	}
 	row("Controller, 500 plans: all Ready", "%6.2f s", time.Since(start).Seconds())
+	counts := b.server.Counts()
+	row("  requests", "%6d pushes, %d lists, %d fetches", counts.Pushes, counts.Lists, counts.Fetches)
+	row("  CPU time without the workers", "%6.2f s", cpuSeconds(controller.PID))
 
 	const file = "apps/app007/overlays/prod/patch.yaml"
 	commit, err := source.Write(gittest.Change{Branch: "main", Message: "Change", Files: map[string]string{file: strings.Replace(files[file], "500m", "600m", 1)}})

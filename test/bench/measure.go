@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 // A sample is one run of a command.
@@ -73,4 +75,11 @@ func residentMiB(pid int) int {
 		}
 	}
 	return total
+}
+
+// cpuSeconds is what a running process has used so far, or 0 without /proc.
+func cpuSeconds(pid int) float64 {
+	process, _ := procfs.NewProc(pid)
+	stat, _ := process.Stat()
+	return stat.CPUTime()
 }

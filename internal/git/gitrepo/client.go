@@ -96,6 +96,7 @@ type Client struct {
 	transports *lru.Cache // Remote.identity -> *httpTransport
 	listings   *lru.Cache // Remote.identity -> the last *Listing
 	grants     *lru.Cache // accessGrant -> nothing
+	appenders  map[appendKey][]*appender
 }
 
 // NewClient touches neither the disk nor the network.
@@ -112,6 +113,7 @@ func NewClient(options Options) *Client {
 		listings:   lru.New(keptTransports),
 		transports: lru.New(keptTransports),
 		grants:     lru.New(keptGrants),
+		appenders:  map[appendKey][]*appender{},
 	}
 	c.transports.OnEvicted = func(_ lru.Key, t any) { t.(*httpTransport).closeIdle() }
 	return c

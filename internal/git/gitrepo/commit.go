@@ -32,6 +32,8 @@ type Commit struct {
 	// unsent are the objects of a commit that was made here. Its others are in fetched.
 	unsent  store.Objects
 	fetched atomic.Pointer[objects]
+	// ancestors are the parents of those of its ancestors that are among unsent.
+	ancestors []string
 }
 
 func (o *objects) commit(id plumbing.Hash) (*Commit, error) {

@@ -25,8 +25,8 @@ var ErrLostRace = errors.New("someone else moved the ref first")
 var errRetryPush = errors.New("the push did not go through")
 
 // Push moves ref, a full name, from its listed value to commit, or deletes it if
-// commit is nil. The server compares and swaps. The listed value must be a parent
-// of commit, so nothing is ever forced. A push whose answer is lost is recognised.
+// commit is nil. The server compares and swaps. The listed value must be a parent of commit
+// or of an unsent ancestor, so nothing is ever forced. A push whose answer is lost is recognised.
 func (l *Listing) Push(ctx context.Context, ref string, commit *Commit) error {
 	u := refUpdate{Command: packp.Command{Name: plumbing.ReferenceName(ref), Old: l.refs[ref].object}}
 	if commit != nil {
@@ -39,7 +39,7 @@ func (l *Listing) Push(ctx context.Context, ref string, commit *Commit) error {
 		return fault.New(fault.InternalError, "%s was not listed before the push", ref)
 	case u.Old == u.New:
 		return nil
-	case commit != nil && !u.Old.IsZero() && !slices.Contains(commit.Parents, u.Old.String()):
+	case commit != nil && !u.Old.IsZero() && !slices.Contains(slices.Concat(commit.Parents, commit.ancestors), u.Old.String()):
 		return fault.New(fault.InternalError, "pushing %s to %s would discard the commit %s", u.New, ref, u.Old)
 	}
 	defer l.client.pushes.Add(1)

@@ -31,12 +31,23 @@ type Update struct {
 
 // Update runs u until it succeeds, fails for another reason than a race, or ctx ends. It returns the races lost.
 func (c *Client) Update(ctx context.Context, u Update) (retries int, err error) {
-	unlock, err := c.locks.lock(ctx, "update "+u.Remote.URL.Key()+" "+u.Remote.URL.Port+" "+u.Ref)
+	unlock, err := c.lockRef(ctx, u.Remote, u.Ref)
 	if err != nil {
-		return 0, fault.New(fault.Timeout, "waiting for other plans that write to %s in %s: %w", u.Ref, u.Remote.URL, err)
+		return 0, err
 	}
 	defer unlock()
+	return c.attempt(ctx, u)
+}
 
+func (c *Client) lockRef(ctx context.Context, remote Remote, ref string) (unlock func(), err error) {
+	if unlock, err = c.locks.lock(ctx, "update "+remote.URL.Key()+" "+remote.URL.Port+" "+ref); err != nil {
+		return nil, fault.New(fault.Timeout, "waiting for other plans that write to %s in %s: %w", ref, remote.URL, err)
+	}
+	return unlock, nil
+}
+
+// attempt is Update for the holder of the ref's lock.
+func (c *Client) attempt(ctx context.Context, u Update) (retries int, err error) {
 	listing := u.Known
 	for failed := 0; ; listing = nil {
 		started := time.Now()

@@ -97,7 +97,11 @@ func (l *Listing) NewCommit(d Draft) (*Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fetched.decodeCommit(w.objects[w.put(plumbing.CommitObject, content)], w.objects)
+	commit, err := fetched.decodeCommit(w.objects[w.put(plumbing.CommitObject, content)], w.objects)
+	if err == nil && d.Base != nil && d.Base.unsent != nil && slices.Contains(d.Parents, d.Base.Hash) {
+		commit.ancestors = slices.Concat(d.Base.Parents, d.Base.ancestors)
+	}
+	return commit, err
 }
 
 // encoded returns what one of go-git's Encode methods writes.

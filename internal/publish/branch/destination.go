@@ -55,72 +55,71 @@ func (d *Destination) Read(ctx context.Context, revision string) (*publish.State
 
 // Publish implements publish.Destination.
 func (d *Destination) Publish(ctx context.Context, prepare publish.Prepare) (publish.Outcome, error) {
-	return d.update(ctx, func(listing *gitrepo.Listing, output *Output) (outcome publish.Outcome, err error) {
-		proposal, err := prepare(ctx, output.State())
+	var published func()
+	outcome, err := d.update(ctx, func(ctx context.Context, tip gitrepo.Tip, output *Output) (*Changeset, string, error) {
+		state := output.State()
+		state.ReadAt = tip.ReadAt
+		proposal, err := prepare(ctx, state)
 		if err != nil {
-			return outcome, err
+			return nil, "", err
 		}
 		changes, err := output.ChangesFor(proposal)
 		if err != nil {
-			return outcome, err
+			return nil, "", err
 		}
-		warnings := slices.Concat(changes.Warnings, changes.HandEdits(ctx, listing))
-		outcome, err = d.commit(ctx, listing, changes, func() (string, error) {
-			description, err := proposal.Describe()
-			return d.config.Message(description.Message, proposal.Provenance), err
-		})
-		if err == nil {
-			outcome.Warnings = warnings
-			changes.Published(listing)
+		changes.Warnings = slices.Concat(changes.Warnings, changes.HandEdits(ctx, tip.Listing))
+		if published = func() { changes.Published(tip.Listing) }; len(changes.Edits) == 0 {
+			return changes, "", nil
 		}
-		return outcome, err
+		description, err := proposal.Describe()
+		return changes, d.config.Message(description.Message, proposal.Provenance), err
 	})
+	if err == nil {
+		published()
+	}
+	return outcome, err
 }
 
 // Remove takes the plan's files and its lock file off the branch, unless they
 // come from another source repository than the given one. The branch itself stays.
 func (d *Destination) Remove(ctx context.Context, repository string) (publish.Outcome, error) {
-	return d.update(ctx, func(listing *gitrepo.Listing, output *Output) (publish.Outcome, error) {
-		changes := output.removal(repository)
-		outcome, err := d.commit(ctx, listing, changes, func() (string, error) {
-			return d.config.Message("Remove the files of "+d.config.plan()+"\n\nThe plan was deleted, and its deletionPolicy is Delete.", publish.Provenance{}), nil
-		})
-		outcome.Warnings = changes.Warnings
-		return outcome, err
+	message := d.config.Message("Remove the files of "+d.config.plan()+"\n\nThe plan was deleted, and its deletionPolicy is Delete.", publish.Provenance{})
+	return d.update(ctx, func(_ context.Context, _ gitrepo.Tip, output *Output) (*Changeset, string, error) {
+		return output.removal(repository), message, nil
 	})
 }
 
-// update runs attempt on the branch's tip, and again after each lost race.
-func (d *Destination) update(ctx context.Context, attempt func(*gitrepo.Listing, *Output) (publish.Outcome, error)) (outcome publish.Outcome, err error) {
-	retries, err := d.client.Update(ctx, gitrepo.Update{
+// A decision gives the changes to an output, and the message of their commit.
+type decision func(context.Context, gitrepo.Tip, *Output) (*Changeset, string, error)
+
+// update commits what decide gives for the branch's tip, unless that changes nothing. It decides again after each lost race.
+func (d *Destination) update(ctx context.Context, decide decision) (publish.Outcome, error) {
+	var outcome publish.Outcome
+	appended, err := d.client.Append(ctx, gitrepo.Append{
 		Remote: d.config.Remote, Ref: d.config.Ref(), Known: d.listing,
-		Attempt: func(listing *gitrepo.Listing) error {
-			output, err := d.config.OpenRevision(ctx, listing, listing.Tip(d.config.Ref()))
-			if err == nil {
-				outcome, err = attempt(listing, output)
+		Commit: func(ctx context.Context, tip gitrepo.Tip) (*gitrepo.Commit, error) {
+			output, err := d.config.Open(tip.Commit)
+			if err != nil {
+				return nil, err
 			}
-			return err
+			output.listed = tip.Listed
+			changes, message, err := decide(ctx, tip, output)
+			if err != nil {
+				return nil, err
+			}
+			if outcome = (publish.Outcome{Revision: output.Revision(), Warnings: changes.Warnings}); len(changes.Edits) == 0 {
+				return nil, nil
+			}
+			commit, err := tip.Listing.NewCommit(d.config.Draft(tip.Commit, changes.Edits, message))
+			if err == nil {
+				outcome.Revision, outcome.Changed = commit.Hash, true
+			}
+			return commit, err
 		},
 	})
-	d.listing, outcome.Retries = nil, retries
-	return outcome, err
-}
-
-// commit pushes a changeset, unless it changes nothing.
-func (d *Destination) commit(ctx context.Context, listing *gitrepo.Listing, changes *Changeset, message func() (string, error)) (publish.Outcome, error) {
-	if len(changes.Edits) == 0 {
-		return publish.Outcome{Revision: changes.output.Revision(), Head: head(changes.output.Revision())}, nil
+	if d.listing = nil; err != nil {
+		return publish.Outcome{Retries: appended.Retries}, err
 	}
-	text, err := message()
-	if err != nil {
-		return publish.Outcome{}, err
-	}
-	commit, err := listing.NewCommit(d.config.Draft(changes.output.Commit, changes.Edits, text))
-	if err != nil {
-		return publish.Outcome{}, err
-	}
-	if err := listing.Push(ctx, d.config.Ref(), commit); err != nil {
-		return publish.Outcome{}, err
-	}
-	return publish.Outcome{Revision: commit.Hash, Head: head(commit.Hash), Changed: true}, nil
+	outcome.Head, outcome.Retries = head(appended.Head), appended.Retries
+	return outcome, nil
 }

@@ -26,11 +26,11 @@ func (o *Output) provenance(ctx context.Context) (*publish.Provenance, error) {
 // lastRender finds the newest commit with the plan's trailers, or nil. It
 // fetches history only if the output's own commit is not that one.
 func (o *Output) lastRender(ctx context.Context, limit int) (*gitrepo.Commit, error) {
-	if !o.locked {
+	if !o.locked || o.listed == nil {
 		return nil, nil
 	}
 	var history *gitrepo.History
-	commit, depth := o.Commit, 1
+	commit, depth := o.listed, 1
 	for generation := 1; o.config.record(commit) == nil; generation++ {
 		_, locked, err := commit.Find(o.config.lockPath())
 		if err != nil || !locked || len(commit.Parents) == 0 || generation == limit {
@@ -38,7 +38,7 @@ func (o *Output) lastRender(ctx context.Context, limit int) (*gitrepo.Commit, er
 		}
 		if generation == depth {
 			depth *= firstLookBack
-			if history, err = o.Commit.History(ctx, depth); err != nil {
+			if history, err = o.listed.History(ctx, depth); err != nil {
 				return nil, err
 			}
 		}

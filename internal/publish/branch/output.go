@@ -18,6 +18,8 @@ type Output struct {
 	// Commit is nil for a branch that does not exist.
 	Commit *gitrepo.Commit
 
+	// listed is where the search for earlier renders starts: Commit, or its last ancestor that the remote has.
+	listed *gitrepo.Commit
 	config Config
 	index  *index
 	// where and name say in messages where it is: "on the branch" and "main".
@@ -33,7 +35,7 @@ func (c Config) Open(commit *gitrepo.Commit) (*Output, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	o := &Output{Commit: commit, config: c, where: "on the branch", name: c.Branch}
+	o := &Output{Commit: commit, listed: commit, config: c, where: "on the branch", name: c.Branch}
 	if commit == nil {
 		return o.open(nil)
 	}

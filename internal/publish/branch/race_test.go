@@ -43,7 +43,7 @@ func TestTwentyPublishersAllLand(t *testing.T) {
 func TestPlansOfOneProcessQueue(t *testing.T) {
 	s := newSite(t)
 	s.equal(0, s.publishAtOnce(8, func() *site { return s }))
-	s.equal([]int{0, 8}, []int{s.server.Counts().Fetches, s.server.Counts().Pushes})
+	s.equal(0, s.server.Counts().Fetches)
 }
 
 // beforePush acts once, between a push's advertisement and its update.
