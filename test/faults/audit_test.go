@@ -36,9 +36,26 @@ func (s *scene) audit() {
 	s.audited = len(entries)
 }
 
-// auditPush wants one commit on top of the old tip, which holds the whole render
+// auditPush audits each commit of a push, which several plans may have shared.
+func (s *scene) auditPush(old, tip string) {
+	s.t.Helper()
+	args := []string{"rev-list", "--reverse", tip}
+	if strings.Trim(old, "0") != "" {
+		args = append(args, "^"+old)
+	}
+	commits := strings.Fields(s.output.Git(s.t, args...))
+	if len(commits) == 0 {
+		s.t.Errorf("a push took the branch back from %s to %s", old, tip)
+	}
+	for _, commit := range commits {
+		s.auditCommit(old, commit)
+		old = commit
+	}
+}
+
+// auditCommit wants a commit on top of the old tip, which holds the whole render
 // of the source commit that it names, and all other files as they were.
-func (s *scene) auditPush(old, commit string) {
+func (s *scene) auditCommit(old, commit string) {
 	s.t.Helper()
 	const format = "--format=%P|%(trailers:key=RenderPlan,valueonly,separator=)|%(trailers:key=Source-Revision,valueonly,separator=)"
 	about := strings.Split(s.output.Git(s.t, "show", "--no-patch", format, commit), "|")
@@ -54,26 +71,26 @@ func (s *scene) auditPush(old, commit string) {
 	if parents != old {
 		s.t.Errorf("%s replaced the tip %q, but its parents are %q", commit, old, parents)
 	}
+	after := s.output.Files(s.t, commit)
+	delete(before, s.unaudited)
+	delete(after, s.unaudited)
 	want := s.withRender(before, plan, version)
 	if maps.Equal(want, before) {
 		s.t.Errorf("%s publishes version %d of %s, which was there already", commit, version, plan)
 	}
-	if diff := cmp.Diff(want, s.output.Files(s.t, commit)); diff != "" {
+	if diff := cmp.Diff(want, after); diff != "" {
 		s.t.Errorf("%s is not version %d of %s among untouched files (-want +got):\n%s", commit, version, plan, diff)
 	}
 }
 
 // withRender returns a branch's files with those of one plan at a version.
 func (s *scene) withRender(files map[string]string, plan string, version int) map[string]string {
-	dir, rendered := outputDir(plan)+"/", render(version)
+	dir, rendered := outputDir(plan)+"/", s.render(version)
 	files = maps.Clone(files)
 	maps.DeleteFunc(files, func(name, _ string) bool {
 		return strings.HasPrefix(name, dir) && strings.HasPrefix(path.Base(name), renderedPrefix)
 	})
-	lock := "renderplan-lock v2\nrepository " + giturl.Identity(s.source.URL) + "\n"
-	for _, target := range []string{"cart", "stable", "web"} {
-		lock += "directory " + target + " source apps/" + target + "\n"
-	}
+	lock := "renderplan-lock v2\nrepository " + giturl.Identity(s.source.URL) + "\n" + s.directories
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		files[dir+name] = rendered[name]
 		lock += "file " + name + "\n"

@@ -32,6 +32,12 @@ type scene struct {
 	branch         string // of the output
 	registry       *registry
 
+	// render gives a version's files, and directories are the lock file's lines for them.
+	render      func(version int) map[string]string
+	directories string
+	// unaudited is a file that the test checks by itself.
+	unaudited string
+
 	version  int
 	versions map[string]int // by source commit
 	audited  int            // entries of the output's reflog
@@ -54,6 +60,7 @@ func newScene(t *testing.T) *scene {
 func newSourceScene(t *testing.T) *scene {
 	t.Helper()
 	s := &scene{t: t, namespace: uniqueName(), git: gittest.NewServer(t), versions: map[string]int{}, history: map[string][]int{}}
+	s.render, s.directories = render, "directory cart source apps/cart\ndirectory stable source apps/stable\ndirectory web source apps/web\n"
 	s.source = s.git.Repo(t, "source")
 	s.source.Git(t, "config", "core.logAllRefUpdates", "always")
 	s.output, s.branch = s.source, "main"
