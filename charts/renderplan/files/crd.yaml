@@ -373,6 +373,15 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration above zero, such as 1m
                   rule: duration(self) > duration('0s')
+              onTargetError:
+                description: |-
+                  OnTargetError is Fail, the default, to publish nothing when a target fails. With
+                  KeepPublished the others are published, and the failed one keeps its files.
+                  The plan is not Ready either way.
+                enum:
+                - Fail
+                - KeepPublished
+                type: string
               output:
                 description: Output says where the rendered files go.
                 properties:
