@@ -67,8 +67,9 @@ demo: build ## Run the operator against a local API server and Git server
 bench: build ## Compare with a script of kustomize and git
 	RENDERPLAN_BINARY='$(BINARY)' go run ./test/bench
 
-soak: build ## Run the long fault and leak tests
-	RENDERPLAN_BINARY='$(BINARY)' RENDERPLAN_SOAK=1 go test -timeout 90m ./test/faults
+soak: build ## Run the long fault and leak tests, and the long random walk
+	RENDERPLAN_BINARY='$(BINARY)' RENDERPLAN_SOAK=1 go test -v -timeout 90m ./test/faults
+	RENDERPLAN_SOAK=1 go test -v -timeout 90m ./internal/engine -run TestRandomWalk
 
 fuzz: ## Run each fuzz test for FUZZTIME
 	@set -e; grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' . | while IFS=': ' read -r file _ name; do \
