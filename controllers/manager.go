@@ -79,6 +79,7 @@ func Run(ctx context.Context, opts Options, eng *engine.Engine) error {
 	if err := addProbes(ctx, mgr); err != nil {
 		return err
 	}
+	mgr.GetLogger().Info("memory budget", "bytes", eng.MemoryBytes())
 	return mgr.Start(ctx)
 }
 

@@ -39,7 +39,7 @@ spec:
         - controller
         - --leader-elect
         - --cache-dir=/cache
-        - --max-worker-memory=768Mi # two workers and a spare fit the memory limit
+        - --max-worker-memory=768Mi # for one build; the memory limit below is the budget for all
         - --webhook-bind-address=:9292
         ports:
         - {name: metrics, containerPort: 8080}

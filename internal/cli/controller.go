@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"fmt"
+	"runtime/debug"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"renderplan.dev/renderplan/controllers"
@@ -18,16 +22,25 @@ when it, a Secret or a ConfigMap that it names changes.`,
   renderplan controller --leader-elect --cache-dir /cache --allowed-hosts git.example.com`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if f.options.MemoryBytes == 0 {
+				available, err := memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)()
+				if err != nil {
+					return fmt.Errorf("cannot tell how much memory there is; pass --max-memory: %w", err)
+				}
+				f.options.MemoryBytes = int64(available)
+			}
 			e, err := f.start(false)
 			if err != nil {
 				return err
 			}
-			defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
+			defer e.Close()                                                       //nolint:errcheck // The cache is all that it could fail on.
+			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), e.ParentMemory())) // A lower GOMEMLIMIT stays.
 			return controllers.Run(cmd.Context(), options, e)
 		},
 	}
 	cmd.Flags().SortFlags = false
 	options.AddFlags(cmd.Flags())
 	f.add(cmd.Flags())
+	cmd.Flags().Var((*size)(&f.options.MemoryBytes), "max-memory", "budget for the controller and its workers together (default: the container's limit, or the machine's memory)")
 	return cmd
 }

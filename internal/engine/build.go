@@ -86,6 +86,9 @@ func (b *builder) run(ctx context.Context, tasks []*task) error {
 			if failed.Err() != nil {
 				return context.Cause(failed)
 			}
+			if err := b.reserveMemory(ctx); err != nil {
+				return err
+			}
 			b.buildOne(ctx, t)
 			if err := b.count(t); err != nil {
 				return err
@@ -93,7 +96,18 @@ func (b *builder) run(ctx context.Context, tasks []*task) error {
 			return context.Cause(ctx)
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return b.reserveMemory(ctx)
+}
+
+// reserveMemory waits until the run may go on with what it has built so far.
+func (b *builder) reserveMemory(ctx context.Context) error {
+	b.mu.Lock()
+	size := b.size
+	b.mu.Unlock()
+	return b.r.memory.cover(ctx, size)
 }
 
 func (b *builder) count(t *task) error {

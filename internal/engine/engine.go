@@ -22,9 +22,11 @@ type Options struct {
 	// CacheDir holds results, Git objects and charts. If it is empty, nothing is kept.
 	CacheDir string
 	// CacheBytes bounds them together: half is for Git, and a quarter for each of the others.
-	CacheBytes   int64
-	Workers      int // the default is one for each core
-	Limits       limit.Limits
+	CacheBytes int64
+	Workers    int // the default is one for each core
+	Limits     limit.Limits
+	// MemoryBytes is the budget of this process and its workers together. Zero means none.
+	MemoryBytes  int64
 	AllowedHosts []string
 	// User lets runs use the user's own credentials and file:// URLs, as the CLI does.
 	User bool
@@ -32,22 +34,27 @@ type Options struct {
 
 // An Engine runs plans, any number at once. Its program calls render.ServeIfWorker first thing.
 type Engine struct {
-	options  Options
-	policy   egress.Policy
-	git      *gitrepo.Client
-	fetcher  *remote.Fetcher
-	pool     *pool.Pool
-	builds   cache.Table[cachedBuild]
-	lastRuns cache.Table[lastRun]
+	options      Options
+	policy       egress.Policy
+	git          *gitrepo.Client
+	fetcher      *remote.Fetcher
+	pool         *pool.Pool
+	workerMemory *pool.Budget
+	runMemory    *runBudget
+	builds       cache.Table[cachedBuild]
+	lastRuns     cache.Table[lastRun]
 }
 
 // New returns an engine, which the caller closes.
 func New(o Options) *Engine {
+	workers := cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
 	e := &Engine{
-		options: o,
-		policy:  egress.Policy{AllowedHosts: o.AllowedHosts, MaxBytes: o.Limits.FetchBytes},
-		pool:    pool.New(cmp.Or(o.Workers, runtime.GOMAXPROCS(0))),
+		options:      o,
+		policy:       egress.Policy{AllowedHosts: o.AllowedHosts, MaxBytes: o.Limits.FetchBytes},
+		workerMemory: pool.NewBudget(o.share(workersShare), o.Limits.WorkerMemory, workers),
+		runMemory:    &runBudget{free: o.share(runsShare)},
 	}
+	e.pool = pool.New(workers, e.workerMemory)
 	e.git = gitrepo.NewClient(gitrepo.Options{
 		CacheDir: o.CacheDir, CacheBytes: o.CacheBytes / 2,
 		Policy: e.policy, Limits: o.Limits, UserCredentials: o.User, AllowFile: o.User,

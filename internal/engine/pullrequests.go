@@ -22,13 +22,13 @@ import (
 )
 
 // A Previewer renders the pull requests of plans' sources. So that no publication waits
-// for it, it has workers of its own, and reads cached results without displacing any.
+// for it, it has workers of its own, within the same memory, and reads cached results without displacing any.
 type Previewer struct{ engine Engine }
 
 // NewPreviewer returns a previewer, which the caller closes before the engine.
 func (e *Engine) NewPreviewer() *Previewer {
 	v := &Previewer{engine: *e}
-	v.engine.pool, v.engine.builds.ReadOnly = pool.New(max(1, e.pool.Size()/2)), true
+	v.engine.pool, v.engine.builds.ReadOnly = pool.New(max(1, e.pool.Size()/2), e.workerMemory), true
 	return v
 }
 

@@ -22,6 +22,7 @@ type run struct {
 	plan    *plan.Plan
 	rules   *rules
 	remotes *remote.Session
+	memory  *reservation
 	report  Report
 	notices []string // the destinations' warnings, which tell what this run did
 
@@ -43,9 +44,10 @@ type run struct {
 
 // with calls do within the plan's timeout, on a run that it cleans up.
 func (e *Engine) with(ctx context.Context, p *plan.Plan, options Run, do func(context.Context, *run) error) (Report, error) {
-	r := &run{Engine: e, Run: options, plan: p, report: Report{Stages: map[Stage]time.Duration{}}}
+	r := &run{Engine: e, Run: options, plan: p, memory: &reservation{budget: e.runMemory}, report: Report{Stages: map[Stage]time.Duration{}}}
 	ctx, cancel := context.WithTimeout(ctx, p.Spec.Timeout.Duration)
 	defer cancel()
+	defer r.memory.release()
 	defer r.close()
 
 	err := func() (err error) {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/worker"
 )
@@ -34,6 +35,7 @@ type Pool struct {
 	// slots admits builds first come, first served. A run asks for one slot per
 	// build, so runs take turns whatever their sizes.
 	slots    chan struct{}
+	budget   *Budget
 	restarts atomic.Int64
 
 	mu     sync.Mutex
@@ -42,7 +44,13 @@ type Pool struct {
 }
 
 // New returns a pool of the given size. Workers start when they are needed.
-func New(size int) *Pool { return &Pool{slots: make(chan struct{}, size)} }
+func New(size int, budget *Budget) *Pool {
+	p := &Pool{slots: make(chan struct{}, size), budget: budget}
+	budget.mu.Lock()
+	defer budget.mu.Unlock()
+	budget.pools = append(budget.pools, p)
+	return p
+}
 
 // Size is the number of builds that one run may have under way.
 func (p *Pool) Size() int { return cap(p.slots) }
@@ -55,7 +63,11 @@ func (p *Pool) Prestart() {
 	if len(p.slots) > 0 {
 		return
 	}
-	if proc, err := p.take(); err == nil {
+	proc := p.takeIdle()
+	if proc == nil && p.budget.free.TryAcquire(p.budget.first) {
+		proc, _ = p.budget.startReserved(p.budget.first) // The first build reports the error.
+	}
+	if proc != nil {
 		p.put(proc)
 	}
 }
@@ -63,8 +75,15 @@ func (p *Pool) Prestart() {
 // Close stops the idle workers. A busy one stops with its build's context.
 func (p *Pool) Close() {
 	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.stopIdle()
+}
+
+func (p *Pool) stopIdle() {
+	p.mu.Lock()
 	idle := p.idle
-	p.idle, p.closed = nil, true
+	p.idle = nil
 	p.mu.Unlock()
 	for _, proc := range idle {
 		proc.retire.Stop()
@@ -90,10 +109,7 @@ func (l *Lane) Build(ctx context.Context, job worker.Job, files Files) (worker.R
 		return worker.Result{}, err
 	}
 	defer func() { <-slot }()
-	result, err := l.pool.attempt(ctx, l.pool.take, job, files)
-	if errors.Is(err, errKilled) {
-		result, err = l.pool.attempt(ctx, start, job, files)
-	}
+	result, err := l.pool.build(ctx, job, files)
 	if err != nil {
 		return worker.Result{}, err
 	}
@@ -122,36 +138,57 @@ func (l *Lane) enter(ctx context.Context) (chan struct{}, error) {
 	}
 }
 
-func (p *Pool) attempt(ctx context.Context, get func() (*process, error), job worker.Job, files Files) (*worker.Done, error) {
-	proc, err := get()
-	if err != nil {
-		return nil, err
-	}
-	result, err := proc.run(ctx, job, files)
-	if err != nil {
+// build repeats a job in a new worker if the last one has ended for a cause that need not recur.
+func (p *Pool) build(ctx context.Context, job worker.Job, files Files) (*worker.Done, error) {
+	allowance, killed := p.budget.first, false
+	for proc := p.takeIdle(); ; proc = nil {
+		var err error
+		if proc == nil {
+			if proc, err = p.budget.start(ctx, allowance); err != nil {
+				return nil, err
+			}
+		}
+		result, err := proc.run(ctx, job, files)
+		switch {
+		case err == nil:
+			p.put(proc)
+			return result, nil
+		case errors.Is(err, errEvicted):
+			continue
+		case errors.Is(err, errMemory) && allowance < min(p.budget.most, job.Limits.WorkerMemory):
+			allowance = p.budget.larger(allowance)
+			continue
+		}
 		p.restarts.Add(1)
-	} else {
-		p.put(proc)
+		switch {
+		case errors.Is(err, errKilled) && !killed:
+			killed = true
+		case errors.Is(err, errMemory) && allowance < job.Limits.WorkerMemory:
+			return nil, fault.New(fault.LimitExceeded, "the build needs more than the %d bytes of memory that all workers share (--max-memory)", allowance)
+		case errors.Is(err, errMemory):
+			return nil, fault.New(fault.LimitExceeded, "the build needs more than %d bytes of memory (--max-worker-memory)", job.Limits.WorkerMemory)
+		default:
+			return nil, err
+		}
 	}
-	return result, err
 }
 
-func (p *Pool) take() (*process, error) {
+// takeIdle returns nil if no worker is idle.
+func (p *Pool) takeIdle() *process {
 	p.mu.Lock()
-	if len(p.idle) == 0 {
-		p.mu.Unlock()
-		return start()
-	}
 	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		return nil
+	}
 	proc := p.idle[len(p.idle)-1]
 	p.idle = p.idle[:len(p.idle)-1]
 	proc.retire.Stop()
-	return proc, nil
+	return proc
 }
 
 func (p *Pool) put(proc *process) {
 	p.mu.Lock()
-	keep := !p.closed && len(p.idle) <= p.Size()
+	keep := !p.closed && len(p.idle) <= p.Size() && proc.allowance == p.budget.first && p.budget.waiting.Load() == 0
 	if keep {
 		p.idle = append(p.idle, proc)
 		proc.retire = time.AfterFunc(idleLife, func() { p.expire(proc) })

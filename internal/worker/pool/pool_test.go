@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -63,7 +64,7 @@ func newJob() worker.Job {
 }
 
 func newPool(t *testing.T, size int) *Pool {
-	p := New(size)
+	p := New(size, NewBudget(math.MaxInt64, limit.Default().WorkerMemory, size))
 	t.Cleanup(p.Close)
 	return p
 }
@@ -120,7 +121,7 @@ func TestAWorkerKilledWhileIdleIsReplaced(t *testing.T) {
 
 func TestASignalFromOutsideIsNotTheInputsFault(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGSEGV} {
-		proc, err := start()
+		proc, err := newPool(t, 1).budget.start(t.Context(), 1<<30)
 		if err != nil {
 			t.Fatal(err)
 		}

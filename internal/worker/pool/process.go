@@ -4,12 +4,14 @@ import (
 	"bufio"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -23,14 +25,20 @@ type process struct {
 	out    *gob.Encoder
 	stderr lastWords
 	retire *time.Timer // while it is idle
+
+	allowance int64 // of memory
+	// asked is when the worker made the call that is being answered, if there is one.
+	asked    atomic.Pointer[time.Time]
+	stopOnce sync.Once
+	stopped  func()
 }
 
-func start() (*process, error) {
+func start(allowance int64) (*process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	p := &process{cmd: exec.Command(self, worker.Argument)}
+	p := &process{cmd: exec.Command(self, worker.Argument), allowance: allowance}
 	p.cmd.Env = []string{}
 	p.cmd.Stderr = &p.stderr
 	stdin, err := p.cmd.StdinPipe()
@@ -49,13 +57,24 @@ func start() (*process, error) {
 }
 
 func (p *process) stop() {
-	_ = p.cmd.Process.Kill()
-	_ = p.cmd.Wait()
+	p.stopOnce.Do(func() {
+		_ = p.cmd.Process.Kill()
+		_ = p.cmd.Wait()
+		p.stopped()
+	})
+}
+
+// evictIfStalled frees the memory of a worker that has waited long for an answer, which takes a remote.
+func (p *process) evictIfStalled() {
+	if asked := p.asked.Load(); asked != nil && time.Since(*asked) >= patience && p.asked.CompareAndSwap(asked, nil) {
+		p.stop()
+	}
 }
 
 // run has the worker build a job. After an error the worker is gone.
 func (p *process) run(ctx context.Context, job worker.Job, files Files) (*worker.Done, error) {
 	p.stderr.reset()
+	job.Limits.WorkerMemory = min(job.Limits.WorkerMemory, p.allowance)
 	ctx, cancel := context.WithTimeoutCause(ctx, job.Limits.BuildTime,
 		fault.New(fault.LimitExceeded, "the build took longer than %s (--max-build-time)", job.Limits.BuildTime))
 	defer cancel()
@@ -68,10 +87,14 @@ func (p *process) run(ctx context.Context, job worker.Job, files Files) (*worker
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return nil, p.causeOfDeath(job)
+	if errors.Is(err, errEvicted) || errors.As(err, new(*fault.Error)) {
+		return nil, err
+	}
+	return nil, p.causeOfDeath()
 }
 
-func (p *process) converse(job worker.Job, files Files) (*worker.Done, error) {
+func (p *process) converse(job worker.Job, files Files) (_ *worker.Done, err error) {
+	defer fault.Recover(&err)
 	if err := p.out.Encode(job); err != nil {
 		return nil, err
 	}
@@ -86,7 +109,15 @@ func (p *process) converse(job worker.Job, files Files) (*worker.Done, error) {
 		if c.Question.Op == worker.OpDone {
 			return c.Done, nil
 		}
+		p.asked.Store(new(time.Now()))
 		r := answer(c, files)
+		if evicted := p.asked.Swap(nil) == nil; evicted {
+			// A remote that has failed would keep the next worker waiting just as long.
+			if r.Err != nil && r.Err.Reason != "" && r.Err.Reason.Recovery() == fault.Retry {
+				return nil, r.Err.FromWire(c.Question.Path)
+			}
+			return nil, errEvicted
+		}
 		if r.Info.Dir {
 			r.Offer = files.Offer(r.Info.Path)
 		}
@@ -118,6 +149,11 @@ func answer(c worker.Call, files Files) worker.Reply {
 // errKilled is a death that says nothing about the job.
 var errKilled = fault.New(fault.InternalError, "the worker was killed, perhaps by the system for lack of memory")
 
+var (
+	errMemory  = errors.New("the worker passed its allowance of memory")
+	errEvicted = errors.New("the worker's memory was needed for another build")
+)
+
 var runtimeFailure = regexp.MustCompile(`(?m)^(?:fatal error|panic): (runtime error: .*|stack overflow|(?:runtime: )?out of memory)`)
 
 // outsideCause matches the Go runtime's report of a signal such as SIGQUIT or SIGABRT, and of a machine
@@ -125,7 +161,7 @@ var runtimeFailure = regexp.MustCompile(`(?m)^(?:fatal error|panic): (runtime er
 var outsideCause = regexp.MustCompile(`(?m)^(?:SIG[A-Z]+: |runtime: failed to create new OS thread)`)
 
 // causeOfDeath repeats only the Go runtime's own words: the rest of a worker's output may quote a Secret.
-func (p *process) causeOfDeath(job worker.Job) error {
+func (p *process) causeOfDeath() error {
 	status := p.cmd.ProcessState.ExitCode()
 	what := "it stopped on this input"
 	if found := runtimeFailure.FindStringSubmatch(p.stderr.String()); found != nil {
@@ -133,7 +169,7 @@ func (p *process) causeOfDeath(job worker.Job) error {
 	}
 	switch {
 	case status == worker.ExitMemory || strings.HasSuffix(what, "out of memory"):
-		return fault.New(fault.LimitExceeded, "the build needs more than %d bytes of memory (--max-worker-memory)", job.Limits.WorkerMemory)
+		return errMemory
 	case status <= 0 || outsideCause.MatchString(p.stderr.String()):
 		return errKilled
 	default:
