@@ -119,3 +119,25 @@ func TestRepointWarnsOfAnotherBranch(t *testing.T) {
 		t.Errorf("warnings: %q", r.Warnings)
 	}
 }
+
+// Flux prunes all that an empty directory lacks, and nothing if the directory is missing.
+func TestAnUnfollowedDirectoryIsNotLeftEmpty(t *testing.T) {
+	t.Parallel()
+	p := newProject(t).commit(t, files{
+		"cluster/all.yaml": kustomization("parent", "parent"),
+		"parent/all.yaml":  kustomization("child", "child"),
+		"child/all.yaml":   widget("a", "a: b"),
+	})
+	p.flux = repoint
+	p.publish(t)
+	p.edit(t, "cluster/all.yaml", "GitRepository", "Bucket")
+	if r := p.publish(t); r.Unfollowed != 1 {
+		t.Errorf("%+v", r)
+	}
+	wantParts(t, p.published(t, "entry"), "kind: Bucket", "path: parent\n")
+	for name := range p.Files(t, "rendered") {
+		if strings.HasPrefix(name, "out/kustomizations/") {
+			t.Errorf("%s is left", name)
+		}
+	}
+}
