@@ -53,10 +53,17 @@ func Deletions(c *change.Comparison, previous Previous, checks v1alpha1.Checks) 
 		}
 		reasons = append(reasons, risks(c, removed, int(*checks.MaxDeletePercent))...)
 	}
+	var moves []string
+	for _, dir := range c.Refilled {
+		moves = append(moves, dir+"/ to "+c.Successors[dir]+"/")
+	}
+	if len(moves) > 0 && checks.Deletions != v1alpha1.DeletionsAllow {
+		reasons = append(reasons, "moves "+some(moves)+" and gives the old path to another target, so a cluster that still syncs it would lose its objects")
+	}
 	if len(reasons) == 0 {
 		return nil
 	}
-	return &Hold{Digest: digest(removed, previous.Lost), Reasons: reasons, Removed: removed}
+	return &Hold{Digest: digest(removed, moves, previous.Lost), Reasons: reasons, Removed: removed}
 }
 
 // doubts names what cannot be checked without the published content. Where each file holds one
@@ -184,12 +191,12 @@ func highRisk(removed []*delta.Object) (names []string) {
 }
 
 // digest starts with a letter so that YAML never reads it as a number.
-func digest(removed []*delta.Object, lost string) string {
+func digest(removed []*delta.Object, moves []string, lost string) string {
 	lines := make([]string, len(removed))
 	for i, o := range removed {
 		lines[i] = fmt.Sprintf("%q %q %q", o.Dir(), o.ID.Group, o.String())
 	}
 	slices.Sort(lines)
-	sum := sha256.Sum256([]byte(strings.Join(lines, "\n") + lost))
+	sum := sha256.Sum256([]byte(strings.Join(append(lines, moves...), "\n") + lost))
 	return fmt.Sprintf("d%x", sum)[:16]
 }

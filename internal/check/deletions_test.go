@@ -115,6 +115,34 @@ func TestAnotherRepositoryRemovesNothingUnapproved(t *testing.T) {
 	}
 }
 
+func TestAPathThatGoesToAnotherTargetIsHeld(t *testing.T) {
+	moveTo := func(dir string, policy v1alpha1.DeletionsPolicy) *check.Hold {
+		prod, other := sourcemap.Directory{Source: "src/prod", InRepository: true}, sourcemap.Directory{Source: "src/other", InRepository: true}
+		claim := object("v1", "PersistentVolumeClaim", "db")
+		c, err := change.Compare(
+			change.Published{Files: tree{"prod/p": claim}.Published(), Sources: sourcemap.Map{Directories: map[string]sourcemap.Directory{"prod": prod}}},
+			change.Render{
+				Files:   services("prod", 1, tree{dir + "/p": claim}).Rendered(t),
+				Sources: sourcemap.Map{Directories: map[string]sourcemap.Directory{dir: prod, "prod": other}},
+			},
+			limit.Default())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return check.Deletions(c, check.Previous{}, v1alpha1.Checks{Deletions: policy, MaxDeletePercent: new(int32(50))})
+	}
+	hold := moveTo("old", v1alpha1.DeletionsHold)
+	if hold == nil || !strings.HasPrefix(hold.Reasons[0], "moves prod/ to old/ and gives the old path to another target") {
+		t.Fatalf("got %+v", hold)
+	}
+	if moveTo("older", v1alpha1.DeletionsHold).Approved(hold.Digest) {
+		t.Error("the approval covers another move")
+	}
+	if allowed := moveTo("old", v1alpha1.DeletionsAllow); allowed != nil {
+		t.Errorf("Allow gave %+v", allowed)
+	}
+}
+
 func TestDigestCoversExactlyTheRemovals(t *testing.T) {
 	old := services("a", 3, services("b", 2))
 	hold := gate(t, old, services("a", 3))

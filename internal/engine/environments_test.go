@@ -86,13 +86,21 @@ func (w *world) valid() bool {
 	for _, e := range w.planned() {
 		for _, p := range w.published {
 			remains := p.source == shared || slices.ContainsFunc(w.all, func(o environment) bool { return o.source == p.source })
-			if p.into == e.into && p.id != e.id && (p.source == e.source || !remains) {
+			if p.into == e.into && p.id != e.id && (p.source == e.source && !w.swapped(p, e) || !remains) {
 				return false
 			}
 		}
 		intos[e.into] = true
 	}
 	return len(intos) > 0 && len(intos) == len(w.planned())
+}
+
+// swapped reports whether the published p and the planned e have exchanged their directories, with the same setters as before.
+func (w *world) swapped(p, e environment) bool {
+	i := slices.IndexFunc(w.published, func(o environment) bool { return o.id == e.id && o.version == e.version })
+	return i >= 0 && slices.ContainsFunc(w.planned(), func(o environment) bool {
+		return o.id == p.id && o.version == p.version && o.into == w.published[i].into
+	})
 }
 
 func (w *world) planned() []environment {
@@ -190,6 +198,9 @@ func TestEnvironmentsAreNeverConfused(t *testing.T) {
 					}
 				}
 				for _, now := range w.planned() {
+					if !held && slices.ContainsFunc(w.published, func(p environment) bool { return p.into == now.into && p.id != now.id }) {
+						t.Fatalf("step %d: env%d took another's directory with no approval\nfrom %+v\nto %+v", step, now.id, w.published, w.all)
+					}
 					moved := slices.ContainsFunc(w.published, func(p environment) bool { return p.id == now.id && p.into != now.into })
 					if moved && after[owned{now.id, "deployment.apps_shop.yaml"}]%1000 != now.version {
 						movedWithHeldValue++

@@ -1,6 +1,9 @@
 package sourcemap
 
-import "maps"
+import (
+	"maps"
+	"slices"
+)
 
 // A Loss says why a published directory has no successor.
 type Loss int
@@ -11,7 +14,7 @@ const (
 	Deleted Loss = iota + 1
 	// Dropped means that the source is still there, and no target is known to continue the directory.
 	Dropped
-	// Replaced means that the render fills the same path from another source.
+	// Replaced means that the render fills the same path from another source, or with another entry's settings.
 	Replaced
 	// Unknown means that the source was not recorded.
 	Unknown
@@ -22,6 +25,9 @@ type Matching struct {
 	// Successors gives each published directory's path in the render, or "" if it has none.
 	Successors map[string]string
 	Losses     map[string]Loss
+	// Refilled are the published directories, sorted, that continue elsewhere while another target takes their path.
+	// A cluster that still syncs such a path gets the other target's objects, and prunes its own.
+	Refilled []string
 	// OtherRepository is the published output's repository, if that is known and not the render's.
 	OtherRepository string
 }
@@ -38,12 +44,12 @@ func Match(dirs []string, published, rendered Map, exists func(dir string) (bool
 	for _, dir := range dirs {
 		m.old[dir] = published.Directories[dir]
 	}
-	m.pairUnchanged()
+	inDoubt := m.pairUnchanged()
 	if published.Repository != "" && published.Repository != rendered.Repository {
 		// The paths of one repository say nothing about those of another.
 		m.OtherRepository = published.Repository
 	} else {
-		m.pairMoved()
+		m.pairMoved(inDoubt)
 	}
 	for dir, old := range m.old {
 		if m.Successors[dir] == "" && old.InRepository {
@@ -69,28 +75,62 @@ type matcher struct {
 
 func (m *matcher) pair(from, to string) { m.Successors[from], m.taken[to] = to, true }
 
-// pairUnchanged ignores the settings, which include a remote chart's address. Were they to
-// count, promoting a value from staging to production would look like a move of staging.
-func (m *matcher) pairUnchanged() {
-	for dir, old := range m.old {
-		next, rendered := m.next[dir]
-		if rendered && (old.Source == "" || old.Source == next.Source || old.isRemoteChart() && next.isRemoteChart()) {
+// staysPut reports whether the render has the same source at a published path. It ignores the settings, which include a
+// remote chart's address. Were they to count, promoting a value from staging to production would look like a move of staging.
+func (m *matcher) staysPut(dir string) bool {
+	old := m.old[dir]
+	next, rendered := m.next[dir]
+	return rendered && (old.Source == "" || old.Source == next.Source || old.isRemoteChart() && next.isRemoteChart())
+}
+
+// pairUnchanged pairs the directories that stay put, and returns those for which that is in doubt: if
+// entries of one source take each other's places, either their settings or their `into` were exchanged.
+func (m *matcher) pairUnchanged() (inDoubt map[string]bool) {
+	differs := func(dir string) bool { return m.old[dir] != m.next[dir] }
+	moves := m.moves(differs, differs)
+	// A chain of moves that begins with new settings is a promotion.
+	for before := -1; before != len(moves); {
+		before = len(moves)
+		entered := map[string]bool{}
+		for _, dir := range moves {
+			entered[dir] = true
+		}
+		maps.DeleteFunc(moves, func(dir, _ string) bool { return m.staysPut(dir) && !entered[dir] })
+	}
+	inDoubt = map[string]bool{}
+	for dir := range m.old {
+		switch {
+		case !m.staysPut(dir):
+		case moves[dir] != "":
+			inDoubt[dir] = true
+		default:
 			m.pair(dir, dir)
+		}
+	}
+	return inDoubt
+}
+
+func (m *matcher) pairMoved(inDoubt map[string]bool) {
+	moves := m.moves(func(dir string) bool { return m.Successors[dir] == "" && !inDoubt[dir] }, func(dir string) bool { return !m.taken[dir] })
+	for _, dir := range slices.Sorted(maps.Keys(moves)) {
+		m.pair(dir, moves[dir])
+		if _, filled := m.next[dir]; filled {
+			m.Refilled = append(m.Refilled, dir)
 		}
 	}
 }
 
-// pairMoved pairs directories that alone, on each side, have their source and settings.
-func (m *matcher) pairMoved() {
+// moves relates the given published and rendered directories that alone, on each side, have their source and settings.
+func (m *matcher) moves(published, rendered func(dir string) bool) map[string]string {
 	type key struct{ source, settings string }
 	from, to := map[key][]string{}, map[key][]string{}
 	for dir, old := range m.old {
-		if k := (key{old.Source, old.Settings}); m.Successors[dir] == "" && old.Source != "" {
+		if k := (key{old.Source, old.Settings}); published(dir) && old.Source != "" {
 			from[k] = append(from[k], dir)
 		}
 	}
 	for dir, next := range m.next {
-		if k := (key{next.Source, next.Settings}); !m.taken[dir] {
+		if k := (key{next.Source, next.Settings}); rendered(dir) {
 			to[k] = append(to[k], dir)
 		}
 	}
@@ -108,9 +148,7 @@ func (m *matcher) pairMoved() {
 			return occupied && moves[dir] == ""
 		})
 	}
-	for dir, next := range moves {
-		m.pair(dir, next)
-	}
+	return moves
 }
 
 // pairRenamedSources pairs a directory with itself if its old source is gone and its new one is new.

@@ -29,8 +29,13 @@ func TestMatch(t *testing.T) {
 	losses := map[Loss]string{Deleted: "deleted", Dropped: "dropped", Replaced: "replaced", Unknown: "unknown"}
 	for name, c := range map[string]struct{ old, next, want, repository string }{
 		"renamed":                          {old: "a=x b=y", next: "c=y d=x", want: "a>d b>c"},
-		"swapped":                          {old: "a=x b=y", next: "a=y b=x", want: "a>b b>a"},
-		"renamed in a chain":               {old: "a=x b=y", next: "c=x a=y", want: "a>c b>a"},
+		"swapped":                          {old: "a=x b=y", next: "a=y b=x", want: "a>b b>a refilled a b"},
+		"renamed in a chain":               {old: "a=x b=y", next: "c=x a=y", want: "a>c b>a refilled a"},
+		"path given to a new target":       {old: "a=x", next: "a=y b=x", want: "a>b refilled a"},
+		"one source, swapped":              {old: "a=x+1 b=x+2 c=x+3", next: "a=x+2 b=x+1 c=x+4", want: "a:replaced b:replaced c>c"},
+		"one source, renamed in a chain":   {old: "a=x+1 b=x+2", next: "b=x+1 c=x+2", want: "a:dropped b:replaced"},
+		"settings promoted to a new entry": {old: "a=x+2 b=x+1", next: "a=x+3 b=x+2 c=x+1", want: "a>a b>b"},
+		"remote charts swapped":            {old: "a=chart:x+1 b=chart:y+2", next: "a=chart:y+2 b=chart:x+1", want: "a:replaced b:replaced"},
 		"sources promoted":                 {old: "a=gone b=y", next: "a=y b=z", want: "a:replaced b:replaced"},
 		"settings promoted":                {old: "a=x+1 b=x+2", next: "a=x+2 b=x+3", want: "a>a b>b"},
 		"one source, told by its settings": {old: "a=x+1 b=x+2", next: "c=x+2 d=x+1", want: "a>d b>c"},
@@ -62,6 +67,9 @@ func TestMatch(t *testing.T) {
 			} else {
 				got = append(got, dir+":"+losses[m.Losses[dir]])
 			}
+		}
+		if len(m.Refilled) > 0 {
+			got = append(append(got, "refilled"), m.Refilled...)
 		}
 		if diff := cmp.Diff(c.want, strings.Join(got, " ")); diff != "" || err != nil || m.OtherRepository != c.repository {
 			t.Errorf("%s: %v, from %q: %s", name, err, m.OtherRepository, diff)
