@@ -16,6 +16,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/memory"
 	"golang.org/x/sync/errgroup"
+
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 // Objects are objects in memory, by name.
@@ -33,8 +35,9 @@ func (o Objects) Encode() ([]byte, error) {
 	parts := make([]bytes.Buffer, len(ids))
 	var group errgroup.Group
 	for i := range ids {
-		group.Go(func() error {
-			_, err := packfile.NewEncoder(&parts[i], storage, false).Encode(ids[i], 0)
+		group.Go(func() (err error) {
+			defer fault.Recover(&err)
+			_, err = packfile.NewEncoder(&parts[i], storage, false).Encode(ids[i], 0)
 			return err
 		})
 	}
