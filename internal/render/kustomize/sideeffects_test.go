@@ -57,6 +57,8 @@ func TestSideEffects(t *testing.T) {
 	for name, c := range map[string]struct{ object, kustomization, want string }{
 		"lost: port": {container(twoPorts), touch,
 			"in.yaml:1: Pod a: spec.containers.[name=c].ports.[name=api] is dropped by the patch at kustomization.yaml:3"},
+		"a Secret's value in braces": {"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {password: {hunter2}}}", "",
+			"in.yaml:1: Secret a: stringData.password is null"},
 		"lost: repeated variable": {container("env: [{name: A, value: a}, {name: A, value: b}]"), touch, "in.yaml:1: Pod a: spec.containers.[name=c].env."},
 		"lost: mount":             {container("volumeMounts: [{name: a, mountPath: /m}, {name: b, mountPath: /m}]"), touch, "in.yaml:1: Pod a: spec.containers.[name=c].volumeMounts."},
 		"lost: host alias":        {pod("hostAliases: [{ip: 10.0.0.1, hostnames: [a]}, {ip: 10.0.0.1, hostnames: [b]}]"), touch, "in.yaml:1: Pod a: spec.hostAliases."},

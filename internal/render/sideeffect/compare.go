@@ -22,6 +22,10 @@ type comparison struct {
 // warn reports on the value v at a field, unless a replacement may be the cause.
 func (c *comparison) warn(at fieldpath.Path, v *value, format string, args ...any) {
 	if !c.isReplaced(at) {
+		// YAML reads an unquoted password in braces as a map, whose key it is.
+		if sensitive.IsSecret(c.id, at) && sensitive.IsContent(at) {
+			at = at[:min(len(at), 2)]
+		}
 		c.warnings = append(c.warnings, fmt.Sprintf("%s:%d: %s: %s %s", v.source.File, v.source.Offset+v.line, c.id, at, fmt.Sprintf(format, args...)))
 	}
 }
