@@ -93,7 +93,7 @@ func (r *run) previewPullRequest(ctx context.Context, mergeBase string, head git
 	defer base.Close()
 
 	out, failure := r.render(ctx)
-	if errors.Is(failure, fault.ErrPanic) {
+	if errors.Is(failure, fault.ErrPanic) || ctx.Err() != nil {
 		return result, failure
 	}
 	before, err := r.renderBase(ctx, Base{Commit: mergeBase, Tree: source.FromCommit(base)})
@@ -105,7 +105,12 @@ func (r *run) previewPullRequest(ctx context.Context, mergeBase string, head git
 	} else {
 		result = failedPreview(about, failure)
 	}
-	if !r.differs(ctx, out, failure, before) {
+	switch {
+	case r.differs(ctx, out, failure, before):
+	case out == nil:
+		// What builds on neither side may have changed unseen, so it gets no comment and no passing status.
+		result.Touched, result.Summary = false, result.Summary+", as at the merge base"
+	default:
 		result = preview.Result{Summary: "Nothing changes", Markdown: review.UnchangedMarkdown(about)}
 	}
 	result.Provisional = result.Provisional || mayPass(failure) || mayPass(before.failure)
@@ -136,6 +141,8 @@ func (r *run) describePreview(ctx context.Context, out *output, failure error, b
 		result.Failed, result.Summary = true, failureSummary(failure)
 	case diff.Context.Hold != nil && r.holdStops():
 		result.Failed, result.Summary = true, "Removals need approval. "+result.Summary
+	case before.unbuilt != nil:
+		result.Summary = "Removals are not known, as the merge base does not build. " + result.Summary
 	}
 	var markdown strings.Builder
 	err = review.Markdown(&markdown, diff.Delta, diff.Context)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -168,6 +169,58 @@ func TestAPreviewFailsAsThePublicationWould(t *testing.T) {
 	s.want(untouched, "")
 	s.want(touching, "failure", "overlays/prod", "missing")
 	s.want(repair, "success", "does not build at the merge base")
+	if !slices.ContainsFunc(s.api.Statuses(), func(status forgetest.Status) bool {
+		return strings.Contains(status.Description, "Removals are not known")
+	}) {
+		t.Errorf("no status says what was not checked: %v", s.api.Statuses())
+	}
+}
+
+// While a remote is down, both sides fail alike, whatever the pull request does to that target.
+func TestAPreviewDoesNotPassWhatItCouldNotBuild(t *testing.T) {
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "down", http.StatusForbidden) }))
+	defer remote.Close()
+	s := newSite(t, "gitlab", "alwaysSetStatus: true", fmt.Sprintf("  build: {remotes: [{prefix: %q}]}", remote.URL+"/"))
+	const dev = "apps/app000/overlays/dev/kustomization.yaml"
+	s.repo.Commit(t, "main", "Use a remote", map[string]string{dev: "resources: [" + remote.URL + "/a.yaml]\n"})
+	pr := s.open("main", false, map[string]string{dev: "resources: [" + remote.URL + "/a.yaml]\nnamePrefix: new-\n"})
+	if outcome := s.update(); time.Until(outcome.Due) > time.Minute {
+		t.Errorf("no retry is due: %+v", outcome)
+	}
+	s.want(pr, "failure")
+}
+
+func TestAPreviewThatTimesOutFails(t *testing.T) {
+	t.Parallel()
+	remote := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer remote.Close()
+	s := newSite(t, "gitlab", "", fmt.Sprintf("  timeout: 6s\n  build: {remotes: [{prefix: %q}]}", remote.URL+"/"))
+	pr := s.open("main", false, map[string]string{"apps/app000/overlays/dev/kustomization.yaml": "resources: [" + remote.URL + "/a.yaml]\n"})
+	s.update()
+	s.want(pr, "failure", "did not finish within spec.timeout")
+	if body := s.api.Pulls()[0].Comments[0].Body; strings.Contains(body, "rendering the merge base") {
+		t.Errorf("the wrong commit is named:\n%s", body)
+	}
+}
+
+func TestAnUnsignedHeadIsNotBuilt(t *testing.T) {
+	s := newSite(t, "gitlab", "", "")
+	s.plan = loadPlan(t, fmt.Sprintf(`metadata: {name: shop}
+spec:
+  source: {url: %s/shop/config.git, secretRef: {name: git}, verify: {secretRef: {name: keys}}, pullRequests: {provider: gitlab}}
+  output: {git: {branch: rendered}}
+%s
+---
+{apiVersion: v1, kind: Secret, metadata: {name: git}, stringData: {username: bot, password: %s}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: keys}, stringData: {a.sshpub: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIHQDtHBjwVSkuh7KJxjz9Q0rdMm4hLZkDq6XCEP4N0hI}}
+`, s.api.URL, overlays, s.api.Token))
+	pr := s.open("main", false, withCPU("200m"))
+	s.update()
+	s.want(pr, "failure", "This cannot be published", "signed")
+	if body := s.api.Pulls()[0].Comments[0].Body; strings.Contains(body, "200m") {
+		t.Errorf("the commit was rendered:\n%s", body)
+	}
 }
 
 func TestAPreviewFollowsItsMergeBase(t *testing.T) {
