@@ -49,10 +49,10 @@ func (r *run) rendersAs(ctx context.Context, want *output) bool {
 // checkNotOvertaken looks at the source again after a write. A slow write may
 // have landed after a newer run that had nothing to commit, or after its push
 // to a registry, which has no compare-and-swap. The run then puts that right.
-func (r *run) checkNotOvertaken(ctx context.Context, out *output) error {
+func (r *run) checkNotOvertaken(ctx context.Context, out *output, writtenAt time.Time) error {
 	const most = 3 // a busy source must not keep a run from ending
 	// On the source's branch, the write itself fails if the source has moved.
-	if !r.report.Changed || r.overtaken == most || r.onSourceBranch() || !errors.Is(r.checkCurrent(ctx, out, time.Now()), errSourceMoved) {
+	if !r.report.Changed || r.overtaken == most || r.onSourceBranch() || !errors.Is(r.checkCurrent(ctx, out, writtenAt), errSourceMoved) {
 		return nil
 	}
 	r.overtaken++

@@ -51,11 +51,12 @@ func (r *run) publish(ctx context.Context) error {
 		return err
 	}
 	out, err := r.renderAround(ctx, nil)
+	var writtenAt time.Time
 	if err == nil {
-		err = r.deliver(ctx, out, heads)
+		writtenAt, err = r.deliver(ctx, out, heads)
 	}
 	if err == nil {
-		err = r.checkNotOvertaken(ctx, out)
+		err = r.checkNotOvertaken(ctx, out, writtenAt)
 	}
 	if errors.Is(err, errSourceMoved) {
 		r.startOver()
@@ -70,12 +71,12 @@ func (r *run) publish(ctx context.Context) error {
 	return err
 }
 
-// deliver publishes to Git and then to the registry, and updates heads.
-func (r *run) deliver(ctx context.Context, out *output, heads []string) error {
+// deliver publishes to Git and then to the registry, and updates heads. It returns a time after the last write.
+func (r *run) deliver(ctx context.Context, out *output, heads []string) (writtenAt time.Time, _ error) {
 	defer r.timed(StagePublish)()
 	destinations, err := r.destinations()
 	if err != nil {
-		return err
+		return writtenAt, err
 	}
 	var inGit *change.Comparison
 	for i, d := range destinations {
@@ -88,15 +89,15 @@ func (r *run) deliver(ctx context.Context, out *output, heads []string) error {
 		})
 		r.report.Retries += outcome.Retries
 		if err != nil && inGit != nil {
-			return fmt.Errorf("the render is in Git as commit %s, but not yet in the registry: %w", r.report.Commit, err)
+			return writtenAt, fmt.Errorf("the render is in Git as commit %s, but not yet in the registry: %w", r.report.Commit, err)
 		}
 		if err != nil {
-			return err
+			return writtenAt, err
 		}
-		inGit, heads[i] = proposed, outcome.Head
+		inGit, heads[i], writtenAt = proposed, outcome.Head, cmp.Or(outcome.WrittenAt, time.Now())
 		r.record(d, outcome, proposed)
 	}
-	return nil
+	return writtenAt, nil
 }
 
 // compareAfter gives the registry the very files that went to Git, held values included.

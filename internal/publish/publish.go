@@ -67,6 +67,8 @@ type Outcome struct {
 	PullRequest string // the URL of the open one
 	Retries     int    // lost races
 	Warnings    []string
+	// WrittenAt, if set, is a time after the write.
+	WrittenAt time.Time
 }
 
 // Provenance records where a render came from.

@@ -41,6 +41,8 @@ type Appended struct {
 	// Head is the branch's commit afterwards, or "" if there is no branch.
 	Head    string
 	Retries int // lost races
+	// At is a time after the push, the same for all who shared it.
+	At time.Time
 }
 
 type appendKey struct {
@@ -110,9 +112,10 @@ func (c *Client) lead(own *appender, key appendKey) {
 	own.Retries += retries
 	switch {
 	case err == nil:
+		now := time.Now()
 		for i, a := range chain.members {
 			a.calling.Lock()
-			a.done, a.Head, a.err = true, chain.head, chain.errs[i]
+			a.done, a.Head, a.At, a.err = true, chain.head, now, chain.errs[i]
 			a.calling.Unlock()
 		}
 	case own.ctx.Err() == nil && slices.ContainsFunc(chain.committed, func(a *appender) bool { return a != own }):

@@ -97,6 +97,7 @@ type Client struct {
 	listings   *lru.Cache // Remote.identity -> the last *Listing
 	grants     *lru.Cache // accessGrant -> nothing
 	appenders  map[appendKey][]*appender
+	pending    map[[sha256.Size]byte]*pendingListing // by Remote.identity
 }
 
 // NewClient touches neither the disk nor the network.
@@ -114,6 +115,7 @@ func NewClient(options Options) *Client {
 		transports: lru.New(keptTransports),
 		grants:     lru.New(keptGrants),
 		appenders:  map[appendKey][]*appender{},
+		pending:    map[[sha256.Size]byte]*pendingListing{},
 	}
 	c.transports.OnEvicted = func(_ lru.Key, t any) { t.(*httpTransport).closeIdle() }
 	return c

@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"maps"
 	"slices"
@@ -56,10 +57,13 @@ func (c *Client) List(ctx context.Context, remote Remote) (*Listing, error) {
 	return l, nil
 }
 
-// ListSince is List, but reuses a listing of these refs that was asked for with the same credentials after since.
+// ListSince is List, but reuses a listing of these refs that was asked for with the same credentials after since,
+// also one that is still under way.
 func (c *Client) ListSince(ctx context.Context, remote Remote, since time.Time) (*Listing, error) {
+	identity := remote.identity()
+	defer c.awaitListing(ctx, identity, since)()
 	c.mu.Lock()
-	kept, _ := c.listings.Get(remote.identity())
+	kept, _ := c.listings.Get(identity)
 	c.mu.Unlock()
 	if l, ok := kept.(*Listing); ok && l.taken.After(since) && remote.CheckRedirect == nil && remote.prefixes != nil && l.covers(remote.prefixes...) {
 		own := *l
@@ -67,6 +71,35 @@ func (c *Client) ListSince(ctx context.Context, remote Remote, since time.Time) 
 		return &own, nil
 	}
 	return c.List(ctx, remote)
+}
+
+// A pendingListing is a call of ListSince that has not returned.
+type pendingListing struct {
+	started time.Time
+	done    chan struct{}
+}
+
+// awaitListing waits for a pending listing that started after since. If there is none, the caller's is pending until it calls finish.
+func (c *Client) awaitListing(ctx context.Context, identity [sha256.Size]byte, since time.Time) (finish func()) {
+	c.mu.Lock()
+	if other := c.pending[identity]; other != nil && other.started.After(since) {
+		c.mu.Unlock()
+		select {
+		case <-other.done:
+		case <-ctx.Done():
+		}
+		return func() {}
+	}
+	own := &pendingListing{time.Now(), make(chan struct{})}
+	c.pending[identity] = own
+	c.mu.Unlock()
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if close(own.done); c.pending[identity] == own {
+			delete(c.pending, identity)
+		}
+	}
 }
 
 func (l *Listing) requestRefs(a *advertisement) ([]byte, error) {

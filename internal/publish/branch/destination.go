@@ -120,6 +120,6 @@ func (d *Destination) update(ctx context.Context, decide decision) (publish.Outc
 	if d.listing = nil; err != nil {
 		return publish.Outcome{Retries: appended.Retries}, err
 	}
-	outcome.Head, outcome.Retries = head(appended.Head), appended.Retries
+	outcome.Head, outcome.Retries, outcome.WrittenAt = head(appended.Head), appended.Retries, appended.At
 	return outcome, nil
 }

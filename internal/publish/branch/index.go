@@ -1,11 +1,9 @@
 package branch
 
 import (
-	"errors"
 	"path"
 	"strings"
 
-	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish/lock"
 )
@@ -127,7 +125,6 @@ func (x *index) read(dir *directory, name string, self gitrepo.Entry) error {
 	return err
 }
 
-// readClaims respects whatever can be understood of a damaged lock, so that one plan's damage stops no other.
 func (x *index) readClaims(dir string, locks gitrepo.Entry) (map[string]string, error) {
 	entries, err := x.tree.list(path.Join(dir, lock.Dir), locks)
 	if err != nil {
@@ -139,15 +136,11 @@ func (x *index) readClaims(dir string, locks gitrepo.Entry) (map[string]string, 
 		if other == x.ownLock || entry.Mode != gitrepo.File || !strings.HasSuffix(other, lock.Suffix) {
 			continue
 		}
-		text, err := x.tree.read(other, entry)
+		paths, err := pathsIn(x.tree, other, entry)
 		if err != nil {
 			return nil, err
 		}
-		parsed, err := lock.Parse(text)
-		if errors.Is(err, lock.ErrNewer) {
-			return nil, fault.New(fault.OwnershipConflict, "cannot tell which files another plan owns: its lock file %s %w", other, err)
-		}
-		for _, name := range parsed.Paths {
+		for _, name := range paths {
 			claims[prefix+name] = other
 		}
 	}
