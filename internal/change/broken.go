@@ -35,6 +35,9 @@ func fillGaps(published Published, dirs []string, render Render, limits limit.Li
 	if err != nil {
 		return render, nil, err
 	}
+	if matching.OtherRepository != "" {
+		return render, nil, fmt.Errorf("%w: the published files were rendered from another repository", ErrCannotKeep)
+	}
 	// A failed target with nothing published at its path may have moved there from any directory.
 	moved := slices.IndexFunc(render.Gaps, func(g Gap) bool { return !published.has(g) })
 	for _, dir := range slices.Sorted(maps.Keys(matching.Losses)) {

@@ -131,6 +131,20 @@ func (r *run) leaveGaps(out *output, tasks []*task, entries map[target.Target]*e
 	out.targets = slices.DeleteFunc(out.targets, func(b built) bool { return broken[b.Root] && !unaffected[b.task] })
 }
 
+// within reports whether each failure is in an entry that has a recorded one. Without the
+// objects of a task that is taken as failed, others of its entry may fail that were kept for its sake.
+func (f failures) within(recorded []string) bool {
+	entries := map[string]bool{}
+	for _, name := range recorded {
+		root, _, _ := strings.Cut(name, "#")
+		entries[root] = true
+	}
+	return !slices.ContainsFunc(f.names, func(name string) bool {
+		root, _, _ := strings.Cut(name, "#")
+		return !entries[root]
+	})
+}
+
 // outcome is the error of a run that has come to err with the rest of the output.
 func (f failures) outcome(err error) error {
 	switch {

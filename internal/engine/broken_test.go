@@ -2,10 +2,15 @@ package engine_test
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"maps"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-containerregistry/pkg/registry"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/engine"
@@ -85,7 +90,10 @@ func settingsMap(name, value string) string {
 	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: flux-system}, data: {V: %q}}\n", name, value)
 }
 
-const notYAML = "{a: [\n"
+const (
+	notYAML   = "{a: [\n"
+	wrongType = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {V: [1]}}"
+)
 
 func threeApps(string) map[string]string {
 	return map[string]string{"apps/a/o.yaml": settingsMap("a", "1") + "---\n" + settingsMap("other", "1"), "apps/b/o.yaml": settingsMap("b", "1"), "apps/c/o.yaml": settingsMap("c", "1")}
@@ -104,7 +112,6 @@ func TestABrokenTargetKeepsItsFiles(t *testing.T) {
 	if preview, err := f.engine.Diff(t.Context(), f.plan, engine.Run{}); err == nil || preview.Delta == nil || len(preview.Delta.Files) > 0 {
 		t.Errorf("diff gave %+v, %v", preview.Delta, err)
 	}
-	const wrongType = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {V: [1]}}"
 	f.change(map[string]string{"apps/a/o.yaml": wrongType, "apps/b/o.yaml": settingsMap("b", "3")}, nil, "target apps/a: objects do not fit", "b")
 
 	// The files are still the plan's, so the mended target prunes one.
@@ -122,6 +129,35 @@ func TestABrokenTargetThatMovesLosesNothing(t *testing.T) {
 	f.change(map[string]string{"apps/renamed/o.yaml": notYAML, "apps/b/o.yaml": settingsMap("b", "2")}, []string{"apps/a"}, "target apps/renamed", "b")
 	f.retarget("[{path: apps/b, into: c, plain: true}, {path: apps/c, into: b, plain: true}]")
 	f.change(map[string]string{"apps/c/o.yaml": notYAML}, nil, "nothing is published in spite of onTargetError", "")
+}
+
+func TestNothingIsKeptFromAnotherRepository(t *testing.T) {
+	const targets = "[{path: apps/*, into: $1, plain: true}]"
+	f := newBrokenFleet(t, targets, threeApps)
+	f.source = gittest.NewServer(t).Repo(t, "other")
+	f.retarget(targets)
+	f.change(map[string]string{"apps/a/o.yaml": notYAML, "apps/b/o.yaml": settingsMap("b", "2")}, nil, "from another repository", "")
+}
+
+func TestAnArtifactKeepsABrokenTarget(t *testing.T) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	source, e := gittest.NewServer(t).Repo(t, "source"), newEngine(t, t.TempDir())
+	p := loadPlan(t, fmt.Sprintf("metadata: {name: fleet}\nspec:\n  source: {url: %q}\n  output: {oci: {url: 'oci://%s/fleet', insecure: true}}\n"+
+		"  targets: [{path: apps/*, into: $1, plain: true}]\n"+keepPublished, source.URL, server.Listener.Addr()))
+	source.Commit(t, "main", "Start", threeApps(""))
+	publish(t, e, p)
+	source.Commit(t, "main", "Break", map[string]string{"apps/a/o.yaml": notYAML, "apps/b/o.yaml": settingsMap("b", "2")})
+	if report, err := e.Publish(t.Context(), p, engine.Run{}); !report.Changed || fault.ReasonOf(err) != fault.BuildFailed {
+		t.Fatalf("the run gave %+v, %v", report, err)
+	}
+	if verified, err := e.Verify(t.Context(), p, "", engine.Run{}); err != nil || len(verified.Differences) > 0 || !slices.Equal(verified.Kept, []string{"a"}) {
+		t.Errorf("verify gave %+v, %v", verified, err)
+	}
+	source.Commit(t, "main", "Mend", map[string]string{"apps/a/o.yaml": threeApps("")["apps/a/o.yaml"]})
+	if report := publish(t, e, p); report.Changed {
+		t.Error("the kept files were not the published ones")
+	}
 }
 
 func TestVerifyWantsEveryFailureRecorded(t *testing.T) {
@@ -152,7 +188,7 @@ func fluxCluster(url string) map[string]string {
 			" spec: {interval: 1h, url: %q, ref: {branch: main}}}\n", url),
 		"cluster/root.yaml": fluxSync("flux-system", "./cluster", ""),
 		"cluster/syncs.yaml": fluxSync("config", "config", "") + fluxSync("user", "user", from("variables")) + fluxSync("second", "second", from("derived")) +
-			fluxSync("free", "free", "") + fluxSync("content", "content", from("free")),
+			fluxSync("strict", "second", "postBuild: {substituteFrom: [{kind: ConfigMap, name: variables}]}") + fluxSync("free", "free", "") + fluxSync("content", "content", from("free")),
 		"config/o.yaml":    settingsMap("variables", "set"),
 		"config/sync.yaml": fluxSync("child", "child", ""),
 		"config/release.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: release, namespace: flux-system}," +
@@ -171,10 +207,12 @@ func TestWhatABrokenKustomizationLeadsToOrGivesStays(t *testing.T) {
 	f := newBrokenFleet(t, "[{path: cluster, into: out, flux: {}}]", fluxCluster)
 	report := f.change(map[string]string{"config/o.yaml": notYAML, "child/o.yaml": settingsMap("child", "2"), "free/o.yaml": settingsMap("free", "b")}, nil,
 		"cluster#Kustomization/flux-system/config", "content free")
-	if len(report.Kept) != 5 {
-		t.Errorf("the run kept %q, want config, child, release, user and second", report.Kept)
+	if len(report.Kept) != 6 {
+		t.Errorf("the run kept %q, want config, child, release, user, strict and second", report.Kept)
 	}
-	f.change(map[string]string{"config/o.yaml": settingsMap("variables", "new")}, nil, "", "child config second user")
+	f.change(map[string]string{"config/o.yaml": settingsMap("variables", "new") + "---\n" + wrongType, "free/o.yaml": settingsMap("free", "d")}, nil,
+		"config: objects do not fit", "content free")
+	f.change(map[string]string{"config/o.yaml": settingsMap("variables", "new")}, nil, "", "child config second strict user")
 
 	// A preview stops nothing else, not even pruning, and stays hidden from Flux.
 	f.change(map[string]string{"chart/templates/o.yaml": "{{ fail }}"}, []string{"config/sync.yaml"}, "HelmRelease/flux-system/release", "-child config")

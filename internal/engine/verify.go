@@ -48,7 +48,7 @@ func (e *Engine) Verify(ctx context.Context, p *plan.Plan, revision string, opti
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(out.failed.names, func(name string) bool { return !slices.Contains(record.Failed, name) }) {
+		if !out.failed.within(record.Failed) {
 			return out.failed.err
 		}
 		c, err := r.compare(out, state)
