@@ -94,6 +94,7 @@ func TestDamagedCacheCostsOnlyTime(t *testing.T) {
 		"emptied":   func([]byte) []byte { return nil },
 		"truncated": func(b []byte) []byte { return b[:len(b)/2] },
 		"data":      func(b []byte) []byte { b[len(b)/2]++; return b },
+		"size":      func(b []byte) []byte { copy(b[min(12, len(b)):], "\x9f\xff\xff\xff\x7f"); return b }, // of the first object, now past every limit
 		"index":     func(b []byte) []byte { b[max(0, len(b)-80)]++; return b },
 		"footer":    func(b []byte) []byte { b[max(0, len(b)-12)]--; return b },
 	} {

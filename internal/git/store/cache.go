@@ -44,7 +44,7 @@ func NewCache(dir cache.Dir) *Cache {
 }
 
 func (c *Cache) newPack(data *io.SectionReader) *Pack {
-	return &Pack{data: data, offsets: map[plumbing.Hash]int64{}, sources: c.sources, sourceKey: c.opened.Add(1) << 36}
+	return &Pack{data: data, index: map[plumbing.Hash]record{}, sources: c.sources, sourceKey: c.opened.Add(1) << 36}
 }
 
 // weight counts an open file as half of the largest pack in memory, which bounds those too.
@@ -53,7 +53,7 @@ func (p *Pack) weight() int64 {
 	if size > memoryBytes {
 		size = memoryBytes / 2
 	}
-	return size + int64(len(p.offsets))*48 + 1024
+	return size + int64(len(p.index))*56 + 1024
 }
 
 func (c *Cache) load(name string) *Pack {
@@ -95,7 +95,7 @@ func (r RepoCache) digest(key string) plumbing.Hash {
 
 // The extension is the format's version.
 func (r RepoCache) packName(tip plumbing.Hash) string {
-	return r.digest(tip.String()).String() + ".pack1"
+	return r.digest(tip.String()).String() + ".pack2"
 }
 
 // Open returns the snapshot that was kept for an object, or nil.

@@ -10,17 +10,18 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-// A pack's file has the pack, a record of name and offset for each object, and a footer:
+// A pack's file has the pack, a record of name, offset and size for each object, and a footer:
 // the tip, the base, the series, the pack's size, and a checksum of all that follows the pack.
 const (
-	recordSize = 20 + 8
+	recordSize = 20 + 8 + 8
 	footerSize = 3*20 + 8 + 4
 )
 
 func (p *Pack) encode() io.Reader {
-	end := make([]byte, 0, len(p.offsets)*recordSize)
-	for id, offset := range p.offsets {
-		end = binary.BigEndian.AppendUint64(append(end, id[:]...), uint64(offset))
+	end := make([]byte, 0, len(p.index)*recordSize)
+	for id, at := range p.index {
+		end = binary.BigEndian.AppendUint64(append(end, id[:]...), uint64(at.offset))
+		end = binary.BigEndian.AppendUint64(end, uint64(at.size))
 	}
 	end = binary.BigEndian.AppendUint64(slices.Concat(end, p.tip[:], p.base[:], p.series[:]), uint64(p.data.Size()))
 	end = binary.BigEndian.AppendUint32(end, crc32.ChecksumIEEE(end))
@@ -57,9 +58,9 @@ func (c *Cache) decode(file io.ReaderAt, fileSize int64) *Pack {
 	}
 	pack := c.newPack(io.NewSectionReader(file, 0, size))
 	pack.tip, pack.base, pack.series = plumbing.Hash(footer[:]), plumbing.Hash(footer[20:]), plumbing.Hash(footer[40:])
-	pack.offsets = make(map[plumbing.Hash]int64, len(end)/recordSize)
-	for record := range slices.Chunk(end[:fileSize-footerSize-size], recordSize) {
-		pack.offsets[plumbing.Hash(record)] = int64(binary.BigEndian.Uint64(record[20:]))
+	pack.index = make(map[plumbing.Hash]record, len(end)/recordSize)
+	for r := range slices.Chunk(end[:fileSize-footerSize-size], recordSize) {
+		pack.index[plumbing.Hash(r)] = record{int64(binary.BigEndian.Uint64(r[20:])), int64(binary.BigEndian.Uint64(r[28:]))}
 	}
 	return pack
 }

@@ -65,14 +65,17 @@ type Pack struct {
 	// tip is the object that was asked for. Its files are in this pack and in those of the commit base, which may be zero.
 	tip, base plumbing.Hash
 	// series is the digest of the name under which the pack was kept.
-	series  plumbing.Hash
-	data    *io.SectionReader
-	offsets map[plumbing.Hash]int64
+	series plumbing.Hash
+	data   *io.SectionReader
+	index  map[plumbing.Hash]record
 
 	// sources has recent sources of deltas, each followed by its type, under sourceKey plus their offset.
 	sources   *cache.BufferLRU
 	sourceKey int64
 }
+
+// A record is where an object lies in its pack, and its size when unpacked. Damage can change the size that the pack gives.
+type record struct{ offset, size int64 }
 
 // A Snapshot is a commit's pack, followed by those of its bases.
 type Snapshot []*Pack
@@ -86,13 +89,13 @@ func (s Snapshot) Tip() plumbing.Hash {
 }
 
 // find returns the snapshot from the pack that has the object on, or nil.
-func (s Snapshot) find(id plumbing.Hash) (_ Snapshot, offset int64) {
+func (s Snapshot) find(id plumbing.Hash) (Snapshot, record) {
 	for i, pack := range s {
-		if offset, found := pack.offsets[id]; found {
-			return s[i:], offset
+		if at, found := pack.index[id]; found {
+			return s[i:], at
 		}
 	}
-	return nil, 0
+	return nil, record{}
 }
 
 // Has reads nothing.
@@ -103,14 +106,14 @@ func (s Snapshot) Has(id plumbing.Hash) bool {
 
 // Read returns an object of at most limit bytes, and checks it against its name.
 func (s Snapshot) Read(id plumbing.Hash, limit int64) (Object, error) {
-	from, offset := s.find(id)
+	from, at := s.find(id)
 	if from == nil {
 		return Object{}, fmt.Errorf("the object %s %w", id, ErrMissing)
 	}
-	kind, data, err := from.unpack(offset, limit, 0)
-	if errors.As(err, new(TooLarge)) {
-		return Object{}, err
+	if at.size > limit {
+		return Object{}, TooLarge(at.size)
 	}
+	kind, data, err := from.unpack(at.offset, at.size, 0)
 	if object := NewObject(kind, data); err == nil && object.ID == id {
 		return object, nil
 	}
@@ -161,18 +164,18 @@ func inflate(scanner *packfile.Scanner, header *packfile.ObjectHeader, limit int
 
 // source returns the object that a delta of the first pack builds on.
 func (s Snapshot) source(delta *packfile.ObjectHeader, depth int) (plumbing.ObjectType, []byte, error) {
-	offset := delta.OffsetReference
+	at := record{offset: delta.OffsetReference}
 	if delta.Type == plumbing.REFDeltaObject {
-		if s, offset = s.find(delta.Reference); s == nil {
+		if s, at = s.find(delta.Reference); s == nil {
 			return 0, nil, ErrMissing
 		}
 	}
-	if known, ok := s[0].sources.Get(s[0].sourceKey + offset); ok {
+	if known, ok := s[0].sources.Get(s[0].sourceKey + at.offset); ok {
 		return plumbing.ObjectType(known[len(known)-1]), known[:len(known)-1], nil
 	}
-	kind, data, err := s.unpack(offset, maxDeltaBytes, depth)
+	kind, data, err := s.unpack(at.offset, maxDeltaBytes, depth)
 	if err == nil {
-		s[0].sources.Put(s[0].sourceKey+offset, append(data, byte(kind)))
+		s[0].sources.Put(s[0].sourceKey+at.offset, append(data, byte(kind)))
 	}
 	return kind, data, err
 }

@@ -78,7 +78,7 @@ func FuzzDelta(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source, instructions string) {
 		s, _ := NewCache(cache.Dir{}).Receive(t.Context(), packOf(blob(source), delta(source, instructions)), plumbing.ZeroHash, nil, 1<<20)
 		for _, pack := range s {
-			for id := range pack.offsets {
+			for id := range pack.index {
 				if _, err := s.Read(id, 1<<20); err != nil {
 					t.Error(err)
 				}

@@ -92,7 +92,7 @@ func (x *indexer) next() error {
 	if err == nil && (size != header.Length || !header.Type.Valid()) {
 		return packfile.ErrInvalidObject
 	}
-	x.snapshot[0].offsets[hasher.Sum()] = header.Offset
+	x.snapshot[0].index[hasher.Sum()] = record{header.Offset, size}
 	return err
 }
 
@@ -128,7 +128,7 @@ func (x *indexer) addResult(offset int64, kind plumbing.ObjectType, data []byte,
 	case err != nil:
 		return err
 	default:
-		x.snapshot[0].offsets[plumbing.ComputeHash(kind, data)] = offset
+		x.snapshot[0].index[plumbing.ComputeHash(kind, data)] = record{offset, int64(len(data))}
 	}
 	return nil
 }
