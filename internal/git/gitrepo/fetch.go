@@ -112,7 +112,7 @@ func (l *Listing) download(ctx context.Context, q fetchRequest, base store.Snaps
 	case base.Tip() == q.commit:
 		return base, nil
 	}
-	return l.cache.Keep(ctx, series(q.ref), snapshot), nil
+	return l.cache.Keep(series(q.ref), snapshot), nil
 }
 
 func isDamage(err error) bool {

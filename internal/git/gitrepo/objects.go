@@ -90,7 +90,7 @@ func (o *objects) fetchFile(id plumbing.Hash, limit int64) (file store.Object, e
 	if err != nil {
 		return file, l.failure(o.ctx, "fetching from", err)
 	}
-	file, err = l.cache.Keep(o.ctx, "files", snapshot).Read(id, limit)
+	file, err = l.cache.Keep("files", snapshot).Read(id, limit)
 	o.fileBytes.Add(file.Size())
 	return file, err
 }

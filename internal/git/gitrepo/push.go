@@ -1,18 +1,15 @@
 package gitrepo
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"io"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-	"golang.org/x/sync/errgroup"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/store"
@@ -30,7 +27,7 @@ var errRetryPush = errors.New("the push did not go through")
 func (l *Listing) Push(ctx context.Context, ref string, commit *Commit) error {
 	u := refUpdate{Command: packp.Command{Name: plumbing.ReferenceName(ref), Old: l.refs[ref].object}}
 	if commit != nil {
-		u.New, u.pack = commit.decoded.Hash, sync.OnceValues(commit.unsent.Encode)
+		u.New = commit.decoded.Hash
 	}
 	switch {
 	case u.Name.Validate() != nil:
@@ -43,15 +40,15 @@ func (l *Listing) Push(ctx context.Context, ref string, commit *Commit) error {
 		return fault.New(fault.InternalError, "pushing %s to %s would discard the commit %s", u.New, ref, u.Old)
 	}
 	defer l.client.pushes.Add(1)
-	// The pack is made, and indexed for the cache, while the server is at work.
 	var snapshot store.Snapshot
-	var indexing errgroup.Group
-	indexing.Go(func() (err error) {
-		defer fault.Recover(&err)
-		snapshot = l.index(ctx, commit, u.pack)
-		return nil
-	})
-
+	if commit != nil {
+		base, err := commit.objects()
+		if err != nil {
+			return err
+		}
+		snapshot = l.cache.Encode(commit.unsent, u.New, base.snapshot())
+		u.pack = io.NopCloser(snapshot[0].Reader())
+	}
 	err := l.transport.exchange(ctx, exchange{service: receivePack, request: u.request, answer: u.answer})
 	if err != nil && u.sent && ctx.Err() == nil {
 		err = l.checkOutcome(ctx, u.Command, err)
@@ -62,27 +59,10 @@ func (l *Listing) Push(ctx context.Context, ref string, commit *Commit) error {
 	if err != nil {
 		return l.failure(ctx, "pushing "+strings.TrimPrefix(ref, branchPrefix)+" to", err)
 	}
-	if err := indexing.Wait(); err != nil {
-		return err
-	}
-	if snapshot != nil {
-		l.cache.Keep(ctx, series(ref), snapshot)
+	if commit != nil && len(commit.unsent) > 0 {
+		l.cache.Keep(series(ref), snapshot)
 	}
 	return nil
-}
-
-// index returns the snapshot of a commit that was made here, or nil.
-func (l *Listing) index(ctx context.Context, commit *Commit, encode func() ([]byte, error)) store.Snapshot {
-	if commit == nil || len(commit.unsent) == 0 {
-		return nil
-	}
-	base, baseErr := commit.objects()
-	pack, err := encode()
-	if baseErr != nil || err != nil {
-		return nil
-	}
-	snapshot, _ := l.cache.Receive(ctx, bytes.NewReader(pack), commit.decoded.Hash, base.snapshot(), math.MaxInt64)
-	return snapshot
 }
 
 // checkOutcome learns from the ref what became of a failed push, since every forge words a lost race differently.

@@ -16,7 +16,7 @@ import (
 // A refUpdate is one exchange with git-receive-pack.
 type refUpdate struct {
 	packp.Command
-	pack func() ([]byte, error) // nil for a deletion
+	pack io.ReadCloser // nil for a deletion
 
 	sent, banded bool
 }
@@ -30,13 +30,7 @@ func (u *refUpdate) request(a *advertisement) ([]byte, error) {
 	}
 	request := packp.ReferenceUpdateRequest{
 		Commands: []*packp.Command{&u.Command}, Capabilities: a.choose(capability.ReportStatus, capability.Sideband64k, capability.Quiet),
-	}
-	if u.pack != nil {
-		pack, err := u.pack()
-		if err != nil {
-			return nil, err
-		}
-		request.Packfile = io.NopCloser(bytes.NewReader(pack))
+		Packfile: u.pack,
 	}
 	u.sent, u.banded = true, a.capabilities.Supports(capability.Sideband64k)
 	var out bytes.Buffer

@@ -2,9 +2,9 @@ package store
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -47,10 +47,11 @@ func (c *Cache) newPack(data *io.SectionReader) *Pack {
 	return &Pack{data: data, index: map[plumbing.Hash]record{}, sources: c.sources, sourceKey: c.opened.Add(1) << 36}
 }
 
-// weight counts an open file as half of the largest pack in memory, which bounds those too.
+// weight counts an open file as half of the largest pack that is read into memory, which bounds those too.
 func (p *Pack) weight() int64 {
 	size := p.data.Size()
-	if size > memoryBytes {
+	content, _, _ := p.data.Outer()
+	if _, isFile := content.(*os.File); isFile {
 		size = memoryBytes / 2
 	}
 	return size + int64(len(p.index))*56 + 1024
@@ -116,13 +117,13 @@ func (r RepoCache) Latest(series string) Snapshot { return r.Open(r.Recall("seri
 
 // Keep stores a received snapshot as the latest of a series, such as a branch. The newer packs of
 // a long one are merged down to the first that outweighs them, and their commits leave the cache.
-func (r RepoCache) Keep(ctx context.Context, series string, s Snapshot) Snapshot {
+func (r RepoCache) Keep(series string, s Snapshot) Snapshot {
 	if len(s) > maxPacks {
 		n := 0
 		for size := int64(0); n < maxPacks/2 || n < len(s) && s[n].data.Size() <= size; n++ {
 			size += s[n].data.Size()
 		}
-		merged, err := r.merge(ctx, s, n)
+		merged, err := r.merge(s, n)
 		if err != nil {
 			r.Drop(s)
 			return s

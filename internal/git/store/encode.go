@@ -2,61 +2,56 @@ package store
 
 import (
 	"bytes"
-	"context"
+	"compress/zlib"
 	"crypto/sha1"
 	"encoding/binary"
-	"maps"
-	"math"
-	"runtime"
-	"slices"
+	"io"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/storage/memory"
-	"golang.org/x/sync/errgroup"
-
-	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 // Objects are objects in memory, by name.
 type Objects map[plumbing.Hash]Object
 
-// Encode returns a pack without deltas: the search for them takes longer than sending small files.
-func (o Objects) Encode() ([]byte, error) {
-	storage := &memory.ObjectStorage{Objects: make(map[plumbing.Hash]plumbing.EncodedObject, len(o))}
-	for id, object := range o {
-		storage.Objects[id] = object
+// Encode returns a pack of the objects on top of base. It has no deltas: the search for them takes longer than sending small files.
+//
+// go-git's encoder has one level of compression and does not tell the offsets, so its pack would
+// have to be read again. BenchmarkEncode shows the cost.
+func (c *Cache) Encode(objects Objects, tip plumbing.Hash, base Snapshot) Snapshot {
+	out := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(objects))))
+	pack := c.newPack(nil)
+	pack.tip, pack.base = tip, base.Tip()
+	// Nothing fails: the levels are valid, and the output is in memory.
+	fast, _ := zlib.NewWriterLevel(out, zlib.BestSpeed)
+	stored, _ := zlib.NewWriterLevel(out, zlib.NoCompression)
+	for id, o := range objects {
+		pack.index[id] = record{int64(out.Len()), o.Size()}
+		header := []byte{byte(o.Kind)<<4 | byte(o.Size()&15)}
+		if rest := uint64(o.Size() >> 4); rest > 0 {
+			header = binary.AppendUvarint([]byte{0x80 | header[0]}, rest)
+		}
+		out.Write(header)
+		deflate := fast
+		if o.Kind == plumbing.TreeObject {
+			deflate = stored // Its hashes do not compress, and every run reads it.
+		}
+		deflate.Reset(out)
+		_, _ = deflate.Write(o.Data)
+		_ = deflate.Close()
 	}
-	// go-git compresses at twice the cost of the fastest level, so each core encodes a part. Objects without deltas may lie at any offset.
-	const headerBytes, leastPart = 12, 256
-	ids := slices.Collect(slices.Chunk(slices.Collect(maps.Keys(o)), max(leastPart, len(o)/runtime.GOMAXPROCS(0)+1)))
-	parts := make([]bytes.Buffer, len(ids))
-	var group errgroup.Group
-	for i := range ids {
-		group.Go(func() (err error) {
-			defer fault.Recover(&err)
-			_, err = packfile.NewEncoder(&parts[i], storage, false).Encode(ids[i], 0)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	pack := binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(o)))
-	for i := range parts {
-		pack = append(pack, parts[i].Bytes()[headerBytes:parts[i].Len()-sha1.Size]...)
-	}
-	sum := sha1.Sum(pack)
-	return append(pack, sum[:]...), nil
+	sum := sha1.Sum(out.Bytes())
+	out.Write(sum[:])
+	pack.data = io.NewSectionReader(bytes.NewReader(out.Bytes()), 0, int64(out.Len()))
+	return append(Snapshot{pack}, base...)
 }
 
 // maxMergeBytes bounds the objects that merge has in memory.
 const maxMergeBytes = 64 << 20
 
 // merge replaces a snapshot's first n packs by one that has only what the tip needs of them.
-func (c *Cache) merge(ctx context.Context, s Snapshot, n int) (Snapshot, error) {
+func (c *Cache) merge(s Snapshot, n int) (Snapshot, error) {
 	needed, left := Objects{}, int64(maxMergeBytes)
 	for todo := []plumbing.Hash{s.Tip()}; len(todo) > 0; todo = todo[1:] {
 		id := todo[0]
@@ -80,9 +75,5 @@ func (c *Cache) merge(ctx context.Context, s Snapshot, n int) (Snapshot, error) 
 			}
 		}
 	}
-	pack, err := needed.Encode()
-	if err != nil {
-		return nil, err
-	}
-	return c.Receive(ctx, bytes.NewReader(pack), s.Tip(), s[n:], math.MaxInt64)
+	return c.Encode(needed, s.Tip(), s[n:]), nil
 }

@@ -25,7 +25,7 @@ func (p *Pack) encode() io.Reader {
 	}
 	end = binary.BigEndian.AppendUint64(slices.Concat(end, p.tip[:], p.base[:], p.series[:]), uint64(p.data.Size()))
 	end = binary.BigEndian.AppendUint32(end, crc32.ChecksumIEEE(end))
-	return io.MultiReader(io.NewSectionReader(p.data, 0, p.data.Size()), bytes.NewReader(end))
+	return io.MultiReader(p.Reader(), bytes.NewReader(end))
 }
 
 // readFile loads a small file, and keeps a large one open. It returns nil for a damaged one.

@@ -1,7 +1,7 @@
 // Package store keeps Git's packs as the server sent them, in memory and in a cache
 // directory that processes share without locks.
 //
-// go-git scans and encodes the packs and applies their deltas. Its Parser and its storage are not
+// go-git scans the packs and applies their deltas. Its Parser and its storage are not
 // used: they load every object whole, cannot bound a pack's total, and cannot keep a thin pack.
 package store
 
@@ -77,6 +77,9 @@ type Pack struct {
 // A record is where an object lies in its pack, and its size when unpacked. Damage can change the size that the pack gives.
 type record struct{ offset, size int64 }
 
+// Reader returns the pack as Git takes it.
+func (p *Pack) Reader() io.Reader { return io.NewSectionReader(p.data, 0, p.data.Size()) }
+
 // A Snapshot is a commit's pack, followed by those of its bases.
 type Snapshot []*Pack
 
@@ -132,7 +135,7 @@ var scanners = sync.Pool{New: func() any { return packfile.NewScanner(nil) }}
 func (s Snapshot) unpack(offset, limit int64, depth int) (kind plumbing.ObjectType, data []byte, err error) {
 	scanner := scanners.Get().(*packfile.Scanner)
 	defer scanners.Put(scanner)
-	scanner.Reset(io.NewSectionReader(s[0].data, 0, s[0].data.Size()))
+	scanner.Reset(s[0].Reader())
 	header, err := scanner.SeekObjectHeader(offset)
 	if err != nil || depth > maxDeltaDepth {
 		return 0, nil, ErrDamaged
