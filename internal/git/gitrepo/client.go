@@ -4,7 +4,7 @@
 // one plan's credentials. Commits are fetched at depth 1, as the difference
 // from the last one in the cache, and new ones are built from tree objects.
 //
-// go-git encodes and decodes objects, packs and the messages of protocol version 0. Its
+// go-git reads packs, and encodes and decodes objects and the messages of protocol version 0. Its
 // sessions are not used: they lack version 2, drop thin packs, take an empty answer to a
 // push for success, and cannot cancel an SSH dial. gogit_test.go shows these limits.
 package gitrepo
