@@ -8,9 +8,9 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/runtime/jitter"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -46,10 +46,11 @@ type previewState struct {
 func (p *previewer) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	rp := &v1alpha1.RenderPlan{}
 	err := p.runs.client.Get(ctx, req.NamespacedName, rp)
-	if err != nil && !apierrors.IsNotFound(err) {
+	if client.IgnoreNotFound(err) != nil {
 		return ctrl.Result{}, err
 	}
-	if err != nil || rp.Spec.Source.PullRequests == nil || rp.Spec.Suspend || !rp.DeletionTimestamp.IsZero() {
+	// A plan that is gone has left rp empty.
+	if rp.Spec.Source.PullRequests == nil || rp.Spec.Suspend || !rp.DeletionTimestamp.IsZero() {
 		p.forget(req.NamespacedName)
 		return ctrl.Result{}, nil
 	}

@@ -42,7 +42,7 @@ func (r *released) repairs(approve string) {
 
 func (r *released) repairsOnceApproved(reason string) {
 	r.Helper()
-	r.repairs(approval.FindStringSubmatch(r.fails(releasedTargets, fault.DeletionsHeld, reason).Error())[1])
+	r.repairs(approval.FindStringSubmatch(r.fails(releasedTargets, fault.DeletionsHeld, reason))[1])
 }
 
 func TestALostLayerIsPublishedAgainAndHeldInDoubt(t *testing.T) {

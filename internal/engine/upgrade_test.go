@@ -81,13 +81,13 @@ func (r *released) plan(targets string) *plan.Plan {
 		"  changeFilters: [%s]\n  output: {%s}\n", r.repo.URL, targets, r.filters, r.output))
 }
 
-func (r *released) fails(targets string, reason fault.Reason, text string) error {
+func (r *released) fails(targets string, reason fault.Reason, text string) (message string) {
 	r.Helper()
 	_, err := r.engine.Publish(r.Context(), r.plan(targets), engine.Run{})
 	if err == nil || fault.ReasonOf(err) != reason || !strings.Contains(err.Error(), text) {
 		r.Fatalf("got %s: %v\nwant %s with %q", fault.ReasonOf(err), err, reason, text)
 	}
-	return err
+	return err.Error()
 }
 
 func (r *released) removeOneObject() {

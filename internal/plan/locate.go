@@ -20,14 +20,15 @@ func (b *Bundle) Locate(p *Plan, field string) origin.Location {
 	if !found || err != nil {
 		return origin.Location{}
 	}
-	for _, match := range path.Find(doc.root) {
-		rule := match.Node
-		ref := rule.Get("valueFrom", "configMapKeyRef")
-		if configMap, ok := b.documents[core("ConfigMap", p.Namespace, ref.Text("name"))]; ok && configMap.root.Get("data", ref.Text("key")) != nil {
-			return origin.Location{File: configMap.file, Line: configMap.root.Get("data", ref.Text("key")).Style.Line}
-		}
-		value := cmp.Or(rule.Get("value"), rule.Get("sourceValue"), rule.Get("source", "fieldPath"), rule.Get("source"), rule)
-		return origin.Location{File: doc.file, Line: value.Style.Line}
+	matches := path.Find(doc.root)
+	if len(matches) == 0 {
+		return origin.Location{}
 	}
-	return origin.Location{}
+	rule := matches[0].Node
+	ref := rule.Get("valueFrom", "configMapKeyRef")
+	if configMap, ok := b.documents[core("ConfigMap", p.Namespace, ref.Text("name"))]; ok && configMap.root.Get("data", ref.Text("key")) != nil {
+		return origin.Location{File: configMap.file, Line: configMap.root.Get("data", ref.Text("key")).Style.Line}
+	}
+	value := cmp.Or(rule.Get("value"), rule.Get("sourceValue"), rule.Get("source", "fieldPath"), rule.Get("source"), rule)
+	return origin.Location{File: doc.file, Line: value.Style.Line}
 }

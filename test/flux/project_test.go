@@ -12,22 +12,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/txtar"
-
 	"renderplan.dev/renderplan/test/gittest"
 	"renderplan.dev/renderplan/test/services"
 )
 
 // files are a tree's contents by path.
 type files = map[string]string
-
-func archive(text string) files {
-	all := files{}
-	for _, f := range txtar.Parse([]byte(text)).Files {
-		all[f.Name] = string(f.Data)
-	}
-	return all
-}
 
 func writeTree(t *testing.T, tree files) string {
 	t.Helper()

@@ -107,7 +107,7 @@ func (b *Blame) heading() string {
 
 // locationOf writes where a step is. A step of the plan whose file is not known has its field.
 func locationOf(o origin.Origin) string {
-	return visible(cmp.Or(o.Location.String(), o.PlanField, "-"))
+	return visible(cmp.Or(o.String(), o.PlanField, "-"))
 }
 
 func stepOf(o origin.Origin) string { return visible(strings.TrimSpace(string(o.Step) + " " + o.Name)) }

@@ -34,8 +34,9 @@ func (a *application) noteClusters() {
 		}
 		// A SealedSecret and an ExternalSecret have templates of their Secrets.
 		readable := id.IsSecret() && !sensitive.Encrypted(o.Root)
+		registersCluster := id.IsSecret() && isCluster() || isCluster("spec", "template") || isCluster("spec", "target", "template")
 		switch {
-		case !(id.IsSecret() && isCluster() || isCluster("spec", "template") || isCluster("spec", "target", "template")):
+		case !registersCluster:
 		case a.target.Namespace != "" && a.target.Namespace != id.Namespace, a.Rules.Skips(id.Namespace, o):
 		case readable:
 			a.out.Unpublished = append(a.out.Unpublished, clusterOf(id, o.Root))

@@ -113,7 +113,7 @@ func describe(history []origin.Origin) string {
 	for _, o := range history {
 		step := strings.Join(strings.Fields(fmt.Sprintf("%s %s %s", o.Step, o.Name, o.Location)), " ")
 		if o.From != nil && o.From.Location != o.Location {
-			step += " from " + o.From.Location.String()
+			step += " from " + o.From.String()
 		}
 		steps = append(steps, step)
 	}

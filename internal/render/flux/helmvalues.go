@@ -118,7 +118,7 @@ func (p *preview) valuesText(from valuesReference) (text []byte, hidden bool, _ 
 	}
 	// A value may be a variable or a whole SOPS file. What cannot be read is left out, with no message that could show it.
 	if _, invalid := p.parseValues(text); err != nil || invalid != nil || sensitive.FluxDecrypts(text) {
-		return nil, false, nil
+		return nil, false, nil //nolint:nilerr // The key is already listed as an unknown input.
 	}
 	return text, true, nil
 }

@@ -142,9 +142,10 @@ func wantRepointed(t *testing.T, before, after map[string]synced, kept ...string
 	withoutSource := func(s synced) map[string]object {
 		objects := byIdentity(t, append(s.objects, &unstructured.Unstructured{Object: object{"kind": "itself", "spec": s.app.Object["spec"], "metadata": object{"name": "x", "uid": string(s.app.GetUID())}}}))
 		for _, o := range objects {
-			if o["kind"] == "ApplicationSet" {
+			switch o["kind"] {
+			case "ApplicationSet":
 				delete(o, "spec") // Its Applications are compared.
-			} else if o["kind"] == "Application" || o["kind"] == "itself" {
+			case "Application", "itself":
 				unstructured.RemoveNestedField(o, "spec", "source")
 				unstructured.RemoveNestedField(o, "spec", "sources")
 			}
