@@ -4,11 +4,10 @@
 package check
 
 import (
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
@@ -62,13 +61,9 @@ func printable(s string) string {
 
 // some joins the first few names, and counts the rest.
 func some(names []string) string {
-	const most = 5
-	shown := slices.Clone(names[:min(most, len(names))])
-	for i, name := range shown {
+	shown := make([]string, len(names))
+	for i, name := range names {
 		shown[i] = printable(name)
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(names)-most)
-	}
-	return strings.Join(shown, ", ")
+	return phrase.List(shown, 5)
 }

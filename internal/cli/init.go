@@ -16,6 +16,7 @@ import (
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/giturl"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/git/local"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -204,14 +205,14 @@ func (d *draft) report(w io.Writer, found *worker.Discovery, trial engine.Trial)
 			say(w, "Follows Argo CD from %s.", from)
 		}
 	}
-	say(w, "The plan renders %s in %s from this repository alone.", count(trial.Objects, "object"), count(trial.Rendered, "target"))
+	say(w, "The plan renders %s in %s from this repository alone.", phrase.Count(trial.Objects, "object"), phrase.Count(trial.Rendered, "target"))
 	if trial.Remote > 0 {
 		say(w, "It also has %s with remote charts or sources, which were not fetched. The plan permits them in build.remotes, where a private one needs a secretRef. "+
-			"If they name further remotes, the first render lists those.", count(trial.Remote, "target"))
+			"If they name further remotes, the first render lists those.", phrase.Count(trial.Remote, "target"))
 	}
 	if found.ClusterGenerators > 0 {
 		d.note("List your clusters, with their labels and annotations, in argocd.clusters. The `clusters` generator is used by %s, and sees only in-cluster and the cluster Secrets in the repository.",
-			count(found.ClusterGenerators, "ApplicationSet"))
+			phrase.Count(found.ClusterGenerators, "ApplicationSet"))
 	}
 	var failures []string
 	for _, err := range trial.Failures {

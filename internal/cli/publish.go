@@ -10,6 +10,7 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/plan"
 )
@@ -98,9 +99,9 @@ func printPublished(w io.Writer, r engine.Report) {
 	if r.Changed {
 		verb = "Published"
 	}
-	summary := fmt.Sprintf("%s %s: %s of %s, %d built", verb, r.SourceRevision, count(r.Objects, "object"), count(r.Targets, "target"), r.Built)
+	summary := fmt.Sprintf("%s %s: %s of %s, %d built", verb, r.SourceRevision, phrase.Count(r.Objects, "object"), phrase.Count(r.Targets, "target"), r.Built)
 	if r.Held > 0 {
-		summary += ", " + count(r.Held, "change") + " held by change filters"
+		summary += ", " + phrase.Count(r.Held, "change") + " held by change filters"
 	}
 	say(w, "%s", summary)
 	for _, line := range [][2]string{{"commit", r.Commit}, {"pull request", r.PullRequest}, {"artifact", r.OCIDigest}} {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change/layout"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -115,7 +116,7 @@ func (f *renderFlags) renderPlan(cmd *cobra.Command) error {
 	}
 	explain(cmd.ErrOrStderr(), rendering.Edits)
 	if f.output != "" {
-		say(cmd.ErrOrStderr(), "Wrote %s of %s to %s", count(rendering.Objects, "object"), count(rendering.Targets, "target"), f.output)
+		say(cmd.ErrOrStderr(), "Wrote %s of %s to %s", phrase.Count(rendering.Objects, "object"), phrase.Count(rendering.Targets, "target"), f.output)
 		return nil
 	}
 	var objects []manifest.Rendered

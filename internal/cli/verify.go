@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/plan"
 )
@@ -61,15 +62,15 @@ func printVerification(w io.Writer, verified engine.Verification) error {
 		}
 	}
 	if n := len(verified.Differences); n > 0 {
-		say(w, "%s is not the render of %s, in %s", verified.Revision, verified.SourceRevision, count(n, "file"))
+		say(w, "%s is not the render of %s, in %s", verified.Revision, verified.SourceRevision, phrase.Count(n, "file"))
 		return errDifferent
 	}
 	var unproven []string
 	if n := len(verified.Unproven); n > 0 {
-		unproven = append(unproven, count(n, "held field"))
+		unproven = append(unproven, phrase.Count(n, "held field"))
 	}
 	if n := len(verified.Kept); n > 0 {
-		unproven = append(unproven, count(n, "kept target"))
+		unproven = append(unproven, phrase.Count(n, "kept target"))
 	}
 	if len(unproven) > 0 {
 		say(w, "Verified but for %s: %s is the render of %s", strings.Join(unproven, " and "), verified.Revision, verified.SourceRevision)

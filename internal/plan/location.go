@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/glob"
+	"renderplan.dev/renderplan/internal/base/subpath"
 )
 
 // Location tells one Git output from another, and is empty without one.
@@ -28,7 +29,7 @@ func (p *Plan) OutputDirectories() []string {
 			fixed = path.Dir(fixed + "x")
 		}
 		// A directory that the entry's own path lies in holds sources too.
-		if dir, err := glob.Clean(fixed); err == nil && !glob.Within(entry.Path.Base(), dir) {
+		if dir, err := glob.Clean(fixed); err == nil && !subpath.Within(entry.Path.Base(), dir) {
 			dirs = append(dirs, dir)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"renderplan.dev/renderplan/internal/base/subpath"
 )
 
 // A Pattern is a relative path in which `*` stands for any part of one name,
@@ -37,11 +39,6 @@ func Clean(name string) (string, error) {
 		}
 	}
 	return cleaned, nil
-}
-
-// Within reports whether the clean path name is dir or lies below it.
-func Within(name, dir string) bool {
-	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
 }
 
 // Parse cleans and compiles a pattern.
@@ -122,7 +119,7 @@ func (p Pattern) Match(dir string) ([]string, bool) {
 // Leads reports whether dir, or a directory below it, could match.
 func (p Pattern) Leads(dir string) bool {
 	if p.IsLiteral() {
-		return Within(p.text, dir)
+		return subpath.Within(p.text, dir)
 	}
 	for i, name := range split(dir) {
 		switch {

@@ -2,7 +2,8 @@ package vfs
 
 import (
 	"path"
-	"strings"
+
+	"renderplan.dev/renderplan/internal/base/subpath"
 )
 
 // WithFile returns fsys with the file name added or replaced. Its directory does not list an added file.
@@ -33,16 +34,8 @@ func (w withFile) ReadFile(name string) ([]byte, error) {
 // Relative returns the path that leads from the directory `from` to `to`. Both are absolute and clean.
 func Relative(from, to string) string {
 	for up := ""; ; up, from = up+"../", path.Dir(from) {
-		if rest, ok := Below(to, from); ok {
+		if rest, ok := subpath.Rel(to, from); ok {
 			return path.Join(up, rest)
 		}
 	}
-}
-
-// Below returns name relative to dir, if it is dir or lies under it.
-func Below(name, dir string) (rest string, ok bool) {
-	if name == dir {
-		return ".", true
-	}
-	return strings.CutPrefix(name, strings.TrimSuffix(dir, "/")+"/")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change/delta"
 )
 
@@ -44,7 +45,7 @@ func Markdown(w io.Writer, d *delta.Delta, c Context) error {
 	fresh := slices.DeleteFunc(slices.Clone(c.Warnings), func(warning string) bool { return slices.Contains(c.BaseWarnings, warning) })
 	writeWarnings(&b, fresh)
 	if known := len(c.Warnings) - len(fresh); known > 0 {
-		fmt.Fprintf(&b, "\nLeft out: %s that the merge base has too.\n", plural(known, "warning"))
+		fmt.Fprintf(&b, "\nLeft out: %s that the merge base has too.\n", phrase.Count(known, "warning"))
 	}
 
 	diffs, err := newDiffer(d, o, c.Ignore).distinctDiffs()
@@ -59,7 +60,7 @@ func Markdown(w io.Writer, d *delta.Delta, c Context) error {
 			for _, diff := range diffs[i:] {
 				left += 1 + diff.repeats
 			}
-			fmt.Fprintf(&b, "\n%s did not fit. `renderplan diff --format text` shows all.\n", plural(left, "more file"))
+			fmt.Fprintf(&b, "\n%s did not fit. `renderplan diff --format text` shows all.\n", phrase.Count(left, "more file"))
 			break
 		}
 		b.WriteString(text)
@@ -189,7 +190,7 @@ func writeOverview(b *strings.Builder, d *delta.Delta, remarks []string) {
 		}
 	}
 	if more := len(targets) - tableRows; more > 0 {
-		row(plural(more, "more target"), rest)
+		row(phrase.Count(more, "more target"), rest)
 	}
 }
 
@@ -198,7 +199,7 @@ func collapseLong(b *strings.Builder, rows int, noun string) (end func()) {
 	if rows <= openTableRows {
 		return func() {}
 	}
-	fmt.Fprintf(b, "\n<details><summary>%s</summary>\n", plural(rows, noun))
+	fmt.Fprintf(b, "\n<details><summary>%s</summary>\n", phrase.Count(rows, noun))
 	return func() { b.WriteString("\n</details>\n") }
 }
 
@@ -219,7 +220,7 @@ func writeWarnings(b *strings.Builder, warnings []string) {
 func details(diff fileDiff, room int) string {
 	also := ""
 	if diff.repeats > 0 {
-		also = " and " + plural(diff.repeats, "more file") + " with the same changes"
+		also = " and " + phrase.Count(diff.repeats, "more file") + " with the same changes"
 	}
 	return fmt.Sprintf("\n<details><summary>%s <code>%s</code>%s</summary>\n\n%s\n</details>\n",
 		fileAction(diff.file), html.EscapeString(escape(diff.file.Path, 2*nameWidth)), also, fenced("diff", firstLines(visibleLines(diff.text)[2:], room)))
@@ -230,7 +231,7 @@ func firstLines(lines []string, room int) string {
 	for i, line := range lines {
 		lines[i] = clip(line, diffLineWidth)
 		if room -= len(lines[i]) + 1; room < 0 {
-			lines = append(slices.Clip(lines[:i]), `\ `+plural(len(lines)-i, "more line"))
+			lines = append(slices.Clip(lines[:i]), `\ `+phrase.Count(len(lines)-i, "more line"))
 			break
 		}
 	}

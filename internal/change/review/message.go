@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"renderplan.dev/renderplan/internal/base/phrase"
 )
 
 // message is the default commit message.
@@ -37,12 +39,12 @@ func (o *outline) listing() string {
 			lines = append(lines, o.lines()...)
 		}
 		if section.Omitted > 0 {
-			lines = append(lines, "  … and "+plural(section.Omitted, "more object"))
+			lines = append(lines, "  … and "+phrase.Count(section.Omitted, "more object"))
 		}
 		paragraphs = append(paragraphs, strings.Join(lines, "\n")+"\n")
 	}
 	if omitted > 0 {
-		paragraphs = append(paragraphs, "… and "+plural(omitted, "more object")+".\n")
+		paragraphs = append(paragraphs, "… and "+phrase.Count(omitted, "more object")+".\n")
 	}
 	return noClosing(strings.Join(paragraphs, "\n"))
 }
@@ -74,7 +76,7 @@ func (o Object) lines() []string {
 		}
 	}
 	if o.Omitted > 0 {
-		lines = append(lines, "    … and "+plural(o.Omitted, "more field"))
+		lines = append(lines, "    … and "+phrase.Count(o.Omitted, "more field"))
 	}
 	return lines
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
@@ -149,7 +150,7 @@ func (o *Origins) write(b *strings.Builder, changes *outline, ignore []fieldpath
 	for i, row := range rows {
 		text := row.markdown()
 		if i == tableRows || b.Len()+len(text) > end {
-			fmt.Fprintf(b, "\n%s did not fit. `renderplan diff --format json` has all.\n", plural(len(rows)-i, "more origin"))
+			fmt.Fprintf(b, "\n%s did not fit. `renderplan diff --format json` has all.\n", phrase.Count(len(rows)-i, "more origin"))
 			break
 		}
 		b.WriteString(text)
@@ -162,7 +163,7 @@ func (r *originRow) markdown() string {
 	if more := len(r.fields) - 1; more > 0 {
 		field += fmt.Sprintf(" and %d more", more)
 	}
-	objects := plural(len(r.objects), "object")
+	objects := phrase.Count(len(r.objects), "object")
 	if len(r.objects) == 1 {
 		objects = code(r.objects[0].New.String(), valueWidth)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 )
@@ -55,10 +56,10 @@ func newOutline(d *delta.Delta, ignore []fieldpath.Path) (*outline, error) {
 // remarks are the sentences that follow the totals.
 func (o *outline) remarks(c Context) (sentences []string) {
 	if c.Held > 0 {
-		sentences = append(sentences, "Change filters keep "+plural(c.Held, "field")+" as published.")
+		sentences = append(sentences, "Change filters keep "+phrase.Count(c.Held, "field")+" as published.")
 	}
 	if o.ignoredFields > 0 {
-		sentences = append(sentences, fmt.Sprintf("spec.review.ignore hides %s in %s.", plural(o.ignoredFields, "changed field"), plural(o.ignoredObjects, "object")))
+		sentences = append(sentences, fmt.Sprintf("spec.review.ignore hides %s in %s.", phrase.Count(o.ignoredFields, "changed field"), phrase.Count(o.ignoredObjects, "object")))
 	}
 	return sentences
 }
@@ -289,7 +290,7 @@ func (p *paragraph) heading() string {
 	}
 	lead := p.topic.heading() + " "
 	if p.topic == images || p.topic == edits {
-		lead += plural(len(objects), "object") + " of "
+		lead += phrase.Count(len(objects), "object") + " of "
 	}
 	return lead + directories(objects, lineWidth-1-len(lead)) + ":"
 }
@@ -301,7 +302,7 @@ func directories(objects []*objectChange, width int) string {
 	for _, dir := range dirs {
 		deepest = max(deepest, strings.Count(dir, "/")+1)
 	}
-	for depth, lead := deepest, ""; depth > 0; depth, lead = depth-1, plural(len(dirs), "target")+" under " {
+	for depth, lead := deepest, ""; depth > 0; depth, lead = depth-1, phrase.Count(len(dirs), "target")+" under " {
 		above := distinct(objects, func(o *delta.Object) string {
 			parts := strings.Split(o.Dir(), "/")
 			return strings.Join(parts[:min(depth, len(parts))], "/")

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 )
@@ -123,7 +124,7 @@ func Totals(d *delta.Delta) string {
 	var parts []string
 	for a := removed; a <= added; a++ {
 		if objects := *n.of(a); objects > 0 && parts == nil {
-			parts = append(parts, fmt.Sprintf("%s %s", plural(objects, "object"), a))
+			parts = append(parts, fmt.Sprintf("%s %s", phrase.Count(objects, "object"), a))
 		} else if objects > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", objects, a))
 		}
@@ -132,15 +133,8 @@ func Totals(d *delta.Delta) string {
 	case len(parts) > 0:
 		return strings.Join(parts, ", ") + "."
 	case len(d.Files) > 0:
-		return plural(len(d.Files), "file") + " rewritten; no object changed."
+		return phrase.Count(len(d.Files), "file") + " rewritten; no object changed."
 	default:
 		return "No object changed."
 	}
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
@@ -33,7 +34,7 @@ func Proposed(active branch.Config, activePath string) (branch.Config, error) {
 		if next.Branch += "/" + dir; active.Dir() == "." {
 			next.Path = dir
 		}
-		if !strings.HasPrefix(next.Dir()+"/", dir+"/") {
+		if !subpath.Within(next.Dir(), dir) {
 			return next, fault.New(fault.InvalidPlan, "output.git.path %q is outside output.git.promoter.activePath %q, the only directory that Promoter merges", active.Path, activePath)
 		}
 	}

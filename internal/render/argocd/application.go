@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -158,7 +159,7 @@ func (b *sourceBuild) locate() (err error) {
 		}
 	}
 	dir := path.Join(b.root, b.Path)
-	if _, inside := vfs.Below(dir, b.root); !inside || path.IsAbs(b.Path) {
+	if !subpath.Within(dir, b.root) || path.IsAbs(b.Path) {
 		return fault.New(fault.InvalidTarget, "the path %s must be relative, and lie in the repository", b.Path)
 	}
 	info, err := b.files.Stat(dir)
@@ -258,7 +259,7 @@ func resolve(root, dir, name string) (string, error) {
 		dir = root
 	}
 	resolved := path.Join(dir, name)
-	if _, inside := vfs.Below(resolved, root); !inside {
+	if !subpath.Within(resolved, root) {
 		return "", fmt.Errorf("%s lies outside the repository", name)
 	}
 	return resolved, nil

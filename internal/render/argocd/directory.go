@@ -17,7 +17,7 @@ import (
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"renderplan.dev/renderplan/internal/base/fault"
-	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
@@ -39,7 +39,7 @@ func (b *sourceBuild) directory() ([]*manifest.Object, error) {
 	b.noteEdits(files)
 	var objects []*manifest.Object
 	for _, name := range names {
-		if relative, _ := vfs.Below(name, b.dir); options.Exclude != "" && exclude.Match(relative) || !include.Match(relative) {
+		if relative, _ := subpath.Rel(name, b.dir); options.Exclude != "" && exclude.Match(relative) || !include.Match(relative) {
 			continue
 		}
 		roots, text, err := b.readFile(name, options.Jsonnet, files.Edit)

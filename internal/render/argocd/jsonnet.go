@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-jsonnet"
 
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
@@ -74,7 +75,7 @@ func (i *importer) Import(from, written string) (jsonnet.Contents, string, error
 		} else if path.IsAbs(written) {
 			break
 		}
-		if _, inside := vfs.Below(name, i.root); !inside {
+		if !subpath.Within(name, i.root) {
 			continue
 		}
 		if contents, ok := i.read[name]; ok {

@@ -12,7 +12,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/giturl"
-	pathglob "renderplan.dev/renderplan/internal/base/glob"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -94,7 +94,7 @@ func (s *step) refuseOutput(app *application) error {
 		return err
 	}
 	for _, src := range app.sources {
-		if src.TargetRevision == to.revision && (src.RepoURL == to.url || giturl.Same(src.RepoURL, to.url)) && src.Path != "" && pathglob.Within(path.Clean(src.Path), to.dir) {
+		if src.TargetRevision == to.revision && (src.RepoURL == to.url || giturl.Same(src.RepoURL, to.url)) && src.Path != "" && subpath.Within(path.Clean(src.Path), to.dir) {
 			return fault.New(fault.InvalidTarget, "it syncs this plan's output: in the source, keep it pointed at the source, since renderplan repoints the published copy")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/origin"
@@ -60,7 +61,7 @@ func (t *observer) sourceOf(name string) origin.Source {
 	}
 	artifact := t.edits.Artifact
 	from := artifact.Origin(name)
-	if file, own := vfs.Below(from, vfs.Source); own {
+	if file, own := subpath.Rel(from, vfs.Source); own {
 		if text, err := t.written.ReadFile(from); err == nil {
 			return origin.File(origin.Location{File: file}, text)
 		}

@@ -8,8 +8,8 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/giturl"
-	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -27,7 +27,7 @@ func Repository(files vfs.FS, limits limit.Limits) (*worker.Discovery, error) {
 	found := &worker.Discovery{Landmarks: r.landmarks}
 	flux, argo := r.fluxEntries(found), r.argoEntries(found)
 	// A cluster that Flux syncs may hold Applications too. One directory can be only one entry.
-	argo = slices.DeleteFunc(argo, func(dir string) bool { return anyHolds(flux, dir) })
+	argo = slices.DeleteFunc(argo, func(dir string) bool { return withinAny(dir, flux) })
 	r.addTargets(found, flux, v1alpha1.Target{Flux: &v1alpha1.FluxTarget{}})
 	if dir, options := r.commonParent(argo); options != nil {
 		r.addTargets(found, []string{dir}, v1alpha1.Target{ArgoCD: &v1alpha1.ArgoCDTarget{Directory: options}})
@@ -55,7 +55,7 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 			note(found, spec.Text("url"), spec.Text("ref", "branch"))
 		case o.id.Kind == follow.Kustomization:
 			if dir := local(spec.Text("path")); r.hasDir(dir) && (dir != "." || spec.Text("sourceRef", "name") == "flux-system") {
-				if paths = append(paths, dir); o.id.Name == "flux-system" && glob.Within(o.file, dir) {
+				if paths = append(paths, dir); o.id.Name == "flux-system" && subpath.Within(o.file, dir) {
 					entries = append(entries, dir)
 				}
 			}
@@ -85,7 +85,7 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 	// Flux reads a directory that has no kustomization recursively.
 	return slices.DeleteFunc(slices.Clone(entries), func(dir string) bool {
 		return slices.ContainsFunc(entries, func(above string) bool {
-			return above != "." && above != dir && glob.Within(dir, above) &&
+			return above != "." && above != dir && subpath.Within(dir, above) &&
 				!slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return k.dir == above })
 		})
 	})
@@ -105,7 +105,7 @@ func (r *repository) argoEntries(found *worker.Discovery) []string {
 		for _, source := range append([]*yamltext.Node{spec.Get("source")}, items(spec.Get("sources"))...) {
 			if dir := local(source.Text("path")); follow.ToolOf(o.id) == follow.ArgoCD && dir != "." && r.hasDir(dir) {
 				note(found, source.Text("repoURL"), "")
-				if !glob.Within(o.file, dir) {
+				if !subpath.Within(o.file, dir) {
 					paths = append(paths, dir)
 				}
 			}
@@ -121,10 +121,10 @@ func (r *repository) commonParent(dirs []string) (string, *v1alpha1.ArgoCDDirect
 		return "", nil
 	}
 	parent := dirs[0]
-	for slices.ContainsFunc(dirs, func(dir string) bool { return !glob.Within(dir, parent) }) {
+	for slices.ContainsFunc(dirs, func(dir string) bool { return !subpath.Within(dir, parent) }) {
 		parent = path.Dir(parent)
 	}
-	inside := func(name string) bool { return glob.Within(name, parent) }
+	inside := func(name string) bool { return subpath.Within(name, parent) }
 	if parent == "." || slices.ContainsFunc(r.charts, inside) || slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return inside(k.dir) }) {
 		return "", nil
 	}
@@ -160,7 +160,7 @@ func (r *repository) roots(paths []string, chosen func(object) bool) []string {
 			continue
 		}
 		owners := r.owners(o.file)
-		if !anyHolds(paths, o.file) && !slices.ContainsFunc(owners, func(dir string) bool { return anyHolds(paths, dir) }) {
+		if !withinAny(o.file, paths) && !slices.ContainsFunc(owners, func(dir string) bool { return withinAny(dir, paths) }) {
 			dirs = append(dirs, owners...)
 		}
 	}
@@ -170,7 +170,7 @@ func (r *repository) roots(paths []string, chosen func(object) bool) []string {
 // owners are the chart that holds a file, or the outermost kustomizations that include it, or else its directory.
 func (r *repository) owners(file string) []string {
 	for _, chart := range r.charts {
-		if glob.Within(file, chart) {
+		if subpath.Within(file, chart) {
 			return []string{chart}
 		}
 	}
@@ -214,7 +214,7 @@ func (r *repository) overlays() []string {
 // addTargets adds an entry like the given one for each directory, or a glob for siblings that are all of their parent's.
 func (r *repository) addTargets(found *worker.Discovery, dirs []string, like v1alpha1.Target) {
 	holdsOthers := func(dir string) bool {
-		return slices.ContainsFunc(dirs, func(other string) bool { return other != dir && glob.Within(other, dir) })
+		return slices.ContainsFunc(dirs, func(other string) bool { return other != dir && subpath.Within(other, dir) })
 	}
 	for _, dir := range dirs {
 		target, siblings := like, r.subdirectories(path.Dir(dir))
@@ -257,8 +257,8 @@ func note(found *worker.Discovery, url, branch string) {
 // local turns an object's path into one that is relative to the repository.
 func local(name string) string { return path.Clean("./" + name) }
 
-func anyHolds(dirs []string, name string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return glob.Within(name, dir) })
+func withinAny(name string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return subpath.Within(name, dir) })
 }
 
 func sorted(dirs []string) []string { return slices.Compact(slices.Sorted(slices.Values(dirs))) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
@@ -54,7 +55,7 @@ func (f *FS) open(v *checkout, namespace string, from link) (string, error) {
 	}
 	v.dir = prefix + strconv.Itoa(len(f.checkouts)+1)
 	f.checkouts[v.dir] = v
-	rest, _ := vfs.Below(v.entry, v.root)
+	rest, _ := subpath.Rel(v.entry, v.root)
 	entry := path.Join(v.dir, rest)
 	f.namespaces.claim(entry, namespace)
 	from.checkout = v
@@ -89,7 +90,7 @@ func (s scope) root() string {
 // inRepository refuses a path that leaves a remote base's repository.
 // It looks at nothing outside, so a base cannot learn what exists there.
 func (s scope) inRepository(name string) error {
-	if _, ok := vfs.Below(join(s.dir, name), s.root()); !ok && s.checkout != nil {
+	if !subpath.Within(join(s.dir, name), s.root()) && s.checkout != nil {
 		return fmt.Errorf("%s lies outside the repository; a base reads only its own", name)
 	}
 	return nil
@@ -104,7 +105,7 @@ func (s scope) permit(name string) (resolved string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if _, ok := vfs.Below(info.Path, s.dir); ok || s.opts.Unrestricted && !s.isRemote() {
+	if subpath.Within(info.Path, s.dir) || s.opts.Unrestricted && !s.isRemote() {
 		return info.Path, nil
 	}
 	if s.isRemote() {

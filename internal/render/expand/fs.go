@@ -15,6 +15,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/origin"
@@ -89,7 +90,7 @@ func (f *FS) Stat(name string) (vfs.Info, error) {
 	// A kustomization that is a link keeps its own name, by which it is
 	// recognised and placed, unless the load restrictor is to refuse it.
 	dir, err := f.stat(path.Dir(name))
-	if _, inside := vfs.Below(info.Path, dir.Path); inside || f.opts.Unrestricted && !f.scopeOf(dir.Path).isRemote() {
+	if subpath.Within(info.Path, dir.Path) || f.opts.Unrestricted && !f.scopeOf(dir.Path).isRemote() {
 		info.Path = path.Join(dir.Path, path.Base(name))
 	}
 	return info, err
@@ -107,7 +108,7 @@ func (f *FS) stat(name string) (vfs.Info, error) {
 	if err != nil || v == nil {
 		return info, err
 	}
-	rest, ok := vfs.Below(info.Path, v.root)
+	rest, ok := subpath.Rel(info.Path, v.root)
 	if !ok {
 		return vfs.Info{}, fault.New(fault.BuildFailed, "%s links outside its repository", name)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
@@ -134,7 +135,7 @@ func (s scope) clone(entry string, u gitURL) (string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	if _, inside := vfs.Below(info.Path, root); !inside || !info.Dir {
+	if !subpath.Within(info.Path, root) || !info.Dir {
 		return "", fault.New(fault.BuildFailed, "%s: the repository %s has no directory %s", redact(entry), redact(u.repo), u.dir)
 	}
 	dir, err := s.open(&checkout{root: root, entry: info.Path, remote: &u, parent: s.checkout}, s.namespace, link{written: entry, from: s.dir})

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/render/helm"
 	"renderplan.dev/renderplan/internal/transform/filter"
@@ -111,10 +111,5 @@ func (f *FS) warnOfNamespace(chart, namespace string, lacking []*manifest.Object
 
 // some lists the first few of the names.
 func some(names []string) string {
-	const most = 3
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return phrase.List(slices.Compact(slices.Sorted(slices.Values(names))), 3)
 }

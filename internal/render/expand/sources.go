@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest/origin"
 	"renderplan.dev/renderplan/internal/render/helm"
@@ -43,11 +44,11 @@ func (f *FS) locateFile(name string) (_ origin.Location, found bool) {
 	if err != nil || info.Dir {
 		return origin.Location{}, false
 	}
-	if file, own := vfs.Below(info.Path, vfs.Source); own {
+	if file, own := subpath.Rel(info.Path, vfs.Source); own {
 		return origin.Location{File: file}, true
 	}
 	for dir, repository := range f.opts.Repositories {
-		if file, inside := vfs.Below(info.Path, dir); inside {
+		if file, inside := subpath.Rel(info.Path, dir); inside {
 			return origin.Location{Remote: redact(repository), File: file}, true
 		}
 	}

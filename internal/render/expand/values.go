@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest/kustomization"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -139,7 +140,7 @@ func (s scope) kustomizationText() (name string, text []byte) {
 // valuesFile reads a values file, which may be one that came with a fetched chart.
 func (s scope) valuesFile(name string, pulled pulledCharts) (helm.Values, error) {
 	for dir, chart := range pulled {
-		if rest, ok := vfs.Below(join(s.dir, name), dir); ok {
+		if rest, ok := subpath.Rel(join(s.dir, name), dir); ok {
 			if text, found := chart.File(rest); found {
 				return helm.Values{Name: name, Text: text}, nil
 			}

@@ -18,6 +18,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
@@ -138,7 +139,7 @@ func (l *Loader) Fetch(repository, name, version string) (*Chart, error) {
 
 func (l *Loader) stat(name string) (vfs.Info, error) {
 	info, err := l.FS.Stat(name)
-	if err == nil && !strings.HasPrefix(info.Path+"/", strings.TrimSuffix(l.Root, "/")+"/") {
+	if err == nil && !subpath.Within(info.Path, l.Root) {
 		return info, fmt.Errorf("%s lies outside the chart's repository", name)
 	}
 	return info, err

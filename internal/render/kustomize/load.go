@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/restyle"
@@ -63,7 +64,7 @@ func (s *survey) locateFile(sc scope, entry *yamltext.Node, name string) (string
 // checkReach applies the load restrictor. A remote kustomization is always root-only, as it is in kustomize.
 func (s *survey) checkReach(dir, file string) error {
 	switch {
-	case within(file, dir):
+	case subpath.Within(file, dir):
 		return nil
 	case s.isRemote(dir):
 		return fmt.Errorf("security: file %s is not in or below %s, and a remote kustomization reads only its own directory", file, dir)
@@ -122,15 +123,11 @@ func sources(p *parsed, file string, offset int) []restyle.Source {
 	return docs
 }
 
-func within(name, dir string) bool {
-	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
-}
-
 // isRemote reports whether dir lies in a fetched repository. A file system that also
 // shows the plan's own repository under vfs.Remotes can tell the two apart.
 func (s *survey) isRemote(dir string) bool {
 	if fsys, ok := s.fsys.(interface{ IsRemote(dir string) bool }); ok {
 		return fsys.IsRemote(dir)
 	}
-	return within(dir, vfs.Remotes)
+	return subpath.Within(dir, vfs.Remotes)
 }

@@ -9,6 +9,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -198,7 +199,7 @@ func (p *plain) buildNested(top string, dirs []string) error {
 // checkWanted objects to a file that is switched off, and that a kustomization reads nevertheless. Flux would not find
 // one that is ignored. One that is excluded gets only a warning, since `exclude` is also the way to read a base just once.
 func (p *plain) checkWanted(top, name string) error {
-	if !within(name, top) {
+	if !subpath.Within(name, top) {
 		return nil
 	}
 	if p.excludes(name) {

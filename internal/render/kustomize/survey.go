@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/kustomization"
@@ -199,10 +200,10 @@ func (s *survey) checkCount(objects *lineage) error {
 }
 
 func (s *survey) descend(sc scope, entry *yamltext.Node, dir string, objects *lineage, first int) error {
-	if slices.ContainsFunc(s.open, func(open string) bool { return within(open, dir) }) {
+	if slices.ContainsFunc(s.open, func(open string) bool { return subpath.Within(open, dir) }) {
 		return sc.at(entry, "cycle detected: %s is or contains a directory that is being built", entry.Value)
 	}
-	if s.isRemote(sc.dir) && !within(dir, vfs.Remotes) {
+	if s.isRemote(sc.dir) && !subpath.Within(dir, vfs.Remotes) {
 		return sc.at(entry, "%s is outside the remote repository that names it", entry.Value)
 	}
 	return s.kustomization(dir, objects, first)

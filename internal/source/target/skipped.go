@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/source"
@@ -40,7 +41,7 @@ func Skipped(tree *source.Snapshot, entry plan.Target, output []string, targets 
 	var warnings []string
 	for _, advice := range skippedAdvice {
 		if dirs := byKind[advice.kind]; len(dirs) > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s: %s matches %s, which is not built: %s, or list it under `exclude`", entry.At, entry.Path, firstFew(dirs), advice.text))
+			warnings = append(warnings, fmt.Sprintf("%s: %s matches %s, which is not built: %s, or list it under `exclude`", entry.At, entry.Path, phrase.List(dirs, maxListed), advice.text))
 		}
 	}
 	return warnings, err
@@ -77,13 +78,8 @@ func content(tree *source.Snapshot, dir string) (vfs.DirKind, error) {
 	}
 }
 
-func firstFew(dirs []string) string {
-	const most = 5
-	if len(dirs) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(dirs[:most], ", "), len(dirs)-most)
-	}
-	return strings.Join(dirs, ", ")
-}
+// maxListed is how many directories a message names.
+const maxListed = 5
 
 // IdleExcludes returns a warning for each of the entry's excludes that can do nothing.
 func IdleExcludes(entry plan.Target) (warnings []string) {

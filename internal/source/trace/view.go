@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -64,8 +65,8 @@ func (v *View) find(name string) (place, error) {
 
 func (v *View) split(name string) (mount, relative string, err error) {
 	for mount := range v.mounts {
-		if name == mount || strings.HasPrefix(name, mount+"/") {
-			return mount, path.Clean("./" + name[len(mount):]), nil
+		if rest, ok := subpath.Rel(name, mount); ok {
+			return mount, path.Clean(rest), nil
 		}
 	}
 	if v.origin.Source.Whole() {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
@@ -206,10 +207,10 @@ func (r repository) files(pattern string) ([]string, error) {
 	}
 	var files []string
 	err = r.walk(start, func(name string) {
-		if pattern == "." || name == pattern || strings.HasPrefix(name, pattern+"/") || matcher.MatchString(name) {
+		if subpath.Within(name, pattern) || matcher.MatchString(name) {
 			files = append(files, name)
 		}
-	}, func(dir string) bool { return end > 0 || pattern == "." || strings.HasPrefix(dir+"/", pattern+"/") })
+	}, func(dir string) bool { return end > 0 || subpath.Within(dir, pattern) })
 	return files, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
@@ -29,12 +30,11 @@ func NewFS(tree Tree, root string, remotes vfs.FS) *FS {
 }
 
 func isRemote(name string) bool {
-	_, ok := vfs.Below(name, vfs.Remotes)
-	return ok
+	return subpath.Within(name, vfs.Remotes)
 }
 
 func (f *FS) lookup(name string) (rest string, _ Entry, _ error) {
-	rest, ok := vfs.Below(name, f.root)
+	rest, ok := subpath.Rel(name, f.root)
 	if !ok {
 		return "", Entry{}, fault.New(fault.BuildFailed, "%s is outside the source", vfs.Relative(f.root, name))
 	}
@@ -91,7 +91,7 @@ func (f *FS) ReadDir(name string) ([]string, error) {
 
 // Origin returns where a file of this FS comes from, or else its path in the artifact.
 func (f *FS) Origin(name string) string {
-	rest, ok := vfs.Below(name, f.root)
+	rest, ok := subpath.Rel(name, f.root)
 	if !ok {
 		return name
 	}

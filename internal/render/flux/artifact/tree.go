@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
@@ -46,9 +47,9 @@ func isAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 // Clean brings a path from a Flux object into a Tree's form. As in Flux, `..` stops at the root.
 func Clean(name string) string { return path.Clean("./" + path.Join("/", name)) }
 
-// below returns name relative to dir, if it is dir or lies under it.
+// below is subpath.Rel for paths that may not be clean.
 func below(name, dir string) (rest string, ok bool) {
-	return vfs.Below(path.Join("/", name), path.Join("/", dir))
+	return subpath.Rel(path.Join("/", name), path.Join("/", dir))
 }
 
 // ReadFile returns the content of a file of t.
