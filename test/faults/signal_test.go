@@ -4,6 +4,7 @@ package faults
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -74,8 +75,8 @@ func TestSignalsLeaveNoWorker(t *testing.T) {
 			p := s.startPublisher(s.plan(shop, withEndlessBuild), s.t.TempDir())
 			return p.cmd.Process.Pid, func(signal syscall.Signal) {
 				must(s.t, p.cmd.Process.Signal(signal))
-				if err := p.cmd.Wait(); signal == syscall.SIGTERM && p.cmd.ProcessState.ExitCode() != 2 {
-					s.t.Errorf("publish ended with %v, want status 2\n%s", err, &p.stderr)
+				if err := p.cmd.Wait(); signal == syscall.SIGTERM && (p.cmd.ProcessState.ExitCode() != 2 || !strings.Contains(p.stderr.String(), "error: interrupted")) {
+					s.t.Errorf("publish ended with %v, want status 2 for the interruption\n%s", err, &p.stderr)
 				}
 			}
 		},

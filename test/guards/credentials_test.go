@@ -141,11 +141,11 @@ func TestServersCannotMakeUsRepeatOrPassOnCredentials(t *testing.T) {
 			s, p := follow(t, r, own.url)
 			p = withCredentials(p, own.host)
 			p.spec = strings.Replace(p.spec, "remotes: [", fmt.Sprintf("remotes: [{prefix: %q}, ", other.url), 1)
-			if s.publish(p).fails().hides(credentials()...); !given.Load() {
+			if s.publish(p).refuses(fault.AuthenticationFailed, "401 Unauthorized").hides(credentials()...); !given.Load() {
 				t.Error("the server never had the credentials")
 			}
 			redirecting.Store(true)
-			s.publish(p).fails().hides(credentials()...)
+			s.publish(p).refuses(fault.AuthenticationFailed, "401 Unauthorized").hides(credentials()...)
 		})
 	}
 }
@@ -157,8 +157,8 @@ func TestPasswordsInAKustomizationAppearNowhere(t *testing.T) {
 			t.Parallel()
 			remote := newWeb(t, repeatCredentials)
 			s, _ := follow(t, r, withPassword(remote.url))
-			s.publish(plan{}).fails().hides(credentials()...)
-			s.publish(plan{spec: fmt.Sprintf("build: {remotes: [{prefix: %q}]}", remote.url)}).fails().hides(credentials()...)
+			s.publish(plan{}).refuses(fault.RemoteNotAllowed).hides(credentials()...)
+			s.publish(plan{spec: fmt.Sprintf("build: {remotes: [{prefix: %q}]}", remote.url)}).refuses(fault.AuthenticationFailed, "401 Unauthorized").hides(credentials()...)
 		})
 	}
 }
@@ -185,7 +185,7 @@ func TestTheCacheGivesNothingWithoutCredentials(t *testing.T) {
 
 	// Knowing the commit's id, and having a repository of one's own, is not enough either.
 	own := startSite(t, app(widget))
-	render(plan{sourceURL: own.source.URL, source: commit}).fails().hides("confidential")
+	render(plan{sourceURL: own.source.URL, source: commit}).fails("has no commit").hides("confidential")
 
 	own.push(files{"app/kustomization.yaml": fmt.Sprintf("resources: ['%s//app?ref=%s']", s.source.URL, s.source.Tip("main"))})
 	asBase := plan{sourceURL: own.source.URL, spec: fmt.Sprintf("build: {remotes: [{prefix: %q, %s}]}", s.server.URL, useLogin)}

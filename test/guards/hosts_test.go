@@ -112,7 +112,7 @@ func TestAllowedHosts(t *testing.T) {
 			if n := unlisted.connections.Load(); n > 0 {
 				t.Errorf("the unlisted host had %d connections", n)
 			}
-			if s.publish(p, allowed+","+unlisted.host).fails(); unlisted.connections.Load() == 0 {
+			if s.publish(p, allowed+","+unlisted.host).fails("404 Not Found", unlisted.host); unlisted.connections.Load() == 0 {
 				t.Error("the host had no connection once it was listed")
 			}
 		})
@@ -191,7 +191,7 @@ func TestAPrefixCannotBeClimbedOutOf(t *testing.T) {
 	s, remote := newSite(t, app(widget)), newWeb(t, http.NotFound)
 	for _, climb := range []string{"/../", "/%2e%2e/", "/..%2f"} {
 		s.push(files{"app/kustomization.yaml": fmt.Sprintf("resources: [%q]", remote.url+"/platform"+climb+"private/objects.yaml")})
-		s.publish(plan{spec: fmt.Sprintf("build: {remotes: [{prefix: %q}]}", remote.url+"/platform")}).fails("cannot have ..")
+		s.publish(plan{spec: fmt.Sprintf("build: {remotes: [{prefix: %q}]}", remote.url+"/platform")}).refuses(fault.BuildFailed, "cannot have ..")
 	}
 	if n := remote.connections.Load(); n > 0 {
 		t.Errorf("the remote had %d connections", n)

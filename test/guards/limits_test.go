@@ -97,8 +97,8 @@ func TestOutputSizeCountsAllTargets(t *testing.T) {
 
 func TestLimitFlagsMustBePositive(t *testing.T) {
 	s := newSite(t, app(widget))
-	for _, flag := range []string{"--max-objects=0", "--max-file-size=512m", "--max-build-time=-1s"} {
-		s.publish(plan{}, flag).fails("--max-")
+	for flag, cause := range map[string]string{"--max-objects=0": "above zero", "--max-file-size=512m": "not a size", "--max-build-time=-1s": "above zero"} {
+		s.publish(plan{}, flag).fails("--max-", cause)
 	}
 }
 

@@ -25,7 +25,7 @@ func (r result) within(mebibytes int64) {
 }
 
 func TestAWorkerEndsNearItsMemoryLimit(t *testing.T) {
-	newSite(t, chart(endlessGrowth)).publish(plan{}, "--max-worker-memory=200Mi").refuses(fault.LimitExceeded).within(800)
+	newSite(t, chart(endlessGrowth)).publish(plan{}, "--max-worker-memory=200Mi").refuses(fault.LimitExceeded, "--max-worker-memory").within(800)
 }
 
 func TestFetchSizeCountsWhatIsUnpacked(t *testing.T) {

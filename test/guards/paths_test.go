@@ -75,9 +75,17 @@ func TestObjectNamesStayInTheirDirectory(t *testing.T) {
 
 func TestIntoAndPathCannotLeave(t *testing.T) {
 	s := newNeighbourhood(t, app(configMap("c")))
-	for _, into := range []string{"..", "../other", "a/../../other", "/../other", `..\other`, ".git/hooks", ".GIT", "git~1", ".git.", ".g\u200cit", ".renderplan", "a\n../README.md"} {
-		s.publish(plan{targets: fmt.Sprintf("{path: app, into: %q}", into), git: underOut}).fails()
+	refused := func(reason fault.Reason, cause string, intos ...string) {
+		for _, into := range intos {
+			s.publish(plan{targets: fmt.Sprintf("{path: app, into: %q}", into), git: underOut}).refuses(reason, cause)
+		}
 	}
+	refused(fault.InvalidPlan, "must not lead out", "..", "../other", "a/../../other", "/../other")
+	refused(fault.InvalidPlan, "backslash", `..\other`)
+	refused(fault.InvalidPlan, "must not contain `.git`", ".git/hooks", ".GIT")
+	refused(fault.InvalidPlan, "control character", "a\n../README.md")
+	refused(fault.InvalidTarget, "Git's own directory", "git~1", ".git.", ".g\u200cit")
+	refused(fault.InvalidTarget, "holds the lock files", ".renderplan")
 	for _, dir := range []string{"..", "out/../..", ".git", ".renderplan"} {
 		s.publish(plan{git: fmt.Sprintf("path: %q", dir)}).refuses(fault.InvalidPlan, "path")
 	}
@@ -174,7 +182,7 @@ func TestOutputDirectoryOnDiskIsNotLeft(t *testing.T) {
 	s := newSite(t, app(configMap("c")))
 	render := func() result { return s.run(s.text(plan{}), "render", "-f", "-", "-o", "out") }
 	s.write(files{"other/kept.yaml": "kept", ownLock: "renderplan-lock v1\n../other/kept.yaml\n"})
-	render().fails("team.shop.lock")
+	render().fails("team.shop.lock", "not a plain relative path")
 
 	must(t, os.Symlink("../other", filepath.Join(s.home, "out/link")))
 	s.write(files{ownLock: "renderplan-lock v1\nlink/kept.yaml\n"})
@@ -183,7 +191,7 @@ func TestOutputDirectoryOnDiskIsNotLeft(t *testing.T) {
 	s.write(files{ownLock: "renderplan-lock v1\n"})
 	must(t, os.RemoveAll(filepath.Join(s.home, "out/app")))
 	must(t, os.Symlink("../other", filepath.Join(s.home, "out/app")))
-	render().fails("app")
+	render().fails("app is a symbolic link")
 	if left, _ := os.ReadDir(filepath.Join(s.home, "other")); len(left) != 1 || left[0].Name() != "kept.yaml" {
 		t.Errorf("the directory beside the output holds %v", left)
 	}
@@ -201,11 +209,13 @@ func TestBuildsReadOnlyTheRepository(t *testing.T) {
 	for name, c := range map[string]struct {
 		source, links files
 		targets       string
-		want          string // if the refusal is not about the repository
+		// These two are set if the refusal is not about the repository.
+		reason fault.Reason
+		want   string
 	}{
 		"an absolute resource":   {source: files{"app/kustomization.yaml": "resources: [" + outside + "]"}},
 		"a climbing resource":    {source: files{"app/kustomization.yaml": "resources: [" + climbing + "]"}},
-		"a file URL":             {source: files{"app/kustomization.yaml": "resources: ['file://" + outside + "']"}, want: "permitted prefix"},
+		"a file URL":             {source: files{"app/kustomization.yaml": "resources: ['file://" + outside + "']"}, reason: fault.RemoteNotAllowed, want: "permitted prefix"},
 		"an absolute input":      {source: generator(outside)},
 		"a climbing input":       {source: generator(climbing)},
 		"an absolute link":       {source: generator("link"), links: files{"app/link": outside}},
@@ -214,15 +224,16 @@ func TestBuildsReadOnlyTheRepository(t *testing.T) {
 		"a link as a target":     {links: files{"app": filepath.Dir(outside)}, targets: "{path: app, plain: true}"},
 		"a link in a chart":      {source: chart(widget), links: files{"app/templates/link.yaml": outside}},
 		"a chart's values":       {source: chart(widget), targets: "{path: app, helm: {valuesFiles: [" + climbing + "]}}"},
-		"a chart's environment":  {source: chart(configMap(`{{ env "HOME" }}`)), want: "not defined"},
-		"a function that is run": {source: app(widget, fmt.Sprintf("generators: [%q]", widget+"  annotations:\n    config.kubernetes.io/function: 'exec: {path: "+outside+"}'\n")), want: "plugin"},
+		"a chart's environment":  {source: chart(configMap(`{{ env "HOME" }}`)), reason: fault.BuildFailed, want: "not defined"},
+		"a function that is run": {source: app(widget, fmt.Sprintf("generators: [%q]", widget+"  annotations:\n    config.kubernetes.io/function: 'exec: {path: "+outside+"}'\n")), reason: fault.BuildFailed, want: "plugin"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := files{"README.md": ""}
 			maps.Copy(source, c.source)
 			s := newSite(t, source)
 			s.source.Apply(t, gittest.Change{Branch: "main", Message: "Add links", Symlinks: c.links})
-			s.publish(plan{targets: c.targets, spec: "build: {loadRestrictor: None}"}).fails(cmp.Or(c.want, "the repository")).hides(private)
+			s.publish(plan{targets: c.targets, spec: "build: {loadRestrictor: None}"}).
+				refuses(cmp.Or(c.reason, fault.UnsupportedSource), cmp.Or(c.want, "the repository")).hides(private)
 		})
 	}
 }

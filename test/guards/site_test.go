@@ -142,8 +142,13 @@ func (r result) succeeds() result {
 	return r
 }
 
-// fails expects an error that holds each of the phrases.
-func (r result) fails(phrases ...string) result {
+// fails expects an error that has each of the phrases. It needs one, so that no other failure passes for the expected one.
+func (r result) fails(phrase string, more ...string) result {
+	r.t.Helper()
+	return r.failsWith(append(more, phrase))
+}
+
+func (r result) failsWith(phrases []string) result {
 	r.t.Helper()
 	if r.process.ExitCode() != 2 {
 		r.t.Fatalf("%s, want an error:\n%.2000s%.2000s", r.process, r.stdout, r.stderr)
@@ -159,7 +164,7 @@ func (r result) fails(phrases ...string) result {
 // refuses is fails for `publish --json`, which also gives the reason.
 func (r result) refuses(reason fault.Reason, phrases ...string) result {
 	r.t.Helper()
-	if got := r.fails(phrases...).report().Reason; got != reason {
+	if got := r.failsWith(phrases).report().Reason; got != reason {
 		r.t.Errorf("the reason is %q, want %s:\n%.2000s", got, reason, r.stderr)
 	}
 	return r
