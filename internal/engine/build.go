@@ -58,7 +58,7 @@ type task struct {
 type builder struct {
 	r      *run
 	origin *trace.Origin
-	lane   *pool.Lane
+	queue  *pool.RunQueue
 
 	mu          sync.Mutex
 	done, total int
@@ -71,7 +71,7 @@ func (r *run) newBuilder() *builder {
 	if r.finished == nil {
 		r.finished = map[cache.Key][]*cachedBuild{}
 	}
-	return &builder{r: r, origin: &trace.Origin{Source: r.tree, Remotes: r.remotes}, lane: r.pool.Lane(), sizes: map[target.Target]int64{}}
+	return &builder{r: r, origin: &trace.Origin{Source: r.tree, Remotes: r.remotes}, queue: r.pool.NewRunQueue(), sizes: map[target.Target]int64{}}
 }
 
 // run does the tasks on all workers. A build's failure is its task's, and an error of run ends the render.
@@ -147,7 +147,7 @@ func (b *builder) buildOne(ctx context.Context, t *task) {
 	reuse := func(known *cachedBuild) bool {
 		t.result = known
 		t.reused = maps.Equal(known.Setters, pick(job.Setters, known.Markers)) &&
-			t.inventory.Repeats(known.Trace.Lookups) && b.origin.Holds(ctx, known.Trace)
+			t.inventory.Repeats(known.Trace.Lookups) && b.origin.UpToDate(ctx, known.Trace)
 		return t.reused
 	}
 	b.mu.Lock()
@@ -172,7 +172,7 @@ func (b *builder) buildOne(ctx context.Context, t *task) {
 			}
 		}
 	}
-	t.result, t.err = build(ctx, b.origin.View(ctx, t.inventory), b.lane, job)
+	t.result, t.err = build(ctx, b.origin.NewRecorder(ctx, t.inventory), b.queue, job)
 	if t.err == nil && !t.result.Plaintext && !trace.Confidential(t.result.Trace.Pins) {
 		r.builds.Add(key, t.result)
 	}
@@ -231,12 +231,12 @@ func (r *run) refusal(tasks []*task) error {
 	return fmt.Errorf("%w\n%d targets need remotes that are not permitted. To permit all of them, add to spec.build.remotes:%s", tasks[0].failure(), len(tasks), &entries)
 }
 
-func build(ctx context.Context, view *trace.View, lane *pool.Lane, job worker.Job) (*cachedBuild, error) {
-	result, err := lane.Build(ctx, job, view)
-	if view.Err != nil {
-		err = view.Err
+func build(ctx context.Context, recorder *trace.Recorder, queue *pool.RunQueue, job worker.Job) (*cachedBuild, error) {
+	result, err := queue.Build(ctx, job, recorder)
+	if recorder.Err != nil {
+		err = recorder.Err
 	}
-	return &cachedBuild{Result: result, Trace: view.Trace, Setters: pick(job.Setters, result.Markers)}, err
+	return &cachedBuild{Result: result, Trace: recorder.Trace, Setters: pick(job.Setters, result.Markers)}, err
 }
 
 func pick(values map[string]string, names []string) map[string]string {

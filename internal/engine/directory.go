@@ -48,7 +48,7 @@ func (e *Engine) buildDir(ctx context.Context, dir string, keepIntegerKeys, unre
 	}
 	defer remotes.Close()
 	job := worker.Job{Dir: relative, Kind: kind, Settings: settings, Limits: e.options.Limits, Blame: blame}
-	result, err := build(ctx, (&trace.Origin{Source: tree, Remotes: remotes}).View(ctx, nil), e.pool.Lane(), job)
+	result, err := build(ctx, (&trace.Origin{Source: tree, Remotes: remotes}).NewRecorder(ctx, nil), e.pool.NewRunQueue(), job)
 	for _, pin := range result.Trace.Pins {
 		if pin.Warning != "" {
 			result.Warnings = append(result.Warnings, pin.Warning)

@@ -94,7 +94,7 @@ func (t *tracing) round(ctx context.Context) error {
 			defer fault.Recover(&err)
 			job := t.r.jobOf(b.task)
 			job.Blame = ids
-			traced, err := build(ctx, t.origin.View(ctx, b.task.inventory), t.lane, job)
+			traced, err := build(ctx, t.origin.NewRecorder(ctx, b.task.inventory), t.queue, job)
 			if err != nil {
 				return fmt.Errorf("target %s: tracing its fields: %w", b.Source(), err)
 			}

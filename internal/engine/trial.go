@@ -17,8 +17,8 @@ func (e *Engine) Discover(ctx context.Context, dir string) (*worker.Discovery, e
 		return nil, err
 	}
 	// What the scan passes over, such as a link out of the repository, does not fail it.
-	view := (&trace.Origin{Source: tree}).View(ctx, nil)
-	result, err := e.pool.Lane().Build(ctx, worker.Job{Kind: worker.Discover, Limits: e.options.Limits}, view)
+	recorder := (&trace.Origin{Source: tree}).NewRecorder(ctx, nil)
+	result, err := e.pool.NewRunQueue().Build(ctx, worker.Job{Kind: worker.Discover, Limits: e.options.Limits}, recorder)
 	return result.Discovery, err
 }
 

@@ -51,9 +51,9 @@ func admit(doc document, namespace string) (*v1alpha1.RenderPlan, error) {
 	root := doc.root.Clone()
 	root.Delete("status")
 	asKubectl(root)
-	places := &places{file: doc.file, lines: map[string]int{"": root.Style.Line}}
-	if places.walk(root, nil, structural); places.errs != nil {
-		return nil, places.err()
+	locator := &locator{file: doc.file, lines: map[string]int{"": root.Style.Line}}
+	if locator.walk(root, nil, structural); locator.errs != nil {
+		return nil, locator.err()
 	}
 
 	object, _ := root.Interface().(map[string]any) // a Bundle holds only maps
@@ -65,8 +65,8 @@ func admit(doc document, namespace string) (*v1alpha1.RenderPlan, error) {
 		rules := cel.NewValidator(structural, true, celconfig.PerCallLimit)
 		invalid, _ = rules.Validate(context.Background(), nil, structural, object, nil, celconfig.RuntimeCELCostBudget)
 	}
-	if places.report(invalid); places.errs != nil {
-		return nil, places.err()
+	if locator.report(invalid); locator.errs != nil {
+		return nil, locator.err()
 	}
 
 	rp := &v1alpha1.RenderPlan{}
@@ -77,11 +77,11 @@ func admit(doc document, namespace string) (*v1alpha1.RenderPlan, error) {
 		err = errors.Join(append(unknown, err)...)
 	}
 	if err != nil {
-		return nil, fault.New(fault.InvalidPlan, "%s:%d: %w", doc.file, places.line("metadata"), err)
+		return nil, fault.New(fault.InvalidPlan, "%s:%d: %w", doc.file, locator.line("metadata"), err)
 	}
 	rp.Namespace = namespace
-	places.report(metavalidation.ValidateObjectMeta(&rp.ObjectMeta, true, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")))
-	return rp, places.err()
+	locator.report(metavalidation.ValidateObjectMeta(&rp.ObjectMeta, true, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")))
+	return rp, locator.err()
 }
 
 // asKubectl makes booleans of the bare words that kubectl reads as such.
@@ -98,15 +98,15 @@ func asKubectl(n *yamltext.Node) {
 	}
 }
 
-// places knows the line of each field, and collects errors with theirs.
-type places struct {
+// locator knows the line of each field, and collects errors with theirs.
+type locator struct {
 	file  string
 	lines map[string]int
 	errs  []error
 }
 
 // walk records lines, and reports the fields that s lacks. A nil s allows anything.
-func (p *places) walk(n *yamltext.Node, at *field.Path, s *schema.Structural) {
+func (p *locator) walk(n *yamltext.Node, at *field.Path, s *schema.Structural) {
 	for i, item := range n.Items {
 		var items *schema.Structural
 		if s != nil {
@@ -143,7 +143,7 @@ func suggest(name string, s *schema.Structural) string {
 }
 
 // line falls back on the nearest field around a missing one.
-func (p *places) line(path string) int {
+func (p *locator) line(path string) int {
 	for {
 		if line, ok := p.lines[path]; ok {
 			return line
@@ -152,11 +152,11 @@ func (p *places) line(path string) int {
 	}
 }
 
-func (p *places) add(path, message string) {
+func (p *locator) add(path, message string) {
 	p.errs = append(p.errs, fmt.Errorf("%s:%d: %s", p.file, p.line(path), message))
 }
 
-func (p *places) report(invalid field.ErrorList) {
+func (p *locator) report(invalid field.ErrorList) {
 	for _, e := range invalid {
 		if strings.HasSuffix(strings.ToLower(e.Field), "url") {
 			e.BadValue = field.OmitValueType{} // it may hold a password
@@ -182,4 +182,4 @@ func reword(e *field.Error) string {
 	}
 }
 
-func (p *places) err() error { return fault.Default(fault.InvalidPlan, errors.Join(p.errs...)) }
+func (p *locator) err() error { return fault.Default(fault.InvalidPlan, errors.Join(p.errs...)) }

@@ -18,9 +18,9 @@ type parent struct {
 	out *gob.Encoder
 
 	// Of this job:
-	known  map[worker.Question]worker.Reply
-	offers map[string]*vfs.Offer // by directory
-	taken  []worker.Question     // since the last call
+	known      map[worker.Question]worker.Reply
+	prefetched map[string]*vfs.Prefetch // by directory
+	taken      []worker.Question        // since the last call
 }
 
 func (p *parent) send(c worker.Call) {
@@ -35,8 +35,8 @@ func (p *parent) call(c worker.Call) worker.Reply {
 	if p.send(c); p.in.Decode(&r) != nil {
 		os.Exit(0)
 	}
-	if r.Offer != nil {
-		p.offers[r.Info.Path] = r.Offer
+	if r.Prefetch != nil {
+		p.prefetched[r.Info.Path] = r.Prefetch
 	}
 	return r
 }
@@ -45,7 +45,7 @@ func (p *parent) ask(op worker.Op, name string) (worker.Reply, error) {
 	q := worker.Question{Op: op, Path: name}
 	r, ok := p.known[q]
 	if !ok {
-		if r, ok = p.offered(q); ok {
+		if r, ok = p.fromPrefetch(q); ok {
 			p.taken = append(p.taken, q)
 		} else {
 			r = p.call(worker.Call{Question: q})
@@ -55,17 +55,17 @@ func (p *parent) ask(op worker.Op, name string) (worker.Reply, error) {
 	return r, r.Err.FromWire(name)
 }
 
-// offered answers a question from the offer of its path's directory, if it can.
-func (p *parent) offered(q worker.Question) (worker.Reply, bool) {
+// fromPrefetch answers a question from the Prefetch of its path's directory, if it can.
+func (p *parent) fromPrefetch(q worker.Question) (worker.Reply, bool) {
 	dir, name := path.Dir(q.Path), path.Base(q.Path)
-	offer := p.offers[dir]
-	if offer == nil || q.Op == worker.OpReadDir || q.Path != path.Join(dir, name) {
+	prefetch := p.prefetched[dir]
+	if prefetch == nil || q.Op == worker.OpReadDir || q.Path != path.Join(dir, name) {
 		return worker.Reply{}, false
 	}
-	if data, ok := offer.Files[name]; ok {
+	if data, ok := prefetch.Files[name]; ok {
 		return worker.Reply{Info: vfs.Info{Path: q.Path}, Data: data}, true
 	}
-	return worker.Reply{Err: &worker.Error{Absent: true}}, !slices.Contains(offer.Others, name)
+	return worker.Reply{Err: &worker.Error{Absent: true}}, !slices.Contains(prefetch.Others, name)
 }
 
 func (p *parent) Stat(name string) (vfs.Info, error) {

@@ -47,7 +47,7 @@ func ServeIfWorker() {
 		if memoryLimit.Swap(job.Limits.WorkerMemory) != job.Limits.WorkerMemory {
 			debug.SetMemoryLimit(job.Limits.WorkerMemory / 4 * 3)
 		}
-		parent.known, parent.offers = map[worker.Question]worker.Reply{}, map[string]*vfs.Offer{}
+		parent.known, parent.prefetched = map[worker.Question]worker.Reply{}, map[string]*vfs.Prefetch{}
 		result, err := do(&renderer, parent, job)
 		parent.send(worker.Call{Question: worker.Question{Op: worker.OpDone}, Done: &worker.Done{Result: result, Err: worker.ToWire(err)}})
 	}

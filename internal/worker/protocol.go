@@ -14,8 +14,8 @@ import (
 // output. The parent sends a Job. The worker sends calls, each of which
 // the parent answers with a reply, until a call of OpDone ends the job.
 //
-// A round trip costs more than most files, so a reply may offer files nearby.
-// The worker's next call lists what it took from offers, and the parent makes
+// A round trip costs more than most files, so a reply may carry a Prefetch of the files nearby.
+// The worker's next call lists what it took from those, and the parent makes
 // those calls on its Files too, so that they are recorded like any other.
 
 // Argument is the only command-line argument of a worker process.
@@ -60,12 +60,12 @@ type Done struct {
 
 // A Reply answers a Call.
 type Reply struct {
-	Info  vfs.Info // for OpMount, Path is the mount
-	Data  []byte
-	Names []string
-	Found []manifest.Rendered
-	Offer *vfs.Offer
-	Err   *Error
+	Info     vfs.Info // for OpMount, Path is the mount
+	Data     []byte
+	Names    []string
+	Found    []manifest.Rendered
+	Prefetch *vfs.Prefetch
+	Err      *Error
 }
 
 // An Error is an error as it crosses the pipe.

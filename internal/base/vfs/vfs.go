@@ -34,8 +34,8 @@ type Info struct {
 	InSubmodule bool
 }
 
-// An Offer is a directory, sent to a worker ahead of its questions. A name that is in neither field is absent.
-type Offer struct {
+// A Prefetch is a directory, sent to a worker ahead of its questions. A name that is in neither field is absent.
+type Prefetch struct {
 	Files  map[string][]byte // regular files, by name
 	Others []string
 }

@@ -62,7 +62,7 @@ func (p *parser) line(number int, line string) error {
 	case p.version == 1:
 		name = line
 	case p.version == 2 && !isFile:
-		if !p.record(words(line)) {
+		if !p.record(splitWords(line)) {
 			return fmt.Errorf("has on line %d the text %.200q, which is no entry of a lock file or repeats one", number, line)
 		}
 		return nil
@@ -99,8 +99,8 @@ func (p *parser) record(w []string) bool {
 	return true
 }
 
-// words undoes word for each of a line's. It returns nil if a quotation is not valid.
-func words(line string) (all []string) {
+// splitWords splits a line, and undoes the quoting that word adds. It returns nil if a quotation is not valid.
+func splitWords(line string) (all []string) {
 	for line != "" {
 		next, rest, _ := strings.Cut(line, " ")
 		if line[0] == '"' {

@@ -67,9 +67,9 @@ func content(tree *source.Snapshot, entry source.Entry) (string, error) {
 	return digestNames(names), err
 }
 
-// Holds reports whether a build would learn exactly the same from this origin.
+// UpToDate reports whether a build would learn exactly the same from this origin.
 // Any doubt is a no: the build that follows gives the error.
-func (o *Origin) Holds(ctx context.Context, t Trace) bool {
+func (o *Origin) UpToDate(ctx context.Context, t Trace) bool {
 	for _, was := range t.Reads {
 		entry, err := o.Source.Lookup(was.Path)
 		if err != nil && !source.IsAbsent(err) {

@@ -26,8 +26,8 @@ const (
 // Files are what a Pool serves to one build.
 type Files interface {
 	worker.Files
-	// Offer describes a directory that Stat has returned, without recording that as read. It may return nil.
-	Offer(dir string) *vfs.Offer
+	// Prefetch describes a directory that Stat has returned, without recording that as read. It may return nil.
+	Prefetch(dir string) *vfs.Prefetch
 }
 
 // A Pool shares workers between runs.
@@ -91,47 +91,47 @@ func (p *Pool) stopIdle() {
 	}
 }
 
-// A Lane is one run's access to the pool.
-type Lane struct {
+// A RunQueue is one run's access to the pool.
+type RunQueue struct {
 	pool *Pool
 	// spare lets the run go on while slow builds of other runs hold every slot.
 	spare   chan struct{}
 	starved atomic.Bool
 }
 
-// Lane returns a lane for a new run.
-func (p *Pool) Lane() *Lane { return &Lane{pool: p, spare: make(chan struct{}, 1)} }
+// NewRunQueue returns the queue for a new run.
+func (p *Pool) NewRunQueue() *RunQueue { return &RunQueue{pool: p, spare: make(chan struct{}, 1)} }
 
 // Build waits for a worker and has it build the job from files.
-func (l *Lane) Build(ctx context.Context, job worker.Job, files Files) (worker.Result, error) {
-	slot, err := l.enter(ctx)
+func (q *RunQueue) Build(ctx context.Context, job worker.Job, files Files) (worker.Result, error) {
+	slot, err := q.enter(ctx)
 	if err != nil {
 		return worker.Result{}, err
 	}
 	defer func() { <-slot }()
-	result, err := l.pool.build(ctx, job, files)
+	result, err := q.pool.build(ctx, job, files)
 	if err != nil {
 		return worker.Result{}, err
 	}
 	return result.Result, result.Err.FromWire(job.Dir)
 }
 
-func (l *Lane) enter(ctx context.Context) (chan struct{}, error) {
+func (q *RunQueue) enter(ctx context.Context) (chan struct{}, error) {
 	timer := time.NewTimer(patience)
 	defer timer.Stop()
 	for {
 		var spare chan struct{}
-		if l.starved.Load() {
-			spare = l.spare
+		if q.starved.Load() {
+			spare = q.spare
 		}
 		select {
-		case l.pool.slots <- struct{}{}:
-			l.starved.Store(false)
-			return l.pool.slots, nil
+		case q.pool.slots <- struct{}{}:
+			q.starved.Store(false)
+			return q.pool.slots, nil
 		case spare <- struct{}{}:
 			return spare, nil
 		case <-timer.C:
-			l.starved.Store(true)
+			q.starved.Store(true)
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}

@@ -35,7 +35,7 @@ func (files) Mount(vfs.Request) (string, error) { return "", errors.New("no remo
 
 func (files) Find(follow.Query) []manifest.Rendered { return nil }
 
-func (files) Offer(string) *vfs.Offer { return nil }
+func (files) Prefetch(string) *vfs.Prefetch { return nil }
 
 func (f files) ReadFile(name string) ([]byte, error) {
 	if f.before != nil {
@@ -72,7 +72,7 @@ func newPool(t *testing.T, size int) *Pool {
 // buildsRight checks that the patch is merged by name, which takes kustomize's own schema.
 func buildsRight(t *testing.T, p *Pool) {
 	t.Helper()
-	result, err := p.Lane().Build(t.Context(), newJob(), source("", nil))
+	result, err := p.NewRunQueue().Build(t.Context(), newJob(), source("", nil))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +84,7 @@ func buildsRight(t *testing.T, p *Pool) {
 func TestACustomSchemaDoesNotReachOtherBuilds(t *testing.T) {
 	p := newPool(t, 1)
 	buildsRight(t, p)
-	result, err := p.Lane().Build(t.Context(), newJob(), source("openapi: {path: schema.json}\n", nil))
+	result, err := p.NewRunQueue().Build(t.Context(), newJob(), source("openapi: {path: schema.json}\n", nil))
 	if err != nil || strings.Contains(string(result.Objects[0].Text), "name: side") {
 		t.Fatalf("with an empty schema the patch should replace the list: %v", err)
 	}
@@ -102,7 +102,7 @@ func TestLimitsEndOnlyTheBuild(t *testing.T) {
 	} {
 		job := newJob()
 		limits(&job.Limits)
-		_, err := p.Lane().Build(t.Context(), job, source("", func() { time.Sleep(300 * time.Millisecond) }))
+		_, err := p.NewRunQueue().Build(t.Context(), job, source("", func() { time.Sleep(300 * time.Millisecond) }))
 		if fault.ReasonOf(err) != fault.LimitExceeded || !strings.Contains(err.Error(), flag) {
 			t.Errorf("got %v, want an error that names %s", err, flag)
 		}
@@ -143,7 +143,7 @@ func TestARunGoesOnWhileAnotherHoldsEveryWorker(t *testing.T) {
 	hold := sync.OnceFunc(func() { close(holding); <-ctx.Done() })
 	var slow sync.WaitGroup
 	slow.Go(func() {
-		if _, err := p.Lane().Build(ctx, newJob(), source("", hold)); !errors.Is(err, context.Canceled) {
+		if _, err := p.NewRunQueue().Build(ctx, newJob(), source("", hold)); !errors.Is(err, context.Canceled) {
 			t.Errorf("the cancelled build gave %v", err)
 		}
 	})

@@ -23,7 +23,7 @@ type process struct {
 	cmd    *exec.Cmd
 	in     *gob.Decoder
 	out    *gob.Encoder
-	stderr lastWords
+	stderr stderrHead
 	retire *time.Timer // while it is idle
 
 	allowance int64 // of memory
@@ -119,7 +119,7 @@ func (p *process) converse(job worker.Job, files Files) (_ *worker.Done, err err
 			return nil, errEvicted
 		}
 		if r.Info.Dir {
-			r.Offer = files.Offer(r.Info.Path)
+			r.Prefetch = files.Prefetch(r.Info.Path)
 		}
 		if err := p.out.Encode(r); err != nil {
 			return nil, err
@@ -177,26 +177,26 @@ func (p *process) causeOfDeath() error {
 	}
 }
 
-// lastWords keeps the start of what a worker writes to its standard error during one job.
-type lastWords struct {
+// stderrHead keeps the start of what a worker writes to its standard error during one job.
+type stderrHead struct {
 	mu   sync.Mutex
 	text []byte
 }
 
-func (w *lastWords) Write(p []byte) (int, error) {
+func (w *stderrHead) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.text = append(w.text, p[:min(len(p), 16<<10-len(w.text))]...)
 	return len(p), nil
 }
 
-func (w *lastWords) reset() {
+func (w *stderrHead) reset() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.text = nil
 }
 
-func (w *lastWords) String() string {
+func (w *stderrHead) String() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return string(w.text)

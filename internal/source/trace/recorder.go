@@ -1,5 +1,5 @@
 // Package trace serves a build its files and records what it depended on, so
-// that a later run can tell whether the result still holds.
+// that a later run can tell whether the result is up to date.
 package trace
 
 import (
@@ -18,8 +18,8 @@ import (
 	"renderplan.dev/renderplan/internal/source"
 )
 
-// A View is the worker.Files of one build.
-type View struct {
+// A Recorder is the pool.Files of one build. It notes in Trace all that it serves.
+type Recorder struct {
 	ctx       context.Context // the build's: its calls carry none.
 	origin    *Origin
 	inventory *follow.Inventory
@@ -31,45 +31,45 @@ type View struct {
 	Err error
 }
 
-// View returns a view for a new build. Only a followed one has an inventory.
-func (o *Origin) View(ctx context.Context, inventory *follow.Inventory) *View {
-	return &View{ctx: ctx, origin: o, inventory: inventory, mounts: map[string]*source.Snapshot{vfs.Source: o.Source}, reads: map[string]int{}}
+// NewRecorder returns the Recorder for a new build. Only a followed one has an inventory.
+func (o *Origin) NewRecorder(ctx context.Context, inventory *follow.Inventory) *Recorder {
+	return &Recorder{ctx: ctx, origin: o, inventory: inventory, mounts: map[string]*source.Snapshot{vfs.Source: o.Source}, reads: map[string]int{}}
 }
 
-// A place is an entry, the mount it is under, and its record if it is in the source.
-type place struct {
+// A mountedEntry is an entry, the mount it is under, and its record if it is in the source.
+type mountedEntry struct {
 	source.Entry
 	tree  *source.Snapshot
 	mount string
 	read  *Read
 }
 
-func (v *View) find(name string) (place, error) {
-	mount, relative, err := v.split(path.Clean(name))
+func (r *Recorder) find(name string) (mountedEntry, error) {
+	mount, relative, err := r.split(path.Clean(name))
 	if err != nil {
-		return place{}, v.fail(err)
+		return mountedEntry{}, r.fail(err)
 	}
-	p := place{tree: v.mounts[mount], mount: mount, read: &Read{}}
+	p := mountedEntry{tree: r.mounts[mount], mount: mount, read: &Read{}}
 	p.Entry, err = p.tree.Lookup(relative)
 	if mount == vfs.Source {
-		i, seen := v.reads[relative]
+		i, seen := r.reads[relative]
 		if !seen {
-			i = len(v.Trace.Reads)
-			v.reads[relative] = i
-			v.Trace.Reads = append(v.Trace.Reads, observe(relative, p.Entry, err))
+			i = len(r.Trace.Reads)
+			r.reads[relative] = i
+			r.Trace.Reads = append(r.Trace.Reads, observe(relative, p.Entry, err))
 		}
-		p.read = &v.Trace.Reads[i]
+		p.read = &r.Trace.Reads[i]
 	}
-	return p, v.fail(err)
+	return p, r.fail(err)
 }
 
-func (v *View) split(name string) (mount, relative string, err error) {
-	for mount := range v.mounts {
+func (r *Recorder) split(name string) (mount, relative string, err error) {
+	for mount := range r.mounts {
 		if rest, ok := subpath.Rel(name, mount); ok {
 			return mount, path.Clean(rest), nil
 		}
 	}
-	if v.origin.Source.Whole() {
+	if r.origin.Source.Whole() {
 		return vfs.Source, path.Clean("./" + name), nil
 	}
 	// Show the path as the kustomization reached it.
@@ -83,22 +83,22 @@ func (v *View) split(name string) (mount, relative string, err error) {
 	return "", "", fault.New(fault.UnsupportedSource, "%s is outside the repository", name)
 }
 
-func (v *View) fail(err error) error {
-	if err != nil && v.Err == nil && !source.IsAbsent(err) {
-		v.Err = err
+func (r *Recorder) fail(err error) error {
+	if err != nil && r.Err == nil && !source.IsAbsent(err) {
+		r.Err = err
 	}
 	return err
 }
 
 // Stat implements vfs.FS.
-func (v *View) Stat(name string) (vfs.Info, error) {
-	p, err := v.find(name)
+func (r *Recorder) Stat(name string) (vfs.Info, error) {
+	p, err := r.find(name)
 	return vfs.Info{Path: path.Join(p.mount, p.Path), Dir: p.Kind == source.Dir, InSubmodule: p.InSubmodule()}, err
 }
 
 // ReadFile implements vfs.FS.
-func (v *View) ReadFile(name string) ([]byte, error) {
-	p, err := v.find(name)
+func (r *Recorder) ReadFile(name string) ([]byte, error) {
+	p, err := r.find(name)
 	if err != nil {
 		return nil, err
 	}
@@ -109,12 +109,12 @@ func (v *View) ReadFile(name string) ([]byte, error) {
 	if err == nil {
 		p.read.Content, err = content(p.tree, p.Entry)
 	}
-	return data, v.fail(err)
+	return data, r.fail(err)
 }
 
 // ReadDir implements vfs.FS.
-func (v *View) ReadDir(name string) ([]string, error) {
-	p, err := v.find(name)
+func (r *Recorder) ReadDir(name string) ([]string, error) {
+	p, err := r.find(name)
 	if err != nil {
 		return nil, err
 	}
@@ -123,18 +123,18 @@ func (v *View) ReadDir(name string) ([]string, error) {
 	}
 	names, err := list(p.tree, p.Entry)
 	p.read.Content = digestNames(names)
-	return names, v.fail(err)
+	return names, r.fail(err)
 }
 
-// Offer implements pool.Files, for the small directories of a commit. A
-// working tree's are not offered, as its names may match in any letter case.
-func (v *View) Offer(dir string) *vfs.Offer {
+// Prefetch implements pool.Files, for the small directories of a commit. A
+// working tree's are not sent, as its names may match in any letter case.
+func (r *Recorder) Prefetch(dir string) *vfs.Prefetch {
 	const maxEntries, maxBytes = 24, 64 << 10
-	mount, relative, err := v.split(dir)
-	if err != nil || !v.mounts[mount].IsCommit() {
+	mount, relative, err := r.split(dir)
+	if err != nil || !r.mounts[mount].IsCommit() {
 		return nil
 	}
-	tree := v.mounts[mount]
+	tree := r.mounts[mount]
 	entry, err := tree.Lookup(relative)
 	if err != nil || entry.InSubmodule() {
 		return nil
@@ -143,39 +143,39 @@ func (v *View) Offer(dir string) *vfs.Offer {
 	if err != nil || len(entries) > maxEntries {
 		return nil
 	}
-	offer, size := &vfs.Offer{Files: map[string][]byte{}}, 0
+	prefetch, size := &vfs.Prefetch{Files: map[string][]byte{}}, 0
 	for _, e := range entries {
 		if e.Kind == source.File && tree.IsFetched(e) && size < maxBytes {
 			data, err := tree.ReadFile(e)
 			if size += len(data); err == nil && size < maxBytes {
-				offer.Files[e.Name()] = data
+				prefetch.Files[e.Name()] = data
 				continue
 			}
 		}
-		offer.Others = append(offer.Others, e.Name())
+		prefetch.Others = append(prefetch.Others, e.Name())
 	}
-	return offer
+	return prefetch
 }
 
 // Mount implements vfs.Mounter. Its failure is not Err: a build may try a URL as a file and then as a repository.
-func (v *View) Mount(request vfs.Request) (string, error) {
-	pin, tree, err := v.origin.open(v.ctx, request)
+func (r *Recorder) Mount(request vfs.Request) (string, error) {
+	pin, tree, err := r.origin.open(r.ctx, request)
 	if err != nil {
 		return "", fault.Default(fault.RemoteFetchFailed, err)
 	}
-	if !slices.Contains(v.Trace.Pins, pin) {
-		v.Trace.Pins = append(v.Trace.Pins, pin)
+	if !slices.Contains(r.Trace.Pins, pin) {
+		r.Trace.Pins = append(r.Trace.Pins, pin)
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", request))
 	dir := fmt.Sprintf("%s/%x", vfs.Remotes, sum[:12])
-	v.mounts[dir] = tree
+	r.mounts[dir] = tree
 	return dir, nil
 }
 
 // Find implements follow.Finder.
-func (v *View) Find(q follow.Query) []manifest.Rendered {
-	if lookup := v.inventory.Record(q); !slices.Contains(v.Trace.Lookups, lookup) {
-		v.Trace.Lookups = append(v.Trace.Lookups, lookup)
+func (r *Recorder) Find(q follow.Query) []manifest.Rendered {
+	if lookup := r.inventory.Record(q); !slices.Contains(r.Trace.Lookups, lookup) {
+		r.Trace.Lookups = append(r.Trace.Lookups, lookup)
 	}
-	return v.inventory.Find(q)
+	return r.inventory.Find(q)
 }
