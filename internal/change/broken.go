@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/sourcemap"
 )
@@ -22,9 +23,7 @@ type Gap struct {
 	Source string
 }
 
-func (g Gap) contains(dir string) bool {
-	return g.Dir == "." || dir == g.Dir || strings.HasPrefix(dir, g.Dir+"/")
-}
+func (g Gap) contains(dir string) bool { return subpath.Within(dir, g.Dir) }
 
 // ErrCannotKeep is in the chain of an error that says why the published files of a failed target cannot stay.
 var ErrCannotKeep = errors.New("nothing is published in spite of onTargetError")
