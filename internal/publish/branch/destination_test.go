@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change/review"
@@ -17,14 +18,16 @@ import (
 func TestLifeOfAPlan(t *testing.T) {
 	s := newSite(t)
 	config := s.config("a", "./prod/")
+	start := time.Now()
 	first := s.publish(config, files{"x/1.yaml": "1", "x.yaml": "x", "y/2.yaml": "2"})
-	s.equal(publish.Outcome{Revision: s.repo.Tip("out"), Head: s.repo.Tip("out"), Changed: true}, first)
+	s.equal(publish.Outcome{Revision: s.repo.Tip("out"), Head: s.repo.Tip("out"), Changed: true, WrittenAt: first.WrittenAt}, first)
+	s.equal(true, first.WrittenAt.After(start))
 
 	unchanged := proposal(files{"x/1.yaml": "1", "x.yaml": "x", "y/2.yaml": "2"})
 	unchanged.Describe = func() (review.Description, error) { return review.Description{}, errors.New("nothing to describe") }
 	again, err := branch.New(s.client, config).Publish(t.Context(), propose(unchanged))
 	s.equal(nil, err)
-	s.equal(publish.Outcome{Revision: first.Revision, Head: first.Head}, again)
+	s.equal(publish.Outcome{Revision: first.Revision, Head: first.Head, WrittenAt: again.WrittenAt}, again)
 
 	s.byHand(files{"prod/x/README": "mine"})
 	s.equal([]string(nil), s.publish(config, files{"x/1.yaml": "one"}).Warnings)
