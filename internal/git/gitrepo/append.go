@@ -149,6 +149,11 @@ type chain struct {
 	head      string
 }
 
+// withdrawn reports whether the context of one of the commits has ended.
+func (c chain) withdrawn() bool {
+	return slices.ContainsFunc(c.committed, func(a *appender) bool { return a.ctx.Err() != nil })
+}
+
 func pushChain(own *appender, listing *Listing, members func() []*appender) (c chain, err error) {
 	tip := Tip{Listing: listing}
 	if listed := listing.Tip(own.Ref); listed.Commit != "" {
@@ -170,13 +175,13 @@ func pushChain(own *appender, listing *Listing, members func() []*appender) (c c
 			return c, c.errs[0]
 		}
 		return c, listing.failure(own.ctx, "pushing to", own.ctx.Err())
-	case slices.ContainsFunc(c.committed, func(a *appender) bool { return a.ctx.Err() != nil }):
+	case c.withdrawn():
 		return c, errWithdrawn
 	case tip.Commit == nil:
 		return c, nil
 	}
 	c.head = tip.Commit.Hash
-	return c, listing.Push(own.ctx, own.Ref, tip.Commit)
+	return c, listing.push(own.ctx, own.Ref, tip.Commit, c.withdrawn)
 }
 
 // call runs Commit until the appender's context or that of the leader ends.

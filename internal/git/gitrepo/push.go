@@ -25,7 +25,12 @@ var errRetryPush = errors.New("the push did not go through")
 // commit is nil. The server compares and swaps. The listed value must be a parent of commit
 // or of an unsent ancestor, so nothing is ever forced. A push whose answer is lost is recognised.
 func (l *Listing) Push(ctx context.Context, ref string, commit *Commit) error {
-	u := refUpdate{Command: packp.Command{Name: plumbing.ReferenceName(ref), Old: l.refs[ref].object}}
+	return l.push(ctx, ref, commit, func() bool { return false })
+}
+
+// push sends nothing, and returns errWithdrawn, if withdrawn is true when the server is ready to receive.
+func (l *Listing) push(ctx context.Context, ref string, commit *Commit, withdrawn func() bool) error {
+	u := refUpdate{withdrawn: withdrawn, Command: packp.Command{Name: plumbing.ReferenceName(ref), Old: l.refs[ref].object}}
 	if commit != nil {
 		u.New = commit.decoded.Hash
 	}
@@ -50,6 +55,9 @@ func (l *Listing) Push(ctx context.Context, ref string, commit *Commit) error {
 		u.pack = io.NopCloser(snapshot[0].Reader())
 	}
 	err := l.transport.exchange(ctx, exchange{service: receivePack, request: u.request, answer: u.answer})
+	if errors.Is(err, errWithdrawn) {
+		return err
+	}
 	if err != nil && u.sent && ctx.Err() == nil {
 		err = l.checkOutcome(ctx, u.Command, err)
 	}

@@ -16,12 +16,16 @@ import (
 // A refUpdate is one exchange with git-receive-pack.
 type refUpdate struct {
 	packp.Command
-	pack io.ReadCloser // nil for a deletion
+	pack      io.ReadCloser // nil for a deletion
+	withdrawn func() bool
 
 	sent, banded bool
 }
 
 func (u *refUpdate) request(a *advertisement) ([]byte, error) {
+	if u.withdrawn() {
+		return nil, errWithdrawn
+	}
 	if a.refs[u.Name.String()].object != u.Old {
 		return nil, ErrLostRace
 	}

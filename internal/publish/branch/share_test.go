@@ -12,6 +12,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/branch"
+	"renderplan.dev/renderplan/test/gittest"
 )
 
 // A waiter is a plan that publishes one file.
@@ -128,6 +129,22 @@ func TestACancelledPlanLeavesASharedPush(t *testing.T) {
 		s.equal(1, s.queue(waiters))
 		s.wantCommits(waiters, cancelled != 0, cancelled != 1, true)
 	}
+}
+
+func TestAPlanCancelledWhileTheServerGetsReadyLeavesASharedPush(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	waiters := s.waiters(3)
+	waiters[2].prepare = func() {
+		s.server.Intercept(func(kind gittest.Kind, w http.ResponseWriter, r *http.Request, git http.Handler) {
+			if kind == gittest.PushList {
+				waiters[1].cancel()
+			}
+			git.ServeHTTP(w, r)
+		})
+	}
+	s.equal(1, s.queue(waiters))
+	s.wantCommits(waiters, true, false, true)
 }
 
 func TestOtherCredentialsShareNoPush(t *testing.T) {
