@@ -23,8 +23,10 @@ import (
 type failures struct {
 	// names are those of the failed tasks, sorted. A commit records them.
 	names []string
-	gaps  []change.Gap
-	err   error
+	// entries are the positions in spec.targets that have a failed task.
+	entries []int
+	gaps    []change.Gap
+	err     error
 }
 
 // errRecordedFailure takes the place of a build that failed when the verified revision was published.
@@ -111,6 +113,7 @@ func (r *run) leaveGaps(out *output, tasks []*task, entries map[target.Target]*e
 			broken[t.Root] = true
 		}
 		out.failed.names, out.failed.gaps = append(out.failed.names, t.name()), append(out.failed.gaps, gap)
+		out.failed.entries = append(out.failed.entries, t.Entry)
 	}
 	slices.Sort(out.failed.names)
 

@@ -131,6 +131,20 @@ func TestABrokenTargetThatMovesLosesNothing(t *testing.T) {
 	f.change(map[string]string{"apps/c/o.yaml": notYAML}, nil, "nothing is published in spite of onTargetError", "")
 }
 
+func TestABrokenTargetExcusesNoSetterOfAnotherEntry(t *testing.T) {
+	const targets = "[{path: apps/a, into: a, plain: true, setters: [{name: v, value: set}]}, {path: apps/b, into: b, plain: true, setters: [{name: v, value: set}]}]"
+	marked := func(name, marker string) string {
+		return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s}\ndata:\n  V: default %s\n", name, marker)
+	}
+	const marker = "# kpt-set: ${v}"
+	f := newBrokenFleet(t, targets, func(string) map[string]string {
+		return map[string]string{"apps/a/o.yaml": marked("a", marker), "apps/b/o.yaml": marked("b", marker)}
+	})
+	f.change(map[string]string{"apps/a/o.yaml": notYAML, "apps/b/more.yaml": settingsMap("more", "1")}, nil, "target apps/a", "b")
+	// Without its marker, b would be published with the default.
+	f.change(map[string]string{"apps/b/o.yaml": marked("b", "")}, nil, "targets[1].setters", "")
+}
+
 func TestNothingIsKeptFromAnotherRepository(t *testing.T) {
 	const targets = "[{path: apps/*, into: $1, plain: true}]"
 	f := newBrokenFleet(t, targets, threeApps)

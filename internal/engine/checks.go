@@ -23,18 +23,23 @@ func (r *run) checkUsed(out *output) error {
 		}
 	}
 	errs := []error{check.SettersUsed("spec", r.plan.Spec.Setters, markers), r.rules.replacements.Unmatched(matched, ids)}
-	for i, entry := range r.plan.Targets {
-		errs = append(errs, check.SettersUsed(entry.At.String(), entry.Spec.Setters, byEntry[i]))
-	}
-	err := errors.Join(errs...)
+	var inDoubt []error
 	if out.failed.err == nil {
 		r.warn(r.rules.replacements.Idle(matched)...)
-		return err
+	} else {
+		inDoubt, errs = errs, nil
 	}
-	if err != nil {
+	for i, entry := range r.plan.Targets {
+		if err := check.SettersUsed(entry.At.String(), entry.Spec.Setters, byEntry[i]); slices.Contains(out.failed.entries, i) {
+			inDoubt = append(inDoubt, err)
+		} else {
+			errs = append(errs, err)
+		}
+	}
+	if err := errors.Join(inDoubt...); err != nil {
 		r.warn("leaving aside the targets that failed: " + err.Error())
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (r *run) checkStable(b built) error {
