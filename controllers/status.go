@@ -57,6 +57,7 @@ func markPartlyPublished(rp *v1alpha1.RenderPlan, run outcome) {
 	location := cmp.Or(run.location, output.Location)
 	rp.Status.PreviousLocations = previousLocations(rp, location)
 	output.Location, output.Commit, output.PullRequest = location, cmp.Or(run.Commit, output.Commit), cmp.Or(run.PullRequest, output.PullRequest)
+	output.OCIDigest = cmp.Or(run.OCIDigest, output.OCIDigest)
 }
 
 func markFinished(rp *v1alpha1.RenderPlan, run outcome) {

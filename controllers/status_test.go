@@ -39,6 +39,17 @@ func TestStatusIsBounded(t *testing.T) {
 	}
 }
 
+func TestAFailedRunNamesTheArtifactThatItPublished(t *testing.T) {
+	rp := &v1alpha1.RenderPlan{}
+	rp.Status.Output.OCIDigest = "sha256:old"
+	for _, published := range []string{"sha256:new", ""} {
+		markFinished(rp, outcome{Report: engine.Report{OCIDigest: published}, failure: fault.New(fault.BuildFailed, "one target is broken")})
+		if got := rp.Status.Output.OCIDigest; got != "sha256:new" {
+			t.Errorf("after a run that published %q, the status has %q", published, got)
+		}
+	}
+}
+
 func TestMovedOutputIsWarnedOfUntilItReturnsOrARunIsForced(t *testing.T) {
 	rp := &v1alpha1.RenderPlan{}
 	for i, step := range []struct {
