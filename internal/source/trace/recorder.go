@@ -166,7 +166,7 @@ func (r *Recorder) Mount(request vfs.Request) (string, error) {
 	if !slices.Contains(r.Trace.Pins, pin) {
 		r.Trace.Pins = append(r.Trace.Pins, pin)
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", request))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", request))
 	dir := fmt.Sprintf("%s/%x", vfs.Remotes, sum[:12])
 	r.mounts[dir] = tree
 	return dir, nil
