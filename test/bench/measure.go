@@ -23,6 +23,13 @@ type sample struct {
 	stdout     []byte
 }
 
+// add counts another run's time, and appends its stream of objects.
+func (s *sample) add(other sample) {
+	s.seconds += other.seconds
+	s.cpuSeconds += other.cpuSeconds
+	s.stdout = append(append(s.stdout, "---\n"...), other.stdout...)
+}
+
 func measure(cmd *exec.Cmd) (sample, error) {
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -33,7 +40,7 @@ func measure(cmd *exec.Cmd) (sample, error) {
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()
 	var s sample
-	for tick := time.Tick(100 * time.Millisecond); ; {
+	for tick := time.Tick(20 * time.Millisecond); ; {
 		select {
 		case <-tick:
 			s.peakMiB = max(s.peakMiB, residentMiB(cmd.Process.Pid))
