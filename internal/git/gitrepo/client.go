@@ -171,7 +171,7 @@ func (c *Client) httpTransport(remote Remote) (*httpTransport, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.identity = identity
+	t.identity, t.cache = identity, store.RepoCache{Cache: c.cache, URL: remote.URL.String()}
 	c.transports.Add(identity, t)
 	return t, nil
 }

@@ -12,11 +12,14 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync/atomic"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/giturl"
+	"renderplan.dev/renderplan/internal/git/store"
 )
 
 // Some forges serve Git only to an agent whose name begins like this.
@@ -24,10 +27,9 @@ const userAgent = "git/2.0 (renderplan)"
 
 // httpTransport is Git's smart HTTP protocol for one Remote.
 type httpTransport struct {
-	url      giturl.URL
-	identity [sha256.Size]byte
-	// v2 is the last advertisement, if it came in version 2 and without a redirect. It spares each listing a request.
-	v2          *atomic.Pointer[advertisement]
+	url         giturl.URL
+	identity    [sha256.Size]byte
+	cache       store.RepoCache
 	credentials *httpAuth
 	// home reaches the URL's own server. away, which has no client certificate, reaches those it redirects to.
 	home, away *egress.Transport
@@ -50,7 +52,7 @@ func newHTTPTransport(remote Remote, options Options) (*httpTransport, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &httpTransport{url: remote.URL, credentials: credentials, home: home, away: away, v2: new(atomic.Pointer[advertisement])}, nil
+	return &httpTransport{url: remote.URL, credentials: credentials, home: home, away: away}, nil
 }
 
 func (t *httpTransport) closeIdle() {
@@ -108,27 +110,50 @@ func (t *httpTransport) advertise(ctx context.Context, s service) (*advertisemen
 	drain(resp.Body)
 	final := resp.Request.URL
 	a.base = final.Scheme + "://" + final.Host + strings.TrimSuffix(final.EscapedPath(), "/info/refs")
-	if a.v2 && a.base == t.url.String() {
-		t.v2.Store(a)
+	if s == uploadPack {
+		t.cache.Remember(advertisementKey, t.hint(a))
 	}
 	return a, nil
 }
 
-var errMoved = errors.New("the server redirects a request that cannot follow")
+// An advertisement of version 2 has no refs, so the cache can spare each listing a request, in a new process too.
+const advertisementKey = "advertisement"
 
-func (t *httpTransport) exchange(ctx context.Context, e exchange) (err error) {
-	if remembered := t.v2.Load(); e.known == nil && e.service == uploadPack && remembered != nil {
-		if err := t.post(ctx, e, remembered); !errors.Is(err, errMoved) {
-			return err
-		}
-		t.v2.Store(nil)
+// hint is empty if a cannot be used again. It holds for a day, after which the server's new features are noticed.
+func (t *httpTransport) hint(a *advertisement) string {
+	if !a.v2 || a.base != t.url.String() {
+		return ""
 	}
-	if e.known == nil {
-		if e.known, err = t.advertise(ctx, e.service); err != nil {
-			return err
+	return time.Now().Format(time.DateOnly) + a.capabilities.String()
+}
+
+func (t *httpTransport) recall() *advertisement {
+	a := &advertisement{v2: true, recalled: true, capabilities: capability.NewList(), base: t.url.String()}
+	if features, ok := strings.CutPrefix(t.cache.Recall(advertisementKey), t.hint(a)); ok && a.capabilities.Decode([]byte(features)) == nil {
+		return a
+	}
+	return nil
+}
+
+// exchange repeats a request that failed only if the server is no longer what the cache recalled.
+func (t *httpTransport) exchange(ctx context.Context, e exchange) (failure error) {
+	const silent = 20 * time.Second // a server that took this long to fail is not waited for again
+	if e.known == nil && e.service == uploadPack {
+		e.known = t.recall()
+	}
+	if started := time.Now(); e.known != nil {
+		if failure = t.post(ctx, e, e.known); failure == nil || !e.known.recalled {
+			return failure
+		}
+		if t.cache.Remember(advertisementKey, ""); time.Since(started) > silent || fault.ReasonOf(failure) == fault.AuthenticationFailed {
+			return failure
 		}
 	}
-	return t.post(ctx, e, e.known)
+	a, err := t.advertise(ctx, e.service)
+	if err != nil || failure != nil && t.hint(a) == t.hint(e.known) {
+		return cmp.Or(err, failure)
+	}
+	return t.post(ctx, e, a)
 }
 
 func (t *httpTransport) post(ctx context.Context, e exchange, a *advertisement) error {
@@ -192,8 +217,6 @@ func (t *httpTransport) statusError(resp *http.Response, anonymous bool) error {
 	}
 	status := fmt.Sprintf("HTTP %d %s%s", resp.StatusCode, http.StatusText(resp.StatusCode), said.suffix())
 	switch final := resp.Request.URL; {
-	case resp.Header.Get("Location") != "" && resp.StatusCode/100 == 3:
-		return fmt.Errorf("%w (%s)", errMoved, status)
 	case resp.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("the repository does not exist, or these credentials cannot see it (%s)", status)
 	case resp.StatusCode != http.StatusUnauthorized && resp.StatusCode != http.StatusForbidden:

@@ -162,7 +162,9 @@ func (l *Listing) Tip(ref string) Revision {
 }
 
 // Remember keeps a hint about this repository in the cache, where it may be lost.
-func (l *Listing) Remember(key string, digest [20]byte) { l.cache.Remember("hint "+key, digest) }
+func (l *Listing) Remember(key string, digest [20]byte) {
+	l.cache.Remember("hint "+key, plumbing.Hash(digest).String())
+}
 
 // Recall returns a remembered hint, or zero.
-func (l *Listing) Recall(key string) [20]byte { return l.cache.Recall("hint " + key) }
+func (l *Listing) Recall(key string) [20]byte { return plumbing.NewHash(l.cache.Recall("hint " + key)) }

@@ -56,7 +56,7 @@ func TestAListingCostsOnlyItsOwnRefs(t *testing.T) {
 	listing, err = client.ListSince(t.Context(), main, time.Now())
 	want(1, listing, err)
 	listing, err = client.ListSince(t.Context(), remote(repo.URL, "username", "other").WithRefs("refs/heads/main"), start)
-	want(2, listing, err)
+	want(1, listing, err)
 
 	wantFault(t, listing.Push(t.Context(), "refs/heads/topic/1", nil), fault.InternalError, "not listed")
 	defer func() {
@@ -185,4 +185,33 @@ func TestARepositoryThatMovesBetweenListings(t *testing.T) {
 		git.ServeHTTP(w, r)
 	})
 	wantFiles(t, must(fetch(t, client, remote(repo.URL), gitrepo.Ref{})), files{"f": "1"})
+}
+
+func TestANewProcessRecallsWhatTheServerCanDo(t *testing.T) {
+	server, options := gittest.NewServer(t), gitrepo.Options{CacheDir: t.TempDir()}
+	repo := filtering(t, server, nil)
+	var requests atomic.Int64
+	server.Intercept(func(_ gittest.Kind, w http.ResponseWriter, r *http.Request, git http.Handler) {
+		requests.Add(1)
+		git.ServeHTTP(w, r)
+	})
+	for _, step := range []struct {
+		name     string
+		change   func()
+		requests int64
+	}{
+		{"at first", func() {}, 3},
+		{"again", func() {}, 2},
+		{"without filters", func() { repo.Git(t, "config", "uploadpack.allowFilter", "false") }, 4},
+		{"still without", func() {}, 2},
+		{"in version 0", server.SpeakV0, 3},
+		{"still in version 0", func() {}, 2},
+	} {
+		step.change()
+		repo.Commit(t, "main", "change", files{"f": step.name})
+		wantFiles(t, must(fetch(t, newClient(t, options), remote(repo.URL), gitrepo.Ref{})), files{"f": step.name})
+		if got := requests.Swap(0); got != step.requests {
+			t.Errorf("%s: %d requests, want %d", step.name, got, step.requests)
+		}
+	}
 }

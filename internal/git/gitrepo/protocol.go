@@ -53,6 +53,7 @@ type exchange struct {
 // An advertisement is what a service says first. In version 2 it has no refs.
 type advertisement struct {
 	v2           bool
+	recalled     bool // from the cache, and so perhaps outdated
 	capabilities *capability.List
 	refs         refs
 	head         string // the ref that HEAD points to, if the server says

@@ -115,7 +115,7 @@ func (l *Listing) newest(tags []string) (string, error) {
 		commits, wants = append(commits, l.refs[tagPrefix+tag].commit), append(wants, l.refs[tagPrefix+tag].object)
 	}
 	key := fmt.Sprint("newest ", commits)
-	chosen := l.cache.Recall(key)
+	chosen := plumbing.Hash(l.Recall(key))
 	if len(slices.Compact(slices.Clone(commits))) == 1 {
 		chosen = commits[0]
 	}
@@ -135,7 +135,7 @@ func (l *Listing) newest(tags []string) (string, error) {
 				chosen, latest = id, commit.Committer.When
 			}
 		}
-		l.cache.Remember(key, chosen)
+		l.Remember(key, chosen)
 	}
 	for i, id := range slices.Backward(commits) {
 		if id == chosen {

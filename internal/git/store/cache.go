@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 	gitcache "github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/golang/groupcache/lru"
+	"k8s.io/utils/lru"
 
 	"renderplan.dev/renderplan/internal/base/cache"
 )
@@ -21,65 +21,48 @@ const (
 	// residentBytes bounds the packs that stay in memory while nobody uses them.
 	residentBytes = 64 << 20
 	residentHints = 8192
-	sourceBytes   = 16 << 20
+	recentBytes   = 16 << 20
 )
 
 // A Cache has packs and hints. Whatever goes wrong in it is a miss.
 type Cache struct {
-	dir     cache.Dir
-	sources *gitcache.BufferLRU
-	opened  atomic.Int64 // packs
+	dir    cache.Dir
+	recent *gitcache.BufferLRU
+	opened atomic.Int64 // packs
 
-	mu       sync.Mutex
+	mu       sync.Mutex // held while a pack is added
 	packs    *lru.Cache // file name -> *Pack
-	resident int64
-	hints    *lru.Cache // file name -> plumbing.Hash
+	resident atomic.Int64
+	hints    *lru.Cache // digest -> string
 }
 
 // NewCache keeps nothing on disk if dir has no path.
 func NewCache(dir cache.Dir) *Cache {
-	c := &Cache{dir: dir, sources: gitcache.NewBufferLRU(sourceBytes), packs: lru.New(0), hints: lru.New(residentHints)}
-	c.packs.OnEvicted = func(_ lru.Key, pack any) { c.resident -= pack.(*Pack).weight() }
+	c := &Cache{dir: dir, recent: gitcache.NewBufferLRU(recentBytes), hints: lru.New(residentHints)}
+	c.packs = lru.NewWithEvictionFunc(0, func(_ lru.Key, pack any) { c.resident.Add(-pack.(*Pack).weight()) })
 	return c
 }
 
-func (c *Cache) newPack(data *io.SectionReader) *Pack {
-	return &Pack{data: data, index: map[plumbing.Hash]record{}, sources: c.sources, sourceKey: c.opened.Add(1) << 36}
+func (c *Cache) newPack(data io.ReaderAt, f footer) *Pack {
+	return &Pack{footer: f, data: data, recent: c.recent, key: c.opened.Add(1) << 36}
 }
 
-// weight counts an open file as half of the largest pack that is read into memory, which bounds those too.
+// weight counts an open file as a 64th of residentBytes, which bounds those too.
 func (p *Pack) weight() int64 {
-	size := p.data.Size()
-	content, _, _ := p.data.Outer()
-	if _, isFile := content.(*os.File); isFile {
-		size = memoryBytes / 2
+	size := p.PackSize + p.indexSize
+	if _, isFile := p.data.(*os.File); isFile {
+		size = residentBytes / 64
 	}
 	return size + int64(len(p.index))*56 + 1024
 }
 
-func (c *Cache) load(name string) *Pack {
-	c.mu.Lock()
-	resident, ok := c.packs.Get(name)
-	c.mu.Unlock()
-	if ok {
-		return resident.(*Pack)
-	}
-	pack := c.readFile(name)
-	if pack != nil {
-		c.setResident(name, pack)
-	}
-	return pack
-}
-
-// setResident takes nil to remove a pack.
 func (c *Cache) setResident(name string, pack *Pack) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.packs.Remove(name); pack != nil {
-		c.packs.Add(name, pack)
-		for c.resident += pack.weight(); c.resident > residentBytes && c.packs.Len() > 1; {
-			c.packs.RemoveOldest()
-		}
+	c.packs.Remove(name)
+	c.packs.Add(name, pack)
+	for c.resident.Add(pack.weight()); c.resident.Load() > residentBytes && c.packs.Len() > 1; {
+		c.packs.RemoveOldest()
 	}
 }
 
@@ -96,32 +79,42 @@ func (r RepoCache) digest(key string) plumbing.Hash {
 
 // The extension is the format's version.
 func (r RepoCache) packName(tip plumbing.Hash) string {
-	return r.digest(tip.String()).String() + ".pack2"
+	return r.digest(tip.String()).String() + ".pack3"
 }
 
 // Open returns the snapshot that was kept for an object, or nil.
 func (r RepoCache) Open(tip plumbing.Hash) (snapshot Snapshot) {
 	for !tip.IsZero() {
-		pack := r.load(r.packName(tip))
+		name := r.packName(tip)
+		resident, _ := r.packs.Get(name)
+		pack, ok := resident.(*Pack)
+		if !ok {
+			if pack = r.openFile(name, tip); pack == nil {
+				return nil
+			}
+			r.setResident(name, pack)
+		}
 		// Processes that fetch two commits in opposite orders can make each the other's base.
-		if pack == nil || pack.tip != tip || len(snapshot) > 2*maxPacks {
+		if len(snapshot) > 2*maxPacks {
 			return nil
 		}
-		snapshot, tip = append(snapshot, pack), pack.base
+		snapshot, tip = append(snapshot, pack), pack.Base
 	}
 	return snapshot
 }
 
 // Latest returns the snapshot that was last kept in a series, or nil.
-func (r RepoCache) Latest(series string) Snapshot { return r.Open(r.Recall("series " + series)) }
+func (r RepoCache) Latest(series string) Snapshot {
+	return r.Open(plumbing.NewHash(r.Recall("series " + series)))
+}
 
 // Keep stores a received snapshot as the latest of a series, such as a branch. The newer packs of
 // a long one are merged down to the first that outweighs them, and their commits leave the cache.
 func (r RepoCache) Keep(series string, s Snapshot) Snapshot {
 	if len(s) > maxPacks {
 		n := 0
-		for size := int64(0); n < maxPacks/2 || n < len(s) && s[n].data.Size() <= size; n++ {
-			size += s[n].data.Size()
+		for size := int64(0); n < maxPacks/2 || n < len(s) && s[n].PackSize <= size; n++ {
+			size += s[n].PackSize
 		}
 		merged, err := r.merge(s, n)
 		if err != nil {
@@ -129,57 +122,40 @@ func (r RepoCache) Keep(series string, s Snapshot) Snapshot {
 			return s
 		}
 		for _, pack := range s[:n] {
-			if pack.series == r.digest(series) {
+			if pack.Series == r.digest(series) {
 				r.Drop(Snapshot{pack})
 			}
 		}
 		s = merged
 	}
-	s[0].series = r.digest(series)
+	s[0].Series = r.digest(series)
 	r.setResident(r.packName(s.Tip()), s[0])
-	r.dir.Write(r.packName(s.Tip()), s[0].encode())
-	r.Remember("series "+series, s.Tip())
+	r.dir.Write(r.packName(s.Tip()), s[0].file())
+	r.Remember("series "+series, s.Tip().String())
 	return s
 }
 
 // Drop removes a snapshot's packs. Those who have it open can go on reading.
 func (r RepoCache) Drop(s Snapshot) {
 	for _, pack := range s {
-		r.setResident(r.packName(pack.tip), nil)
-		r.dir.Remove(r.packName(pack.tip))
+		r.packs.Remove(r.packName(pack.Tip))
+		r.dir.Remove(r.packName(pack.Tip))
 	}
-}
-
-// hintFile is the value and a checksum, which ties it to its key.
-func (r RepoCache) hintFile(key string, value plumbing.Hash) []byte {
-	sum := r.digest(key + value.String())
-	return append(value[:], sum[:]...)
 }
 
 // Remember stores a hint, which may be lost.
-func (r RepoCache) Remember(key string, value plumbing.Hash) {
-	if r.Recall(key) == value {
-		return
+func (r RepoCache) Remember(key, value string) {
+	if id := r.digest(key); r.Recall(key) != value {
+		r.hints.Add(id, value)
+		r.dir.Write(id.String()+".hint", bytes.NewReader(seal(id, []byte(value))))
 	}
-	name := r.digest(key).String() + ".hint"
-	r.mu.Lock()
-	r.hints.Add(name, value)
-	r.mu.Unlock()
-	r.dir.Write(name, bytes.NewReader(r.hintFile(key, value)))
 }
 
-// Recall returns a hint, or zero.
-func (r RepoCache) Recall(key string) (value plumbing.Hash) {
-	name := r.digest(key).String() + ".hint"
-	r.mu.Lock()
-	resident, ok := r.hints.Get(name)
-	r.mu.Unlock()
-	if ok {
-		return resident.(plumbing.Hash)
+// Recall returns a hint, or "".
+func (r RepoCache) Recall(key string) string {
+	id := r.digest(key)
+	if resident, ok := r.hints.Get(id); ok {
+		return resident.(string)
 	}
-	content := r.dir.Read(name)
-	if copy(value[:], content); !bytes.Equal(content, r.hintFile(key, value)) {
-		return plumbing.ZeroHash
-	}
-	return value
+	return string(unseal(id, r.dir.Read(id.String()+".hint")))
 }

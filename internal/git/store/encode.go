@@ -5,7 +5,6 @@ import (
 	"compress/zlib"
 	"crypto/sha1"
 	"encoding/binary"
-	"io"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -21,13 +20,12 @@ type Objects map[plumbing.Hash]Object
 // have to be read again. BenchmarkEncode shows the cost.
 func (c *Cache) Encode(objects Objects, tip plumbing.Hash, base Snapshot) Snapshot {
 	out := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(objects))))
-	pack := c.newPack(nil)
-	pack.tip, pack.base = tip, base.Tip()
+	index := map[plumbing.Hash]record{}
 	// Nothing fails: the levels are valid, and the output is in memory.
 	fast, _ := zlib.NewWriterLevel(out, zlib.BestSpeed)
 	stored, _ := zlib.NewWriterLevel(out, zlib.NoCompression)
 	for id, o := range objects {
-		pack.index[id] = record{int64(out.Len()), o.Size()}
+		index[id] = record{int64(out.Len()), o.Size()}
 		header := []byte{byte(o.Kind)<<4 | byte(o.Size()&15)}
 		if rest := uint64(o.Size() >> 4); rest > 0 {
 			header = binary.AppendUvarint([]byte{0x80 | header[0]}, rest)
@@ -43,7 +41,8 @@ func (c *Cache) Encode(objects Objects, tip plumbing.Hash, base Snapshot) Snapsh
 	}
 	sum := sha1.Sum(out.Bytes())
 	out.Write(sum[:])
-	pack.data = io.NewSectionReader(bytes.NewReader(out.Bytes()), 0, int64(out.Len()))
+	pack := c.newPack(bytes.NewReader(out.Bytes()), footer{Tip: tip, Base: base.Tip(), PackSize: int64(out.Len())})
+	pack.index = index
 	return append(Snapshot{pack}, base...)
 }
 

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"sync"
 
@@ -24,7 +25,9 @@ var (
 	// ErrDamaged means that stored bytes are not those that were written.
 	ErrDamaged = errors.New("the Git cache is damaged")
 	// ErrMissing means that no pack of a snapshot has the object.
-	ErrMissing = errors.New("is missing from what the server sent")
+	ErrMissing = errors.New("it is missing from what the server sent")
+
+	errLargeSource = errors.New("the source of a delta is too large")
 )
 
 // A TooLarge error is the size of an object that passed a limit.
@@ -62,23 +65,22 @@ func (o Object) Reader() (io.ReadCloser, error) { return io.NopCloser(bytes.NewR
 
 // A Pack is safe for concurrent use, and the garbage collector closes any file behind it.
 type Pack struct {
-	// tip is the object that was asked for. Its files are in this pack and in those of the commit base, which may be zero.
-	tip, base plumbing.Hash
-	// series is the digest of the name under which the pack was kept.
-	series plumbing.Hash
-	data   *io.SectionReader
-	index  map[plumbing.Hash]record
+	footer
+	data io.ReaderAt
+	// A pack that was made in this process has an index. One from a file has indexSize bytes of pages after the pack.
+	index     map[plumbing.Hash]record
+	indexSize int64
 
-	// sources has recent sources of deltas, each followed by its type, under sourceKey plus their offset.
-	sources   *cache.BufferLRU
-	sourceKey int64
+	// recent has pages of the index, and sources of deltas followed by their type, under key plus their offset.
+	recent *cache.BufferLRU
+	key    int64
 }
 
 // A record is where an object lies in its pack, and its size when unpacked. Damage can change the size that the pack gives.
 type record struct{ offset, size int64 }
 
 // Reader returns the pack as Git takes it.
-func (p *Pack) Reader() io.Reader { return io.NewSectionReader(p.data, 0, p.data.Size()) }
+func (p *Pack) Reader() io.Reader { return io.NewSectionReader(p.data, 0, p.PackSize) }
 
 // A Snapshot is a commit's pack, followed by those of its bases.
 type Snapshot []*Pack
@@ -88,30 +90,30 @@ func (s Snapshot) Tip() plumbing.Hash {
 	if len(s) == 0 {
 		return plumbing.ZeroHash
 	}
-	return s[0].tip
+	return s[0].Tip
 }
 
-// find returns the snapshot from the pack that has the object on, or nil.
-func (s Snapshot) find(id plumbing.Hash) (Snapshot, record) {
+// find returns the snapshot from the pack that has the object on.
+func (s Snapshot) find(id plumbing.Hash) (Snapshot, record, error) {
 	for i, pack := range s {
-		if at, found := pack.index[id]; found {
-			return s[i:], at
+		if at, err := pack.find(id); !errors.Is(err, ErrMissing) {
+			return s[i:], at, err
 		}
 	}
-	return nil, record{}
+	return nil, record{}, ErrMissing
 }
 
-// Has reads nothing.
+// Has is true too if a damaged index cannot rule the object out. Read then tells of the damage.
 func (s Snapshot) Has(id plumbing.Hash) bool {
-	from, _ := s.find(id)
+	from, _, _ := s.find(id)
 	return from != nil
 }
 
 // Read returns an object of at most limit bytes, and checks it against its name.
 func (s Snapshot) Read(id plumbing.Hash, limit int64) (Object, error) {
-	from, at := s.find(id)
-	if from == nil {
-		return Object{}, fmt.Errorf("the object %s %w", id, ErrMissing)
+	from, at, err := s.find(id)
+	if err != nil {
+		return Object{}, fmt.Errorf("the object %s: %w", id, err)
 	}
 	if at.size > limit {
 		return Object{}, TooLarge(at.size)
@@ -152,7 +154,12 @@ func (s Snapshot) unpack(offset, limit int64, depth int) (kind plumbing.ObjectTy
 	if err != nil {
 		return 0, nil, err
 	}
-	data, err = patch(source, delta, limit)
+	// A delta begins with the sizes of its source and of its result.
+	_, n := binary.Uvarint(delta)
+	if size, _ := binary.Uvarint(delta[max(n, 0):]); size > uint64(limit) {
+		return 0, nil, TooLarge(min(size, math.MaxInt64))
+	}
+	data, err = packfile.PatchDelta(source, delta)
 	return kind, data, err
 }
 
@@ -166,33 +173,23 @@ func inflate(scanner *packfile.Scanner, header *packfile.ObjectHeader, limit int
 }
 
 // source returns the object that a delta of the first pack builds on.
-func (s Snapshot) source(delta *packfile.ObjectHeader, depth int) (plumbing.ObjectType, []byte, error) {
+func (s Snapshot) source(delta *packfile.ObjectHeader, depth int) (kind plumbing.ObjectType, data []byte, err error) {
 	at := record{offset: delta.OffsetReference}
 	if delta.Type == plumbing.REFDeltaObject {
-		if s, at = s.find(delta.Reference); s == nil {
-			return 0, nil, ErrMissing
+		if s, at, err = s.find(delta.Reference); err != nil {
+			return 0, nil, err
 		}
 	}
-	if known, ok := s[0].sources.Get(s[0].sourceKey + at.offset); ok {
+	if known, ok := s[0].recent.Get(s[0].key + at.offset); ok {
 		return plumbing.ObjectType(known[len(known)-1]), known[:len(known)-1], nil
 	}
-	kind, data, err := s.unpack(at.offset, maxDeltaBytes, depth)
-	if err == nil {
-		s[0].sources.Put(s[0].sourceKey+at.offset, append(data, byte(kind)))
+	switch kind, data, err = s.unpack(at.offset, maxDeltaBytes, depth); {
+	case err == nil:
+		s[0].recent.Put(s[0].key+at.offset, append(data, byte(kind)))
+	case errors.As(err, new(TooLarge)) || errors.Is(err, errLargeSource):
+		err = errLargeSource
+	case !errors.Is(err, ErrMissing):
+		err = ErrDamaged
 	}
 	return kind, data, err
-}
-
-// resultSize is the second number of a delta.
-func resultSize(delta []byte) int64 {
-	_, n := binary.Uvarint(delta)
-	size, _ := binary.Uvarint(delta[max(n, 0):])
-	return int64(min(size, 1<<62))
-}
-
-func patch(source, delta []byte, limit int64) ([]byte, error) {
-	if size := resultSize(delta); size > limit {
-		return nil, TooLarge(size)
-	}
-	return packfile.PatchDelta(source, delta)
 }

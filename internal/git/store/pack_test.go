@@ -149,17 +149,17 @@ func TestALargePackNeedsADirectory(t *testing.T) {
 
 func TestAPackMovesOnFromADiskThatFillsUp(t *testing.T) {
 	content := bytes.Repeat([]byte("0123456789"), memoryBytes/5)
-	s := newSpool(bytes.NewReader(content), cache.Dir{Path: t.TempDir()})
-	if _, err := io.CopyN(io.Discard, s, memoryBytes+1); err != nil {
+	s := newSpool(cache.Dir{Path: t.TempDir()})
+	if _, err := s.Write(content[:memoryBytes+1]); err != nil {
 		t.Fatal(err)
 	}
-	defer s.close()
+	defer func() { _ = s.file.Close() }()
 	var err error
 	if s.file, err = os.Open(os.DevNull); err != nil { // It takes no writes.
 		t.Fatal(err)
 	}
-	_, err = io.Copy(io.Discard, s)
-	if kept, _ := io.ReadAll(io.NewSectionReader(s, 0, s.size)); err != nil || !bytes.Equal(kept, content) {
+	_, err = s.Write(content[memoryBytes+1:])
+	if kept, _ := io.ReadAll(io.NewSectionReader(s.content, 0, s.size)); err != nil || !bytes.Equal(kept, content) {
 		t.Errorf("kept %d bytes: %v", len(kept), err)
 	}
 }

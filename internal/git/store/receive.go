@@ -1,11 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
@@ -18,117 +18,85 @@ const objectCost = 256
 // It fails with TooLarge once the objects unpack to more than limit. It names each by its hash, so a
 // server cannot pass off one as another. Deltas past maxDeltaBytes are left out, as a filter would leave them.
 func (c *Cache) Receive(ctx context.Context, r io.Reader, tip plumbing.Hash, base Snapshot, limit int64) (Snapshot, error) {
-	data := newSpool(r, c.dir)
-	pack := c.newPack(io.NewSectionReader(data, 0, math.MaxInt64))
-	pack.tip, pack.base = tip, base.Tip()
-	x := indexer{snapshot: append(Snapshot{pack}, base...), scanner: packfile.NewScanner(data), left: limit}
-	if err := x.run(ctx); err != nil {
-		data.close()
-		if data.err != nil {
-			return nil, data.err // the scanner hides the cause
-		}
+	data := newSpool(c.dir)
+	x := indexer{index: map[plumbing.Hash]record{}, left: limit}
+	err := x.scan(ctx, packfile.NewScanner(io.TeeReader(r, data)))
+	snapshot := append(Snapshot{c.newPack(data.content, footer{Tip: tip, Base: base.Tip(), PackSize: data.size})}, base...)
+	if snapshot[0].index = x.index; err == nil {
+		err = x.applyDeltas(ctx, snapshot)
+	}
+	if err != nil {
+		_ = data.file.Close() // which may be nil
 		return nil, fmt.Errorf("reading the pack: %w", err)
 	}
-	pack.data = io.NewSectionReader(data.content, 0, data.size)
-	return x.snapshot, nil
+	return snapshot, nil
 }
 
-// An indexer finds the names of the objects in the first pack of a snapshot.
+// An indexer finds the names of a pack's objects.
 type indexer struct {
-	snapshot Snapshot
-	scanner  *packfile.Scanner
-	left     int64   // of the limit
-	waiting  []int64 // the offsets of deltas whose source has not come
-	leftOut  bool
+	index  map[plumbing.Hash]record
+	left   int64   // of the limit
+	deltas []int64 // the offsets of those that have no name yet
 }
 
-func (x *indexer) run(ctx context.Context) error {
-	_, count, err := x.scanner.Header()
+// scan names the objects that are not deltas, and holds none in memory.
+func (x *indexer) scan(ctx context.Context, scanner *packfile.Scanner) error {
+	_, count, err := scanner.Header()
 	for ; err == nil && count > 0; count-- {
-		if err = ctx.Err(); err == nil {
-			err = x.next()
-		}
+		err = cmp.Or(x.next(scanner), ctx.Err())
 	}
 	if err == nil {
-		_, err = x.scanner.Checksum()
-	}
-	for before := 0; err == nil && len(x.waiting) != before; {
-		waiting := x.waiting
-		before, x.waiting = len(waiting), nil
-		for _, offset := range waiting {
-			if err == nil {
-				kind, data, unpackErr := x.snapshot.unpack(offset, maxDeltaBytes, 0)
-				err = errors.Join(ctx.Err(), x.addResult(offset, kind, data, unpackErr))
-			}
-		}
-	}
-	if err == nil && len(x.waiting) > 0 && !x.leftOut {
-		return fmt.Errorf("a delta builds on an object that %w", ErrMissing)
+		_, err = scanner.Checksum()
 	}
 	return err
 }
 
-func (x *indexer) charge(size int64) error {
-	if size < 0 || size > x.left {
-		return TooLarge(size)
-	}
-	x.left -= size + objectCost
-	return nil
-}
-
-func (x *indexer) next() error {
-	header, err := x.scanner.NextObjectHeader()
+func (x *indexer) next(scanner *packfile.Scanner) error {
+	header, err := scanner.NextObjectHeader()
 	if err != nil {
 		return err
 	}
-	if err := x.charge(header.Length); err != nil {
-		return err
+	if header.Length < 0 || header.Length > x.left {
+		return TooLarge(header.Length)
 	}
-	if header.Type.IsDelta() {
-		return x.nextDelta(header)
+	if x.left -= header.Length + objectCost; header.Type.IsDelta() {
+		x.deltas = append(x.deltas, header.Offset)
+		return nil
 	}
 	hasher := plumbing.NewHasher(header.Type, header.Length)
-	size, _, err := x.scanner.NextObject(hasher)
+	size, _, err := scanner.NextObject(hasher)
 	if err == nil && (size != header.Length || !header.Type.Valid()) {
 		return packfile.ErrInvalidObject
 	}
-	x.snapshot[0].index[hasher.Sum()] = record{header.Offset, size}
+	x.index[hasher.Sum()] = record{header.Offset, size}
 	return err
 }
 
-func (x *indexer) nextDelta(header *packfile.ObjectHeader) error {
-	if header.Length > maxDeltaBytes {
-		x.leftOut = true
-		return nil
+// applyDeltas goes round until none is left, since a delta may come before the one that it builds on.
+func (x *indexer) applyDeltas(ctx context.Context, s Snapshot) error {
+	leftOut := false
+	for before := 0; len(x.deltas) != before; {
+		deltas := x.deltas
+		before, x.deltas = len(deltas), nil
+		for _, offset := range deltas {
+			var size TooLarge
+			switch kind, data, err := s.unpack(offset, max(0, min(x.left, maxDeltaBytes)), 0); {
+			case ctx.Err() != nil:
+				return ctx.Err()
+			case errors.Is(err, ErrMissing):
+				x.deltas = append(x.deltas, offset)
+			case errors.Is(err, errLargeSource), errors.As(err, &size) && int64(size) <= x.left:
+				leftOut = true
+			case err != nil:
+				return err
+			default:
+				x.left -= int64(len(data))
+				x.index[plumbing.ComputeHash(kind, data)] = record{offset, int64(len(data))}
+			}
+		}
 	}
-	delta, err := inflate(x.scanner, header, maxDeltaBytes)
-	if err != nil {
-		return err
-	}
-	if err := x.charge(resultSize(delta)); err != nil {
-		return err
-	}
-	kind, data, err := x.snapshot.source(header, 1)
-	if err != nil && !errors.Is(err, ErrMissing) && !errors.As(err, new(TooLarge)) {
-		return ErrDamaged
-	}
-	if err == nil {
-		data, err = patch(data, delta, maxDeltaBytes)
-	}
-	return x.addResult(header.Offset, kind, data, err)
-}
-
-// addResult takes the outcome of applying the delta at offset.
-func (x *indexer) addResult(offset int64, kind plumbing.ObjectType, data []byte, err error) error {
-	switch {
-	case errors.Is(err, ErrMissing):
-		x.waiting = append(x.waiting, offset)
-	case errors.As(err, new(TooLarge)):
-		x.leftOut = true
-	case err != nil:
-		return err
-	default:
-		x.snapshot[0].index[plumbing.ComputeHash(kind, data)] = record{offset, int64(len(data))}
+	if len(x.deltas) > 0 && !leftOut {
+		return fmt.Errorf("the source of a delta: %w", ErrMissing)
 	}
 	return nil
 }
