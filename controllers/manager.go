@@ -104,7 +104,7 @@ func newManager(opts Options, shard labels.Selector) (ctrl.Manager, map[string]c
 	if !opts.allNamespaces {
 		watched = map[string]cache.Config{namespace: {}}
 	}
-	mgr, err := ctrl.NewManager(config, ctrl.Options{
+	mgr, err := ctrl.NewManager(withFewRequests(config), ctrl.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
 			DefaultNamespaces: watched,
@@ -114,6 +114,7 @@ func newManager(opts Options, shard labels.Selector) (ctrl.Manager, map[string]c
 		Metrics:                       metricsserver.Options{BindAddress: opts.metricsAddress},
 		HealthProbeBindAddress:        opts.probeAddress,
 		LeaderElection:                opts.election.Enable,
+		LeaderElectionConfig:          config, // The lease must not wait behind the plans.
 		LeaderElectionID:              leaseName(shard),
 		LeaderElectionNamespace:       namespace,
 		LeaderElectionReleaseOnCancel: opts.election.ReleaseOnCancel,

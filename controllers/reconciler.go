@@ -89,7 +89,7 @@ func (r *reconciler) runInTurn(ctx context.Context, rp *v1alpha1.RenderPlan) (ru
 	}
 	stop := p.watchHosts(ctx)
 	if run.failure = ticket.wait(ctx); run.failure == nil {
-		run = r.publish(ctx, asRead.DeepCopy(), func() { p.started(ctx) })
+		run = r.publish(ctx, asRead.DeepCopy(), engine.Run{DueAt: ticket.enteredAt, MakeWay: ticket.makeWay, Started: func() { p.started(ctx) }})
 	}
 	if run.failure == nil || run.Idle {
 		ticket.answered()
@@ -98,13 +98,14 @@ func (r *reconciler) runInTurn(ctx context.Context, rp *v1alpha1.RenderPlan) (ru
 	return run, p.announced
 }
 
-func (r *reconciler) publish(ctx context.Context, rp *v1alpha1.RenderPlan, started func()) (run outcome) {
+func (r *reconciler) publish(ctx context.Context, rp *v1alpha1.RenderPlan, options engine.Run) (run outcome) {
 	defer fault.Recover(&run.failure)
 	p, err := plan.New(ctx, rp, inputs{r.live, rp.Namespace})
 	if err != nil {
 		return outcome{failure: err}
 	}
-	run.Report, run.failure = r.engine.Publish(ctx, p, engine.Run{NoCache: forced(rp), Approve: rp.Annotations[v1alpha1.ApproveAnnotation], Started: started})
+	options.NoCache, options.Approve = forced(rp), rp.Annotations[v1alpha1.ApproveAnnotation]
+	run.Report, run.failure = r.engine.Publish(ctx, p, options)
 	if run.failure == nil || run.Changed {
 		run.location = p.Location()
 	}

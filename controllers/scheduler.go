@@ -9,8 +9,12 @@ import (
 	"time"
 )
 
-// slowRun is the age from which a run keeps only its own group waiting.
-const slowRun = 2 * time.Second
+const (
+	// slowRun is the age from which a run keeps only its own group waiting.
+	slowRun = 2 * time.Second
+	// maxAside bounds a group's runs that have made way for others. More would not fit in one push.
+	maxAside = 64
+)
 
 // A scheduler decides which plans run. A group is the plans of one namespace that use the
 // same hosts. A plan starts when its group's runs and the other groups' recent runs are
@@ -43,6 +47,7 @@ type group struct {
 	hosts           []*party
 	waiting         []*ticket
 	running, recent int
+	aside           int // of the running, those that have made way
 	since           int // the clock when it last started a run, or was formed
 }
 
@@ -52,9 +57,9 @@ type ticket struct {
 	group     *group
 	admitted  chan struct{}
 
-	startedAt      time.Time
-	recent, asking bool
-	aging          *time.Timer
+	enteredAt, startedAt  time.Time
+	recent, asking, aside bool
+	aging                 *time.Timer
 }
 
 func newScheduler(limit int) *scheduler {
@@ -75,7 +80,7 @@ func (s *scheduler) enter(namespace string, hosts []string) *ticket {
 		}
 		s.groups[key] = g
 	}
-	t := &ticket{scheduler: s, group: g, admitted: make(chan struct{})}
+	t := &ticket{scheduler: s, group: g, admitted: make(chan struct{}), enteredAt: time.Now()}
 	g.waiting = append(g.waiting, t)
 	s.dispatch()
 	return t
@@ -99,7 +104,7 @@ func (s *scheduler) dispatch() {
 	for s.recent < s.limit {
 		var next *group
 		for _, g := range s.groups {
-			if len(g.waiting) > 0 && g.running+s.recent-g.recent < s.limit && (next == nil || s.compare(g, next) < 0) {
+			if len(g.waiting) > 0 && g.running-g.aside+s.recent-g.recent < s.limit && (next == nil || s.compare(g, next) < 0) {
 				next = g
 			}
 		}
@@ -173,6 +178,20 @@ func (t *ticket) wait(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+// makeWay lets another run start while this one waits for a push, which the other may then share.
+func (t *ticket) makeWay() bool {
+	t.scheduler.mu.Lock()
+	defer t.scheduler.mu.Unlock()
+	if t.aside || t.group.aside == maxAside || len(t.group.waiting) == 0 {
+		return false
+	}
+	t.aside = true
+	t.group.aside++
+	t.age()
+	t.scheduler.dispatch()
+	return true
+}
+
 // answered records that the run's hosts have answered.
 func (t *ticket) answered() {
 	t.scheduler.mu.Lock()
@@ -206,6 +225,9 @@ func (t *ticket) leave() {
 		t.stopAsking(time.Since(t.startedAt) < slowRun)
 		g.running--
 	}
+	if t.aside {
+		g.aside--
+	}
 	if g.running == 0 && len(g.waiting) == 0 {
 		delete(s.groups, g.key)
 		g.namespace.quit(s.namespaces)
@@ -229,6 +251,9 @@ func (t *ticket) silentHosts(patience time.Duration) []string {
 		}
 	}
 	switch {
+	case time.Since(t.enteredAt) < patience:
+		// A host that shares its runs with a silent one looks silent too, until a run without that one gets its turn.
+		return nil
 	case t.startedAt.IsZero():
 		return silent
 	case !t.asking || time.Since(t.startedAt) < patience:

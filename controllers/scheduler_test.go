@@ -148,3 +148,39 @@ func TestHostsOf(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAHealthyHostIsNotSilentForAPlanThatHasJustComeDue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const patience = 10 * time.Second
+		s := newScheduler(1)
+		hung := []*ticket{s.enter("a", []string{"git", "hung"})}
+		time.Sleep(patience)
+		others := []*ticket{s.enter("b", []string{"other"}), s.enter("a", []string{"git"})}
+		time.Sleep(slowRun / 2)
+		if silent := others[1].silentHosts(patience); running(others[1]) != 0 || silent != nil {
+			t.Errorf("the plan does not wait, or blames %v", silent)
+		}
+		leaveAll(t, s, hung, others)
+	})
+}
+
+func TestRunsThatWaitForAPushMakeWayForABoundedNumber(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScheduler(8)
+		all := enterMany(s, 200, at("team", "git"))
+		if !all[0].makeWay() || all[0].makeWay() || running(all...) != 9 {
+			t.Errorf("%d runs after one has made way, want 9", running(all...))
+		}
+		for _, ticket := range all[1 : maxAside+8] {
+			ticket.makeWay()
+		}
+		time.Sleep(time.Hour)
+		if n := running(all...); n != maxAside+8 {
+			t.Errorf("%d runs, want %d", n, maxAside+8)
+		}
+		if all[0].leave(); running(all[1:]...) != maxAside+7 {
+			t.Error("a run that had made way freed a second place")
+		}
+		leaveAll(t, s, all[1:])
+	})
+}

@@ -58,3 +58,12 @@ func (r *run) checkNotOvertaken(ctx context.Context, out *output, writtenAt time
 	r.overtaken++
 	return errSourceMoved
 }
+
+// listSince is the time after which a listing is new enough to start a pass from.
+func (r *run) listSince() time.Time {
+	now := time.Now()
+	if r.DueAt.IsZero() || r.restarts > 0 {
+		return now
+	}
+	return now.Add(-min(now.Sub(r.DueAt), time.Second))
+}

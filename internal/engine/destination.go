@@ -59,6 +59,8 @@ func (r *run) gitDestination() (publish.Destination, error) {
 		return promoter.New(r.git, branchConfig(r.plan), promoter.Config{ActivePath: r.plan.Git.ActivePath, Source: r.commit}), nil
 	case r.branch == nil:
 		r.branch = branch.New(r.git, branchConfig(r.plan))
+		// The runs that start meanwhile keep their outputs too, and must leave room for those of other branches.
+		r.branch.ListSince, r.branch.Queued = r.listSince(), func() bool { return r.MakeWay != nil && r.halfOfRunMemoryFree() && r.MakeWay() }
 	}
 	return r.branch, nil
 }

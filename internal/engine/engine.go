@@ -100,6 +100,11 @@ type Run struct {
 	Progress func(done, total int)
 	// Started is called once, if the run has more to do than list refs.
 	Started func()
+	// DueAt, if set, is a time after whatever the run must see. Runs that were due together then share their first listings.
+	DueAt time.Time
+	// MakeWay, if set, is called when the run waits for others that write to its branch. It
+	// reports whether another run may start meanwhile.
+	MakeWay func() bool
 }
 
 // A Stage is a part of a run that is timed.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
-	"time"
 
 	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -39,7 +38,7 @@ func (r *run) list(ctx context.Context) ([]string, error) {
 	}
 	heads, errs := make([]string, len(destinations)), make([]error, len(destinations))
 	var asked sync.WaitGroup
-	start := time.Now()
+	start := r.listSince()
 	for i, d := range destinations {
 		asked.Go(func() {
 			defer fault.Recover(&errs[i])

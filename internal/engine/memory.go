@@ -36,6 +36,12 @@ func (e *Engine) MemoryBytes() int64 { return e.options.MemoryBytes }
 // ParentMemory is what the Go runtime of this process should stay under, beside the workers.
 func (e *Engine) ParentMemory() int64 { return e.options.share(parentShare) }
 
+func (e *Engine) halfOfRunMemoryFree() bool {
+	e.runMemory.mu.Lock()
+	defer e.runMemory.mu.Unlock()
+	return e.runMemory.exempt == nil && e.runMemory.free >= e.options.share(runsShare)/2
+}
+
 // A runBudget makes runs wait while the others' outputs fill the parent's memory. A run learns its
 // size build by build, so all could end up waiting for each other. One run at a time is therefore
 // exempt, which also lets through a run that is larger than the budget.

@@ -11,8 +11,12 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
-// maxShared bounds the commits of one push.
-const maxShared = 64
+const (
+	// maxShared bounds the commits of one push.
+	maxShared = 64
+	// gatherTime is the least that an Append waits for others once Queued has made way for them.
+	gatherTime = 500 * time.Millisecond
+)
 
 // An Append adds at most one commit to a branch. Those that wait for one branch with the same
 // credentials share a push: the first to have its turn makes all their commits, each on top of the last.
@@ -21,6 +25,9 @@ type Append struct {
 	Ref    string
 	// Known, if set, serves the first attempt while it is fresh.
 	Known *Listing
+	// Queued, if set, is called if another Append is ahead. It reports whether it has made way for
+	// further ones, which are then given a moment to join the push.
+	Queued func() bool
 	// Commit returns a child of the tip, or nil for no change. It may be called several times and
 	// from another goroutine, but never after Client.Append has returned. Only the last call counts.
 	Commit func(ctx context.Context, tip Tip) (*Commit, error)
@@ -72,7 +79,12 @@ func (c *Client) Append(ctx context.Context, a Append) (Appended, error) {
 	own, key := &appender{Append: a, ctx: ctx}, appendKey{a.Remote.identity(), a.Ref}
 	c.mu.Lock()
 	c.appenders[key] = append(c.appenders[key], own)
+	behind := len(c.appenders[key]) > 1
 	c.mu.Unlock()
+	var gathered time.Time
+	if behind && a.Queued != nil && a.Queued() {
+		gathered = time.Now().Add(gatherTime)
+	}
 	leave := func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -94,6 +106,7 @@ func (c *Client) Append(ctx context.Context, a Append) (Appended, error) {
 	defer unlock()
 	defer leave()
 	for !own.done {
+		time.Sleep(time.Until(gathered))
 		c.lead(own, key)
 	}
 	return own.Appended, own.err

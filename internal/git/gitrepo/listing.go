@@ -73,6 +73,9 @@ func (c *Client) ListSince(ctx context.Context, remote Remote, since time.Time) 
 	return c.List(ctx, remote)
 }
 
+// listingPatience bounds the wait for another's listing, so that one stuck connection does not stop all who would share it.
+const listingPatience = 5 * time.Second
+
 // A pendingListing is a call of ListSince that has not returned.
 type pendingListing struct {
 	started time.Time
@@ -86,6 +89,7 @@ func (c *Client) awaitListing(ctx context.Context, identity [sha256.Size]byte, s
 		c.mu.Unlock()
 		select {
 		case <-other.done:
+		case <-time.After(listingPatience):
 		case <-ctx.Done():
 		}
 		return func() {}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/publish"
@@ -11,6 +12,11 @@ import (
 
 // A Destination is one plan's files on one branch, for one run.
 type Destination struct {
+	// ListSince, if set, lets Head use another plan's listing that was asked for after that time.
+	ListSince time.Time
+	// Queued is that of gitrepo.Append.
+	Queued func() bool
+
 	client *gitrepo.Client
 	config Config
 	// listing is the last that Head took. It saves Publish a request.
@@ -28,7 +34,7 @@ func head(commit string) string { return cmp.Or(commit, "absent") }
 
 // Head implements publish.Destination.
 func (d *Destination) Head(ctx context.Context) (token string, err error) {
-	if d.listing, err = d.client.List(ctx, d.config.Remote); err != nil {
+	if d.listing, err = d.client.ListSince(ctx, d.config.Remote, cmp.Or(d.ListSince, time.Now())); err != nil {
 		return "", err
 	}
 	return head(d.listing.Tip(d.config.Ref()).Commit), nil
@@ -96,7 +102,7 @@ type decision func(context.Context, gitrepo.Tip, *Output) (*Changeset, string, e
 func (d *Destination) update(ctx context.Context, decide decision) (publish.Outcome, error) {
 	var outcome publish.Outcome
 	appended, err := d.client.Append(ctx, gitrepo.Append{
-		Remote: d.config.Remote, Ref: d.config.Ref(), Known: d.listing,
+		Remote: d.config.Remote, Ref: d.config.Ref(), Known: d.listing, Queued: d.Queued,
 		Commit: func(ctx context.Context, tip gitrepo.Tip) (*gitrepo.Commit, error) {
 			output, err := d.config.Open(tip.Commit)
 			if err != nil {

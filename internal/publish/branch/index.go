@@ -1,7 +1,6 @@
 package branch
 
 import (
-	"path"
 	"strings"
 
 	"renderplan.dev/renderplan/internal/git/gitrepo"
@@ -43,8 +42,7 @@ type directory struct {
 	entries map[string]gitrepo.Entry
 	// blocker is the path of a file, link or submodule that stands where this directory or a parent would.
 	blocker string
-	// claims maps the paths in other plans' locks of this directory to those locks.
-	claims map[string]string
+	claims  claims
 }
 
 // A node is what a tree has at one path.
@@ -77,7 +75,7 @@ func (x *index) at(name string) (node, error) {
 	n := node{blocker: dir.blocker}
 	n.Entry, n.exists = dir.entries[base]
 	for ; dir != nil && n.claimant == ""; dir = dir.parent {
-		n.claimant = dir.claims[name]
+		n.claimant = dir.claims.claimant(name)
 	}
 	return n, nil
 }
@@ -123,26 +121,4 @@ func (x *index) read(dir *directory, name string, self gitrepo.Entry) error {
 		dir.claims, err = x.readClaims(name, locks)
 	}
 	return err
-}
-
-func (x *index) readClaims(dir string, locks gitrepo.Entry) (map[string]string, error) {
-	entries, err := x.tree.list(path.Join(dir, lock.Dir), locks)
-	if err != nil {
-		return nil, err
-	}
-	claims, prefix := map[string]string{}, strings.TrimPrefix(dir+"/", "./")
-	for _, entry := range entries {
-		other := path.Join(dir, lock.Dir, entry.Name)
-		if other == x.ownLock || entry.Mode != gitrepo.File || !strings.HasSuffix(other, lock.Suffix) {
-			continue
-		}
-		paths, err := pathsIn(x.tree, other, entry)
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range paths {
-			claims[prefix+name] = other
-		}
-	}
-	return claims, nil
 }

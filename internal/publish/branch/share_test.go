@@ -21,6 +21,7 @@ type waiter struct {
 	file    string
 	prepare func() // called each time that it prepares
 	cancel  context.CancelFunc
+	queued  bool
 
 	outcome publish.Outcome
 	err     error
@@ -43,7 +44,9 @@ func (s *site) queue(waiters []*waiter) (pushes int) {
 			ctx, a.cancel = context.WithCancel(s.Context())
 			watched := &watchedContext{Context: ctx, waiting: make(chan struct{})}
 			group.Go(func() {
-				a.outcome, a.err = branch.New(s.client, a.config).Publish(watched, func(context.Context, *publish.State) (publish.Proposal, error) {
+				d := branch.New(s.client, a.config)
+				d.Queued = func() bool { a.queued = true; return false }
+				a.outcome, a.err = d.Publish(watched, func(context.Context, *publish.State) (publish.Proposal, error) {
 					a.prepare()
 					return proposal(files{a.file: a.config.Name}), nil
 				})
@@ -96,6 +99,31 @@ func TestWaitingPlansShareAPush(t *testing.T) {
 	s.wantCommits(waiters, true, true, false, true, false, true)
 	s.equal([]any{fault.OwnershipConflict, fault.InternalError, s.repo.Tip("out"), 0},
 		[]any{fault.ReasonOf(waiters[2].err), fault.ReasonOf(waiters[4].err), waiters[0].outcome.Head, s.server.Counts().Fetches})
+}
+
+func TestOnlyAPlanBehindAnotherIsQueued(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	waiters := s.waiters(2)
+	waiters[1].config.Remote.Secret = map[string][]byte{"username": []byte("other"), "password": []byte("other")}
+	s.queue(waiters)
+	s.equal([]bool{true, false}, []bool{waiters[0].queued, waiters[1].queued})
+}
+
+func TestPlansThatWereDueTogetherShareAListing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	head := func(since time.Time) string {
+		d := branch.New(s.client, s.config("p", ""))
+		d.ListSince = since
+		token, err := d.Head(t.Context())
+		s.equal(nil, err)
+		return token
+	}
+	due := time.Now()
+	s.equal([]any{"absent", "absent", 1}, []any{head(due), head(due), s.server.Counts().Lists})
+	s.byHand(files{"a": "1"})
+	s.equal(s.repo.Tip("out"), head(time.Now()))
 }
 
 func TestASharedPushSurvivesALostRaceAndSeesEditsByHand(t *testing.T) {
