@@ -29,6 +29,7 @@ func TestLifecycle(t *testing.T) {
 		"idle runs write nothing":             func(t team) { idle(t, controller) },
 		"forceAt builds everything once":      func(t team) { force(t, controller) },
 		"a good commit mends a broken one":    brokenCommit,
+		"a broken target keeps its files":     brokenTarget,
 		"a passing fault is retried":          retry,
 		"a run has a timeout":                 timeout,
 		"an invalid plan stalls":              stall,
@@ -147,6 +148,33 @@ func brokenCommit(t team) {
 
 	t.wait(rp, cluster.Rendered(repo.Commit(t, "main", "Bring it back", t.shop())))
 	t.events("Published", "BuildFailed", "Recovered")
+}
+
+func brokenTarget(t team) {
+	_, repo := t.shopRepo()
+	rp := t.plan(repo.URL, func(rp *v1alpha1.RenderPlan) { rp.Spec.OnTargetError = v1alpha1.TargetErrorKeepPublished })
+	t.wait(rp, cluster.Ready)
+	const stagingOverlay = "overlays/staging/kustomization.yaml"
+	want := repo.Files(t, "rendered")
+	want[prodCart] = strings.Replace(want[prodCart], "cart:1.4.2", "cart:2.0.0", 1)
+
+	change := t.promote("2.0.0")
+	change[stagingOverlay] = "resources: [absent.yaml]\n"
+	repo.Commit(t, "main", "Promote, and break staging", change)
+	// The second run finds that nothing has moved, and must say the same.
+	for range 2 {
+		t.request(rp)
+		t.equal("conditions", []string{"Ready=False/BuildFailed"}, states(rp))
+		t.contains(readyMessage(rp), "target overlays/staging")
+		t.equal("warnings", []string{"because a target failed, these directories stay as they are published: staging"}, rp.Status.Warnings)
+		t.equal("the branch", want, repo.Files(t, "rendered"))
+		t.equal("the status of the output", repo.Tip("rendered"), rp.Status.Output.Commit)
+	}
+
+	mended := repo.Commit(t, "main", "Mend staging", map[string]string{stagingOverlay: t.shop()[stagingOverlay]})
+	t.request(rp)
+	t.wait(rp, cluster.Rendered(mended))
+	t.equal("warnings once it is mended", []string(nil), rp.Status.Warnings)
 }
 
 func retry(t team) {
