@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,6 +34,23 @@ func CustomSchemas(files []manifest.File, limits limit.Limits) ([]string, error)
 		}
 	}
 	return all, nil
+}
+
+// definedGroup returns the API group that a CRD adds to. The API server insists that a CRD is named <plural>.<group>.
+func definedGroup(id manifest.ID) (group string, isCRD bool) {
+	_, group, named := strings.Cut(id.Name, ".")
+	return group, named && id.Kind == "CustomResourceDefinition" && id.Group == "apiextensions.k8s.io" && id.Version == "v1"
+}
+
+// CustomGroups returns the API groups that have a CRD among the files.
+func CustomGroups(files []manifest.File) []string {
+	return slices.Sorted(maps.Keys(newCatalog(files, limit.Limits{}).groups))
+}
+
+// CustomSchemasRead reports whether an object's text can matter to CustomSchemas, for files that have these CustomGroups.
+func CustomSchemasRead(id manifest.ID, groups []string) bool {
+	_, isCRD := definedGroup(id)
+	return len(groups) > 0 && (isCRD || manifest.IsListKind(id.Kind) || slices.Contains(groups, id.Group))
 }
 
 // loadedBytes bounds the text of the CRDs whose trees are kept, as those take twenty times as much.
@@ -65,12 +83,8 @@ func newCatalog(files []manifest.File, limits limit.Limits) *catalog {
 	c := &catalog{limits: limits, groups: map[string][]*definition{}, chosen: map[use]*definition{}}
 	for _, file := range files {
 		for _, o := range file.Objects {
-			if o.ID.Kind != "CustomResourceDefinition" || o.ID.Group != "apiextensions.k8s.io" || o.ID.Version != "v1" {
-				continue
-			}
-			// The API server insists that a CRD is named <plural>.<group>.
-			_, group, named := strings.Cut(o.ID.Name, ".")
-			if !named {
+			group, isCRD := definedGroup(o.ID)
+			if !isCRD {
 				continue
 			}
 			i := slices.IndexFunc(c.groups[group], func(d *definition) bool { return bytes.Equal(d.text, o.Text) })

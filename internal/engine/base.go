@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change/delta"
@@ -106,7 +105,7 @@ func (r *run) renderPartly(ctx context.Context) (*output, error) {
 	if results == nil && fault.ReasonOf(err) == fault.LimitExceeded || errors.Is(err, fault.ErrPanic) {
 		return nil, err
 	}
-	out := &output{targets: slices.DeleteFunc(results, func(b built) bool { return b.Into == "" })}
+	out := &output{targets: withDirectory(results)}
 	_ = r.arrange(out) // It refuses an unstable chart, whose files serve a comparison all the same.
 	out.sources = r.sourcesOf(out.targets)
 	return out, errors.Join(append(errs, err)...)

@@ -15,6 +15,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/version"
 	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/source"
 	"renderplan.dev/renderplan/internal/source/remote"
 	"renderplan.dev/renderplan/internal/source/target"
 	"renderplan.dev/renderplan/internal/source/trace"
@@ -28,6 +29,23 @@ type cachedBuild struct {
 	Trace trace.Trace
 	// Setters are the values of those of Result.Markers that had one.
 	Setters map[string]string `json:",omitempty"`
+
+	// err is that of a build which failed in the tree failedIn. It serves for that tree only, and is never stored.
+	err      error
+	failedIn *source.Snapshot
+}
+
+// bytes is what the result counts towards the limit on a plan's output.
+func (c *cachedBuild) bytes() (size int64) {
+	for _, o := range c.Objects {
+		size += int64(len(o.Text))
+	}
+	for _, lead := range c.Follow.Leads {
+		if lead.Index == follow.Generated {
+			size += int64(len(lead.Text))
+		}
+	}
+	return size
 }
 
 // A built is a target with its result. A followed object with no directory, such as an ApplicationSet, has no Into.
@@ -40,7 +58,8 @@ type built struct {
 // A task is one build, or the reuse of one.
 type task struct {
 	target.Target
-	// follow and inventory are set for a step of an entry.
+	// entry, follow and inventory are set for a step of an entry.
+	entry     *entry
 	follow    *follow.Job
 	inventory *follow.Inventory
 
@@ -116,15 +135,7 @@ func (b *builder) count(t *task) error {
 	if b.done++; b.r.Progress != nil {
 		b.r.Progress(b.done, b.total)
 	}
-	var size int64
-	for _, o := range t.result.Objects {
-		size += int64(len(o.Text))
-	}
-	for _, lead := range t.result.Follow.Leads {
-		if lead.Index == follow.Generated {
-			size += int64(len(lead.Text))
-		}
-	}
+	size := t.result.bytes()
 	b.size, b.sizes[t.Target] = b.size-b.sizes[t.Target]+size, size
 	if limit := b.r.options.Limits.OutputBytes; b.size > limit {
 		return worker.OutputTooLarge(limit)
@@ -145,8 +156,8 @@ func (b *builder) buildOne(ctx context.Context, t *task) {
 	// Plans share no entries: neither does one learn of another's files, nor push out its results.
 	key := cache.KeyOf("build", version.Build(), r.plan.ID(), job.Dir, string(job.Kind), string(job.Settings), fmt.Sprint(job.Limits), fmt.Sprintf("%q", job.Matches), job.Follow.Key())
 	reuse := func(known *cachedBuild) bool {
-		t.result = known
-		t.reused = maps.Equal(known.Setters, pick(job.Setters, known.Markers)) &&
+		t.result, t.err = known, known.err
+		t.reused = (known.err == nil || known.failedIn == r.tree) && maps.Equal(known.Setters, pick(job.Setters, known.Markers)) &&
 			t.inventory.Repeats(known.Trace.Lookups) && b.origin.UpToDate(ctx, known.Trace)
 		return t.reused
 	}
@@ -161,9 +172,10 @@ func (b *builder) buildOne(ctx context.Context, t *task) {
 	defer func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if t.err == nil {
-			r.finished[key] = append(r.finished[key], t.result)
+		if t.err != nil {
+			t.result.err, t.result.failedIn = t.err, r.tree
 		}
+		r.finished[key] = append(r.finished[key], t.result)
 	}()
 	if !r.NoCache && !r.Explain {
 		for known := range r.builds.Values(key) {

@@ -72,13 +72,7 @@ func (r *run) checkOverlap(out *output) error {
 }
 
 func (r *run) checkSchemas(out *output) error {
-	// A preview's placeholders fit no schema.
-	applied := slices.DeleteFunc(slices.Clone(out.targets), func(b built) bool { return b.Preview })
-	sources := make(map[string]bool, len(applied))
-	for _, b := range applied {
-		sources[b.Source()] = true
-	}
-	files := slices.DeleteFunc(slices.Clone(out.files), func(f manifest.File) bool { return !sources[f.Target] })
+	applied, files := out.applied()
 	builtIn := gather(applied, func(b built) []string { return b.Findings })
 	warnings, err := check.SchemaGate(r.plan.Spec.Checks.Schemas, builtIn, files, r.options.Limits)
 	r.report.Warnings = append(r.report.Warnings, warnings...)

@@ -43,6 +43,7 @@ type Engine struct {
 	runMemory    *runBudget
 	builds       cache.Table[cachedBuild]
 	lastRuns     cache.Table[lastRun]
+	shards       cache.Table[shard]
 }
 
 // New returns an engine, which the caller closes.
@@ -66,6 +67,7 @@ func New(o Options) *Engine {
 	// A few results for each target serve a source that goes back and forth, as between branches in CI.
 	e.builds = cache.Table[cachedBuild]{Dir: results, Keep: 3}
 	e.lastRuns = cache.Table[lastRun]{Dir: results, Keep: 1}
+	e.shards = cache.Table[shard]{Dir: results, Keep: 1}
 	return e
 }
 
@@ -128,6 +130,8 @@ type Report struct {
 	Changed           bool
 	// Idle means that nothing had moved, so the rest repeats the last run's result.
 	Idle bool
+	// Partial means that the run looked only at the targets whose files were edited. The counts are still the whole plan's.
+	Partial bool
 
 	Targets, Built, Objects int
 	Held                    int      // field changes that change filters hold back

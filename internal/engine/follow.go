@@ -11,6 +11,7 @@ import (
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/source/target"
+	"renderplan.dev/renderplan/internal/source/trace"
 )
 
 // An entry is a target that follows, with all that it has led to so far.
@@ -18,7 +19,9 @@ type entry struct {
 	target.Target
 	tree  *follow.Tree
 	tasks map[*follow.Step]*task
-	err   error
+	// traces are those of all tasks so far, also where a step was repeated or left out.
+	traces []trace.Trace
+	err    error
 }
 
 // buildAll builds or reuses every target, and all that the entries among them lead to. It reports every one that fails.
@@ -104,6 +107,7 @@ func (e *entry) next(job follow.Job) []*task {
 	for step, t := range e.tasks {
 		if !t.reported {
 			step.Result, t.reported = &follow.Result{Lookups: t.result.Trace.Lookups, Err: t.err}, true
+			e.traces = append(e.traces, t.result.Trace)
 			if t.err == nil {
 				step.Result.Outcome, step.Result.Objects = t.result.Follow, t.result.Objects
 			}
@@ -113,7 +117,7 @@ func (e *entry) next(job follow.Job) []*task {
 	e.err, job.Into = err, e.Into
 	tasks := make([]*task, len(steps))
 	for i, step := range steps {
-		t := &task{Target: e.Target, follow: new(job), inventory: inventory}
+		t := &task{Target: e.Target, entry: e, follow: new(job), inventory: inventory}
 		if t.follow.Lead = step.Lead; step.Lead != nil {
 			t.Object = path.Join(step.Lead.ID.Kind, step.Lead.ID.Namespace, step.Lead.ID.Name)
 		}

@@ -3,8 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 
 	"renderplan.dev/renderplan/internal/base/cache"
@@ -26,6 +26,8 @@ type lastRun struct {
 	Message string
 	// Source and Location are those of the last run that succeeded.
 	Source, Location string
+	// Checkpoint is set if the next run may be a partial one.
+	Checkpoint *checkpoint `json:",omitempty"`
 }
 
 // list asks the source and the outputs for their heads, at the same time. A registry
@@ -62,13 +64,15 @@ func (r *run) list(ctx context.Context) ([]string, error) {
 
 func lastRunKey(plan string) cache.Key { return cache.KeyOf("last run", plan) }
 
-func (r *run) inputs(heads []string) cache.Key {
+// settings are all that a run is given, apart from what it finds in repositories and registries.
+func (r *run) settings() []string {
 	spec := r.plan.Spec
 	spec.Interval, spec.Timeout = nil, nil
-	encoded, _ := json.Marshal(spec) // these types always marshal
-	return cache.KeyOf(append([]string{
-		version.Build(), string(encoded), r.plan.Digest, fmt.Sprint(r.plan.Signers, r.options.Limits), r.Approve, r.revision.String(),
-	}, heads...)...)
+	return []string{version.Build(), encode(spec), r.plan.Digest, fmt.Sprint(r.plan.Signers, r.options.Limits), r.Approve}
+}
+
+func (r *run) inputs(heads []string) cache.Key {
+	return cache.KeyOf(slices.Concat(r.settings(), []string{r.revision.String()}, heads)...)
 }
 
 // recall returns the plan's last run, or an empty one.
@@ -88,7 +92,7 @@ func (r *run) repeat(last *lastRun) error {
 	own := r.report
 	r.report = last.Report
 	r.report.Stages, r.report.Changed, r.report.Built, r.report.Retries = own.Stages, own.Changed, own.Built, own.Retries
-	r.report.Idle = r.finished == nil
+	r.report.Idle, r.report.Partial = r.finished == nil, own.Partial
 	if last.Reason != "" {
 		return fault.New(last.Reason, "%s", last.Message)
 	}
@@ -100,6 +104,7 @@ func (r *run) remember(last *lastRun, out *output, heads []string, err error) {
 	next := &lastRun{Source: last.Source, Location: last.Location}
 	if err == nil {
 		next.Source, next.Location = r.plan.Source.URL.String(), r.plan.Location()
+		next.Checkpoint = r.checkpointAfter(out, heads[0])
 	}
 	// The controller knows this from the status. A command has only the cache.
 	if r.options.User && last.Source == next.Source && last.Location != "" && last.Location != next.Location {

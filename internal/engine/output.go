@@ -18,13 +18,42 @@ import (
 	"renderplan.dev/renderplan/internal/source/target"
 )
 
-// An output is a whole render, before it meets what is published.
+// An output is a render, before it meets what is published.
 type output struct {
+	// found are the plan's targets, builds all that they led to, and targets those of the builds that have a directory.
+	found   []target.Target
+	builds  []built
 	targets []built
 	files   []manifest.File
 	sources sourcemap.Map
 	pins    []remote.Pin // sorted, each once
 	failed  failures
+
+	// from is set if this is only the part of the render that may differ from a checkpoint.
+	from *checkpoint
+	// numbers has the number in the plan's index of each of found, by its Root.
+	numbers map[string]int
+}
+
+func withDirectory(builds []built) []built {
+	return slices.DeleteFunc(slices.Clone(builds), func(b built) bool { return b.Into == "" })
+}
+
+// applied leaves out the previews, whose placeholders fit no schema.
+func (out *output) applied() ([]built, []manifest.File) {
+	applied := slices.DeleteFunc(slices.Clone(out.targets), func(b built) bool { return b.Preview })
+	sources := make(map[string]bool, len(applied))
+	for _, b := range applied {
+		sources[b.Source()] = true
+	}
+	return applied, slices.DeleteFunc(slices.Clone(out.files), func(f manifest.File) bool { return !sources[f.Target] })
+}
+
+func (out *output) bytes() (size int64) {
+	for _, b := range out.builds {
+		size += b.bytes()
+	}
+	return size
 }
 
 // render builds the open source, and makes the checks that need every target.
@@ -50,7 +79,7 @@ func (r *run) assemble(targets []target.Target, out *output) (*output, error) {
 		r.warnIdle(out.targets)
 		errSkipped = r.warnSkipped(targets, out.targets)
 	}
-	out.targets = slices.DeleteFunc(out.targets, func(b built) bool { return b.Into == "" })
+	out.found, out.builds, out.targets = targets, out.targets, withDirectory(out.targets)
 	if err := errors.Join(errOverlap, errSkipped, r.checkUsed(out), r.arrange(out)); err != nil {
 		return nil, out.failed.outcome(err)
 	}

@@ -50,10 +50,10 @@ func (r *run) publish(ctx context.Context) error {
 	if err := r.fetch(ctx); err != nil {
 		return err
 	}
-	out, err := r.renderAround(ctx, nil)
-	var writtenAt time.Time
-	if err == nil {
-		writtenAt, err = r.deliver(ctx, out, heads)
+	out, writtenAt, err := r.publishPart(ctx, last.Checkpoint, heads)
+	if r.report.Partial = !errors.Is(err, branch.ErrWholeNeeded); !r.report.Partial {
+		r.report.Warnings = nil
+		out, writtenAt, err = r.publishWhole(ctx, heads)
 	}
 	if err == nil {
 		err = r.checkNotOvertaken(ctx, out, writtenAt)
@@ -71,18 +71,32 @@ func (r *run) publish(ctx context.Context) error {
 	return err
 }
 
-// deliver publishes to Git and then to the registry, and updates heads. It returns a time after the last write.
-func (r *run) deliver(ctx context.Context, out *output, heads []string) (writtenAt time.Time, _ error) {
-	defer r.timed(StagePublish)()
-	destinations, err := r.destinations()
+func (r *run) publishWhole(ctx context.Context, heads []string) (_ *output, writtenAt time.Time, _ error) {
+	out, err := r.renderAround(ctx, nil)
 	if err != nil {
-		return writtenAt, err
+		return out, writtenAt, err
 	}
+	r.rendered = r.report
+	destinations, err := r.destinations()
+	if err == nil {
+		writtenAt, err = r.deliver(ctx, out, destinations, heads)
+	}
+	return out, writtenAt, err
+}
+
+// deliver publishes to Git and then to the registry, and updates heads. It returns a time after the last write.
+func (r *run) deliver(ctx context.Context, out *output, destinations []destination, heads []string) (writtenAt time.Time, _ error) {
+	defer r.timed(StagePublish)()
 	var inGit *change.Comparison
 	for i, d := range destinations {
 		var proposed *change.Comparison
 		outcome, err := d.Publish(ctx, func(ctx context.Context, state *publish.State) (proposal publish.Proposal, err error) {
-			if proposed, err = r.compareAfter(inGit, out, state); err != nil {
+			proposed, err = r.compareAfter(inGit, out, state)
+			// What may be removed, and what a held field may refer to, depends on the other targets too.
+			if out.from != nil && (err != nil || len(proposed.Delta.Removed()) > 0) {
+				err = branch.ErrWholeNeeded
+			}
+			if err != nil {
 				return proposal, err
 			}
 			return r.propose(ctx, out, state, proposed)
@@ -179,7 +193,7 @@ func (r *run) record(d destination, outcome publish.Outcome, proposed *change.Co
 		r.report.Commit, r.report.PullRequest = outcome.Revision, outcome.PullRequest
 	}
 	r.report.Changed = r.report.Changed || outcome.Changed
-	r.report.Held = len(proposed.Held)
+	r.held, r.report.Held = proposed.Held, len(proposed.Held)
 	r.notices = append(r.notices, outcome.Warnings...)
 }
 

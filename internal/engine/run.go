@@ -8,6 +8,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/internal/publish/branch"
@@ -25,6 +26,10 @@ type run struct {
 	memory  *reservation
 	report  Report
 	notices []string // the destinations' warnings, which tell what this run did
+
+	// For the checkpoint: the report before the render met what is published, and what change filters then held.
+	rendered Report
+	held     []change.HeldField
 
 	// finished has the run's own results. With them it catches up with a busy
 	// source, whatever the cache may keep. It is nil until the run builds.

@@ -28,6 +28,8 @@ type walk struct {
 	template     string
 	alternatives [][]string
 	chosen       []int
+	// inSource are the choices within the text of a file of the source.
+	inSource []int
 
 	repos     map[string]*gittest.Repo
 	committed map[string]map[string]string
@@ -45,8 +47,15 @@ func newWalk(t *testing.T) *walk {
 		w.repos[name] = server.Repo(t, name)
 		w.template = strings.ReplaceAll(w.template, strings.ToUpper(name), w.repos[name].URL)
 	}
-	for _, match := range choicePattern.FindAllStringSubmatch(w.template, -1) {
-		w.alternatives = append(w.alternatives, strings.Split(match[1], "¦"))
+	for _, f := range txtar.Parse([]byte(w.template)).Files {
+		for i, text := range []string{f.Name, string(f.Data)} {
+			for _, match := range choicePattern.FindAllStringSubmatch(text, -1) {
+				if i == 1 && strings.Contains(f.Name, "source/") {
+					w.inSource = append(w.inSource, len(w.alternatives))
+				}
+				w.alternatives = append(w.alternatives, strings.Split(match[1], "¦"))
+			}
+		}
 	}
 	w.chosen = make([]int, len(w.alternatives))
 	return w
@@ -103,7 +112,7 @@ func (w *walk) compare(cached *engine.Engine, edits []string) (engine.Report, er
 }
 
 func TestRandomWalk(t *testing.T) {
-	steps, editsPerStep := 16, 4
+	steps, editsPerStep := 32, 4
 	if os.Getenv("RENDERPLAN_SOAK") == "1" {
 		steps, editsPerStep = 500, 2
 	}
@@ -119,23 +128,30 @@ func TestRandomWalk(t *testing.T) {
 	}
 
 	var due []int // Every choice has its turn before any has another.
-	var changed, failed, reused int
-	for range steps {
+	var changed, failed, reused, partial int
+	for step := range steps {
 		if random.IntN(10) == 0 {
 			_ = cached.Close()
 			cached = newEngine(t, cacheDir)
 		}
 		before := slices.Clone(w.chosen)
 		var edits []string
-		for range 1 + random.IntN(editsPerStep) {
-			if len(due) == 0 {
-				due = random.Perm(len(w.chosen))
+		if step%2 == 0 { // Only such a step is likely to be a partial run.
+			edits = []string{w.edit(w.inSource[random.IntN(len(w.inSource))], random)}
+		} else {
+			for range 1 + random.IntN(editsPerStep) {
+				if len(due) == 0 {
+					due = random.Perm(len(w.chosen))
+				}
+				edits, due = append(edits, w.edit(due[0], random)), due[1:]
 			}
-			edits, due = append(edits, w.edit(due[0], random)), due[1:]
 		}
 		report, err := w.compare(cached, edits)
 		if report.Changed {
 			changed++
+		}
+		if report.Changed && report.Partial {
+			partial++
 		}
 		if reused += report.Targets - report.Built; err != nil {
 			// A broken state would hide the edits that follow.
@@ -143,8 +159,8 @@ func TestRandomWalk(t *testing.T) {
 			w.chosen, failed = before, failed+1
 		}
 	}
-	t.Logf("%d steps over %d choices: %d published, %d failed, %d builds reused", steps, len(w.chosen), changed, failed, reused)
-	if changed < steps/4 || reused < steps {
+	t.Logf("%d steps over %d choices: %d published, %d of those by a partial run, %d failed, %d builds reused", steps, len(w.chosen), changed, partial, failed, reused)
+	if changed < steps/4 || reused < steps || partial == 0 {
 		t.Error("the walk publishes or reuses too little to show anything")
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"renderplan.dev/renderplan/internal/source/remote"
 )
 
+const gitmodulesName = ".gitmodules"
+
 // A repository is the commit that a part of a snapshot comes from: the top one, or a submodule's.
 type repository struct {
 	Commit
@@ -58,7 +60,7 @@ func (c *commitStore) open(link Entry) (*repository, error) {
 		return nil, fault.New(fault.UnsupportedSource, "it cannot be read here")
 	}
 	var gitmodules []byte
-	file, found, err := c.find(link.repo.root(), ".gitmodules")
+	file, found, err := c.find(link.repo.root(), gitmodulesName)
 	if found && file.Kind == File {
 		gitmodules, err = c.read(file)
 	}

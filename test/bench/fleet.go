@@ -73,6 +73,19 @@ func (b *bench) cold(source *gittest.Repo, apps, runs int) (s sample, output *gi
 	return s, output, err
 }
 
+const overlayFile, overlayTag = "apps/app007/overlays/prod/kustomization.yaml", "1.7.4"
+
+// change is the median of several runs, each after a commit that adds another digit to the text old in a file.
+func (b *bench) change(source, output *gittest.Repo, file, text, old string, built int) (sample, error) {
+	return median(9, func(i int) (sample, error) {
+		edited := strings.Replace(text, old, fmt.Sprint(old, i), 1)
+		if _, err := source.Write(gittest.Change{Branch: "main", Message: "Change", Files: map[string]string{file: edited}}); err != nil {
+			return sample{}, err
+		}
+		return b.publish(source, output, built)
+	})
+}
+
 func (b *bench) fleet() error {
 	const apps = 200
 	files := fleet.Files(apps)
@@ -95,15 +108,9 @@ func (b *bench) fleet() error {
 	compare("Cold, 600 overlays", ours, theirs)
 
 	change := func(file, old string, built int) (sample, error) {
-		return median(5, func(i int) (sample, error) {
-			text := strings.Replace(files[file], old, fmt.Sprint(old, i), 1)
-			if _, err := source.Write(gittest.Change{Branch: "main", Message: "Change", Files: map[string]string{file: text}}); err != nil {
-				return sample{}, err
-			}
-			return b.publish(source, output, built)
-		})
+		return b.change(source, output, file, files[file], old, built)
 	}
-	if ours, err = change("apps/app007/overlays/prod/kustomization.yaml", "1.7.4", 1); err != nil {
+	if ours, err = change(overlayFile, overlayTag, 1); err != nil {
 		return err
 	}
 	if theirs, err = b.baseline(source, scriptOutput); err != nil {
@@ -124,20 +131,55 @@ func compare(name string, ours, theirs sample) {
 	row(name, "%6.2f s, baseline %6.2f s: %5.1f times as fast", ours.seconds, theirs.seconds, theirs.seconds/ours.seconds)
 }
 
-func (b *bench) scale() error {
-	var samples []sample
-	for _, apps := range []int{200, 2000} {
-		source, err := b.repo(fleet.Files(apps))
-		if err != nil {
-			return err
-		}
-		s, _, err := b.cold(source, apps, 1)
-		if err != nil {
-			return err
-		}
-		samples = append(samples, s)
+// A fleetRun is a fleet that has been published cold, and then again after one changed file.
+type fleetRun struct {
+	source     *gittest.Repo
+	cold, warm sample
+}
+
+func (b *bench) runFleet(apps int) (r fleetRun, err error) {
+	files := fleet.Files(apps)
+	if r.source, err = b.repo(files); err != nil {
+		return r, err
 	}
-	row("Cold, 6,000 overlays", "%6.2f s, %.1f times that of 600; peak memory %d MiB",
-		samples[1].seconds, samples[1].seconds/samples[0].seconds, samples[1].peakMiB)
+	var output *gittest.Repo
+	if r.cold, output, err = b.cold(r.source, apps, 1); err == nil {
+		r.warm, err = b.change(r.source, output, overlayFile, files[overlayFile], overlayTag, 1)
+	}
+	return r, err
+}
+
+// flat shows how the cost of one changed file grows with the fleet.
+func (b *bench) flat() error {
+	var first sample
+	for i, apps := range []int{100, 1000, 10000} {
+		r, err := b.runFleet(apps)
+		if err != nil {
+			return err
+		}
+		if i == 0 {
+			first = r.warm
+		}
+		row(fmt.Sprintf("One changed file, %d overlays", 3*apps), "%6.2f s, %.2f s of CPU: %.2f times that of 300; cold %.1f s and %d MiB",
+			r.warm.seconds, r.warm.cpuSeconds, r.warm.cpuSeconds/first.cpuSeconds, r.cold.seconds, r.cold.peakMiB)
+	}
 	return nil
+}
+
+// scale runs the script once, as it does the same work whatever has changed.
+func (b *bench) scale() error {
+	r, err := b.runFleet(2000)
+	if err != nil {
+		return err
+	}
+	output, err := b.repo(nil)
+	if err != nil {
+		return err
+	}
+	theirs, err := b.baseline(r.source, output)
+	if err == nil {
+		compare("Cold, 6,000 overlays", r.cold, theirs)
+		compare("One changed file, 6,000 overlays", r.warm, theirs)
+	}
+	return err
 }

@@ -186,6 +186,9 @@ func (s *Changeset) writeLock(sources sourcemap.Map) error {
 	if s.lock.Equal(s.output.lock) {
 		return nil
 	}
+	if s.output.partial {
+		return ErrWholeNeeded
+	}
 	n, err := s.output.index.at(name)
 	if err != nil {
 		return err

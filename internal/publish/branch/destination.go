@@ -21,6 +21,7 @@ type Destination struct {
 	config Config
 	// listing is the last that Head took. It saves Publish a request.
 	listing *gitrepo.Listing
+	part    *Part // nil for all of the plan's files
 }
 
 // New contacts nobody. The methods report a Config that is not valid.
@@ -104,7 +105,7 @@ func (d *Destination) update(ctx context.Context, decide decision) (publish.Outc
 	appended, err := d.client.Append(ctx, gitrepo.Append{
 		Remote: d.config.Remote, Ref: d.config.Ref(), Known: d.listing, Queued: d.Queued,
 		Commit: func(ctx context.Context, tip gitrepo.Tip) (*gitrepo.Commit, error) {
-			output, err := d.config.Open(tip.Commit)
+			output, err := d.open(tip.Commit)
 			if err != nil {
 				return nil, err
 			}

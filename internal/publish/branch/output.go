@@ -25,6 +25,7 @@ type Output struct {
 	// where and name say in messages where it is: "on the branch" and "main".
 	where, name string
 	locked      bool // whether there is a lock file
+	partial     bool // whether lock is only that of a Part
 	lock        lock.Lock
 	// nodes has what the commit holds for each entry.
 	nodes map[string]node
@@ -35,11 +36,14 @@ func (c Config) Open(commit *gitrepo.Commit) (*Output, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	o := &Output{Commit: commit, listed: commit, config: c, where: "on the branch", name: c.Branch}
 	if commit == nil {
-		return o.open(nil)
+		return c.at(nil).open(nil)
 	}
-	return o.open(commitTree{commit})
+	return c.at(commit).open(commitTree{commit})
+}
+
+func (c Config) at(commit *gitrepo.Commit) *Output {
+	return &Output{Commit: commit, listed: commit, config: c, where: "on the branch", name: c.Branch}
 }
 
 func (o *Output) open(t tree) (*Output, error) {
@@ -71,6 +75,9 @@ func (c Config) OpenRevision(ctx context.Context, listing *gitrepo.Listing, revi
 }
 
 func (o *Output) readLock() error {
+	if o.partial {
+		return nil
+	}
 	name := o.config.lockPath()
 	n, err := o.index.at(name)
 	if err != nil || !n.exists {
