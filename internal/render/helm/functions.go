@@ -31,7 +31,10 @@ var (
 // functions replaces those of Helm's that can give two results for one input, to learn whether the chart calls any.
 // Sprig's keys and values follow Go's random map order, which two renderings often miss, so they are sorted instead.
 func (r *rendering) functions() template.FuncMap {
+	convert := newConversions()
 	functions := template.FuncMap{
+		"toYaml":   convert.toYAML,
+		"fromYaml": convert.fromYAML,
 		"now": func() time.Time {
 			r.varies = true
 			return r.now
