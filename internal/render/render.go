@@ -3,6 +3,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -188,7 +189,7 @@ func (r *Renderer) write(objects []*manifest.Object, maxBytes int64) ([]manifest
 		setters.Strip(o.Root)
 		skipmarker.Strip(o.Root)
 		text, err := yamltext.Emit(o.Root, yamltext.EmitOptions{KeepIntegerKeys: r.settings.KeepIntegerKeys})
-		if err != nil {
+		if err := cmp.Or(err, yamltext.CheckSize(text)); err != nil {
 			return nil, fmt.Errorf("%s: %w", o.ID(), err)
 		}
 		if size += int64(len(text)); size > maxBytes {

@@ -14,20 +14,42 @@ const maxMarks = 500_000
 // CheckSize refuses the text of an object whose tree could take more memory than
 // a process can spare that, unlike a worker, is not ended at a limit.
 func CheckSize(text []byte) error {
-	if len(text) <= maxMarks {
-		return nil
+	if len(text) > maxMarks && countMarks(text) > maxMarks {
+		return errTooLarge
 	}
-	marks := 0
+	return nil
+}
+
+func countMarks(text []byte) (marks int) {
 	for _, c := range text {
 		switch c {
 		case '\n', '\r', ',', ':', '-', '?', '[', '{', '#':
 			marks++
 		}
 	}
-	if marks > maxMarks {
-		return fault.New(fault.LimitExceeded, "the object has more than %d lines and punctuation marks, which is too large for a cluster; split it", maxMarks)
+	return marks
+}
+
+var errTooLarge = fault.New(fault.LimitExceeded, "the object has more than %d lines and punctuation marks, which is too large for a cluster; split it", maxMarks)
+
+// CheckNodes refuses a value that CheckSize would refuse in any style, before time is spent on it.
+func CheckNodes(root *Node) error {
+	if leastMarks(root) > maxMarks {
+		return errTooLarge
 	}
 	return nil
+}
+
+// leastMarks counts a colon for each field, and a line break, comma, dash or bracket for each field and element.
+func leastMarks(n *Node) int {
+	marks := 2*len(n.Fields) + len(n.Items)
+	for _, f := range n.Fields {
+		marks += leastMarks(f.Value)
+	}
+	for _, item := range n.Items {
+		marks += leastMarks(item)
+	}
+	return marks
 }
 
 // ParseObject is Parse for one document of the output, outside a worker. Its cost is

@@ -28,3 +28,19 @@ func TestLongPathsToManyValuesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestLeastMarksAreInEveryStyle(t *testing.T) {
+	for _, text := range []string{"a: 1", "a: {b: [c, [d], e: f], g}", "a:\n- - b\n- c: d\n  e: {}\n", `{"a":[{"b":[]}]}`} {
+		roots, err := Parse([]byte(text), limit.Default())
+		if err != nil {
+			t.Fatal(err)
+		}
+		written, err := Emit(roots[0], EmitOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if least := leastMarks(roots[0]); least == 0 || least > countMarks(written) {
+			t.Errorf("%d marks at least, and %d in %q", least, countMarks(written), written)
+		}
+	}
+}

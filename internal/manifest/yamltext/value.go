@@ -10,7 +10,7 @@ import (
 // of fields and the Kind of keys, and 2.0 equals 2. A nil node equals only nil.
 func Equal(a, b *Node) bool {
 	switch {
-	case a == nil || b == nil:
+	case a == b || a == nil || b == nil:
 		return a == b
 	case a.Kind.isNumber() && b.Kind.isNumber():
 		return equalNumbers(a.Value, b.Value)

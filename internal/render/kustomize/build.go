@@ -38,7 +38,7 @@ type Result struct {
 	Warnings []string
 }
 
-// Warm does the loading that would otherwise delay the first Build. It must not run beside one.
+// Warm does the loading that would otherwise delay the first Build that needs the OpenAPI schema. It must not run beside one.
 func Warm() {
 	openapi.Schema()
 }
@@ -51,14 +51,14 @@ func Build(fsys vfs.FS, dir string, opts Options) (Result, error) {
 	if err := s.root(dir, &objects); err != nil {
 		return Result{}, failure(err)
 	}
-	resources, printed, err := run(s, dir)
+	resources, printed, schemas, err := runShortened(s, dir)
 	if err != nil {
 		return Result{}, failure(err)
 	}
 	for _, line := range printed {
 		s.warnings.add("%s", s.secrets.redact(line))
 	}
-	built, err := objects.trace(resources, s.declared, opts.AsFlux, &s.warnings)
+	built, err := objects.trace(resources, schemas, s.declared, opts.AsFlux, &s.warnings)
 	if err != nil {
 		return Result{}, failure(err)
 	}

@@ -237,3 +237,23 @@ func TestStorageErrorFailsTheBuild(t *testing.T) {
 		}
 	}
 }
+
+// kustomize would spend minutes on each of these. The survey alone must refuse them.
+func TestObjectTooLargeToPublishIsRefusedBeforeKustomizeRuns(t *testing.T) {
+	var fields, variables strings.Builder
+	for i := range 260_000 {
+		fmt.Fprintf(&fields, "    k%d: v\n", i)
+		fmt.Fprintf(&variables, "k%d=v\n", i)
+	}
+	large := configMap + "data:\n" + fields.String()
+	for where, archive := range map[string]string{
+		"in.yaml:1":            withInput + input + large,
+		"p.yaml:1":             withInput + "patches: [{path: p.yaml}]\n" + input + configMap + "-- p.yaml --\n" + large,
+		"j.yaml:1":             withInput + "patches: [{path: j.yaml, target: {name: a}}]\n" + input + configMap + "-- j.yaml --\n- op: add\n  path: /data\n  value:\n" + fields.String(),
+		"kustomization.yaml:1": withInput + "commonAnnotations:\n" + fields.String() + input + configMap,
+		"kustomization.yaml:2": withInput + "configMapGenerator: [{name: b, envs: [e]}]\n" + input + configMap + "-- e --\n" + variables.String(),
+	} {
+		err := newSurvey(tree(archive), defaults()).root(vfs.Source, &lineage{})
+		wantError(t, failure(err), fault.LimitExceeded, where+": the object has more than 500000 lines and punctuation marks")
+	}
+}

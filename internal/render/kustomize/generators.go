@@ -46,6 +46,9 @@ func (s *survey) generator(sc scope, written kustomization.Generator) error {
 			}
 		}
 	}
+	if err := checkSize(sc.Source, &yamltext.Node{Kind: yamltext.Map, Fields: g.data, Style: args.Style}); err != nil {
+		return err
+	}
 	source := restyle.Source{File: sc.File, Root: g.sketch(kind, args)}
 	if behavior := kustomization.Text(args, "behavior"); behavior == "merge" || behavior == "replace" {
 		s.addPatch(sc, &patch{Patch: sideeffect.Patch{Source: source, Line: sc.Offset + args.Style.Line, Behavior: behavior}})

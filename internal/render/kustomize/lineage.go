@@ -67,7 +67,7 @@ type product struct {
 }
 
 // trace turns kustomize's resources into objects, each styled after its sources and checked against them.
-func (l *lineage) trace(resources []*resource.Resource, declared sideeffect.Build, asFlux bool, warn *warnings) ([]*manifest.Object, error) {
+func (l *lineage) trace(resources []*resource.Resource, schemas crdSchemas, declared sideeffect.Build, asFlux bool, warn *warnings) ([]*manifest.Object, error) {
 	products := make([]product, len(resources))
 	for i, r := range resources {
 		root, err := valueOf(r.YNode(), false)
@@ -90,6 +90,7 @@ func (l *lineage) trace(resources []*resource.Resource, declared sideeffect.Buil
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", p.ID(), err)
 		}
+		schemas.restore(p.Root)
 		warn.ambiguous(p.ID(), ambiguities)
 		warn.unsafeBreaks(p.ID(), p.Root, "")
 		for _, effect := range p.sideEffects(declared) {

@@ -66,6 +66,14 @@ func checkManifest(doc restyle.Source) error {
 	case manifest.IDOf(root).Name == "" && !manifest.IsListKind(kind):
 		return errorAt(doc, root, "this %s is not a complete manifest: missing metadata.name", kind)
 	default:
-		return nil
+		return checkSize(doc, root)
 	}
+}
+
+// checkSize refuses what could not be published. kustomize would take minutes over it, as its time grows with the square of a map's keys.
+func checkSize(source restyle.Source, n *yamltext.Node) error {
+	if err := yamltext.CheckNodes(n); err != nil {
+		return errorAt(source, n, "%w", err)
+	}
+	return nil
 }

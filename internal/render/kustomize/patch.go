@@ -21,6 +21,8 @@ type patch struct {
 	dir string
 	// target is nil if the patch names its object itself.
 	target *patchTarget
+	// targeted is set if a target is written, even one that could not be read.
+	targeted bool
 }
 
 type patchTarget struct {
@@ -50,6 +52,12 @@ func selectorOf(target *yamltext.Node) *patchTarget {
 		return nil
 	}
 	return s
+}
+
+// mayHaveKind reports whether the target selects a kind in any group and version.
+func (t *patchTarget) mayHaveKind(kind string) bool {
+	patterns, err := types.NewSelectorRegex(&types.Selector{ResId: resid.ResId{Gvk: resid.Gvk{Kind: t.Kind}}})
+	return err != nil || patterns.MatchGvk(resid.Gvk{Kind: kind})
 }
 
 // A use is a patch of a kustomization that an object passes through.

@@ -66,15 +66,21 @@ func (r *reader) read(file string, as dialect) (*parsed, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := parse(text, as, r.opts.Limits)
+	p, err := r.prepare(text, as)
 	if err != nil {
 		return nil, syntaxError(file, 0, err)
 	}
-	if r.opts.AsFlux && p.protected {
-		p = &parsed{docs: p.docs, served: p.clean, clean: p.clean}
-	}
 	r.files[key] = p
 	return p, nil
+}
+
+// prepare parses a file's text. Flux's kustomize gets it unprotected.
+func (r *reader) prepare(text []byte, as dialect) (*parsed, error) {
+	p, err := parse(text, as, r.opts.Limits)
+	if err == nil && r.opts.AsFlux && p.protected {
+		p = &parsed{docs: p.docs, served: p.clean, clean: p.clean}
+	}
+	return p, err
 }
 
 var linePrefix = regexp.MustCompile(`^line (\d+): `)

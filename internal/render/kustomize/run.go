@@ -18,13 +18,13 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
-// run lets kustomize build dir from the surveyed files. It also returns the lines that kustomize printed.
+// run lets kustomize build dir from the served files. It also returns the lines that kustomize printed.
 //
 // kustomize's OpenAPI schema is global. A build with `openapi:` adds to whatever was loaded before, and
 // would change every later build. So once a build is seen to have set it, that build is repeated
 // from an empty schema, as in a new process, and the schema is then emptied again.
-func run(s *survey, dir string) ([]*resource.Resource, []string, error) {
-	resources, printed, err := runOnce(s, dir)
+func run(s *survey, served servedTexts, dir string) ([]*resource.Resource, []string, error) {
+	resources, printed, err := runOnce(s, served, dir)
 	if openapi.GetSchemaVersion() == openapi.DefaultOpenAPI {
 		return resources, printed, err
 	}
@@ -33,10 +33,10 @@ func run(s *survey, dir string) ([]*resource.Resource, []string, error) {
 	if s.opts.AsFlux {
 		Warm()
 	}
-	return runOnce(s, dir)
+	return runOnce(s, served, dir)
 }
 
-func runOnce(s *survey, dir string) ([]*resource.Resource, []string, error) {
+func runOnce(s *survey, served servedTexts, dir string) ([]*resource.Resource, []string, error) {
 	defer keepHistory()()
 	if !s.opts.AsFlux {
 		defer keepValuesThroughJSON()()
@@ -48,7 +48,7 @@ func runOnce(s *survey, dir string) ([]*resource.Resource, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	files := &servedFS{survey: s, reads: map[string]int{}}
+	files := &servedFS{survey: s, served: served, reads: map[string]int{}}
 	resources, err := runKrusty(files, dir, s.opts.Unrestricted)
 	printed := stop()
 	switch {

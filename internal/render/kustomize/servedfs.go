@@ -14,11 +14,23 @@ import (
 	"renderplan.dev/renderplan/internal/base/vfs"
 )
 
+// servedTexts hold the text of each read that kustomize will make, by resolved path.
+type servedTexts map[string][][]byte
+
+func (s servedTexts) clone() servedTexts {
+	c := make(servedTexts, len(s))
+	for file, texts := range s {
+		c[file] = slices.Clone(texts)
+	}
+	return c
+}
+
 // servedFS gives kustomize the files as the survey prepared them.
 type servedFS struct {
 	// A build calls only CleanedAbs and ReadFile. Any other method is a crash, and so an error.
 	filesys.FileSystem
 	survey *survey
+	served servedTexts
 	// reads counts the texts that kustomize has taken, by resolved path.
 	reads map[string]int
 	// failure is the first error other than an absent path. kustomize swallows some, so the build checks it.
@@ -54,7 +66,7 @@ func (f *servedFS) ReadFile(name string) ([]byte, error) {
 	if info.Dir {
 		return nil, fmt.Errorf("'%s' must resolve to a file", name)
 	}
-	texts, next := f.survey.served[info.Path], f.reads[info.Path]
+	texts, next := f.served[info.Path], f.reads[info.Path]
 	if next == len(texts) {
 		return nil, f.remember(unsurveyed(info))
 	}
@@ -68,8 +80,8 @@ func (f *servedFS) ReadFile(name string) ([]byte, error) {
 // checkAllRead fails if kustomize left a prepared text unread. The survey has then misread the
 // build, and kustomize may have been given a file in the form that was meant for another use.
 func (f *servedFS) checkAllRead() error {
-	for _, file := range slices.Sorted(maps.Keys(f.survey.served)) {
-		if f.reads[file] < len(f.survey.served[file]) {
+	for _, file := range slices.Sorted(maps.Keys(f.served)) {
+		if f.reads[file] < len(f.served[file]) {
 			return fmt.Errorf("%s is named by an entry that kustomize did not use, such as a plugin configuration that the build itself changes: remove the entry", file)
 		}
 	}

@@ -21,8 +21,10 @@ import (
 // A survey reads a tree of kustomizations in the order that kustomize will.
 type survey struct {
 	reader
-	// served holds the text of each read that kustomize will make, by resolved path.
-	served map[string][][]byte
+	served    servedTexts
+	manifests []manifestRead
+	// mayReachSchemas is set if something other than a patch may read or change the schema of a CRD.
+	mayReachSchemas bool
 	// top is the target's directory, with its links resolved.
 	top string
 	// open holds the directories being surveyed, outermost first.
@@ -38,7 +40,7 @@ type survey struct {
 }
 
 func newSurvey(fsys vfs.FS, opts Options) *survey {
-	return &survey{reader: newReader(fsys, opts), served: map[string][][]byte{}, kustomizations: map[string]string{}}
+	return &survey{reader: newReader(fsys, opts), served: servedTexts{}, kustomizations: map[string]string{}}
 }
 
 // A scope is where a kustomization's entries take effect.
@@ -79,6 +81,7 @@ func (s *survey) kustomization(dir string, objects *lineage, first int) error {
 	if err != nil {
 		return err
 	}
+	s.mayReachSchemas = s.mayReachSchemas || mayReachSchemas(source.Root)
 	sc := scope{dir: dir, Source: source, Steps: kustomization.Read(source.Root), objects: objects, first: first}
 	for _, step := range []func(scope) error{s.schema, s.resources, s.configurations, s.generators, s.components, s.transformers} {
 		if err := step(sc); err != nil {
@@ -121,7 +124,7 @@ func (s *survey) readKustomization(dir string) (restyle.Source, error) {
 	s.kustomizations[dir] = file
 	source := restyle.Source{File: file, Root: p.docs[0]}
 	s.documents = append(s.documents, source)
-	return source, nil
+	return source, checkSize(source, source.Root)
 }
 
 func (s *survey) serve(file string, text []byte) { s.served[file] = append(s.served[file], text) }
@@ -174,6 +177,7 @@ func (s *survey) resource(sc scope, entry *yamltext.Node, objects *lineage) erro
 	if err != nil {
 		return err
 	}
+	s.manifests = append(s.manifests, manifestRead{parsed: s.files[fileKey{info.Path, manifestText}], file: info.Path, turn: len(s.served[info.Path]) - 1})
 	return s.addObjects(docs, objects)
 }
 

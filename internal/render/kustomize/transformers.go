@@ -112,13 +112,16 @@ func (s *survey) patch(sc scope, written kustomization.Patch) error {
 				"move its values into a SOPS-encrypted Secret manifest under resources")
 		}
 		bodies := []restyle.Source{doc}
-		if doc.Root.Kind != yamltext.List {
-			if bodies, err = expandLists(bodies, &s.warnings); err != nil {
-				return err
-			}
+		if doc.Root.Kind == yamltext.List {
+			err = checkSize(doc, doc.Root)
+		} else {
+			bodies, err = expandLists(bodies, &s.warnings)
+		}
+		if err != nil {
+			return err
 		}
 		for _, body := range bodies {
-			p := &patch{Patch: sideeffect.Patch{Source: body, Line: body.Offset + body.Root.Style.Line}, target: selectorOf(written.Target)}
+			p := &patch{Patch: sideeffect.Patch{Source: body, Line: body.Offset + body.Root.Style.Line}, target: selectorOf(written.Target), targeted: written.Target != nil}
 			s.secrets.addPatch(p)
 			s.addPatch(sc, p)
 		}
