@@ -7,11 +7,10 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/render/discover"
@@ -26,6 +25,7 @@ func ServeIfWorker() {
 	if len(os.Args) != 2 || os.Args[1] != worker.Argument {
 		return
 	}
+	os.Clearenv() // of GOGC
 	parent := &parent{in: gob.NewDecoder(bufio.NewReaderSize(os.Stdin, 64<<10)), out: gob.NewEncoder(os.Stdout)}
 	os.Stdout = os.Stderr
 	// A signal to the whole process group is the parent's to act on.
@@ -33,16 +33,20 @@ func ServeIfWorker() {
 	// kustomize fetches any path that is a URL. It finds no git, as there is no PATH.
 	http.DefaultTransport = noNetwork{}
 	debug.SetMaxStack(128 << 20)
-	debug.SetGCPercent(400)
+	// A dependency links the heap profiler in, which would sample every build.
+	runtime.MemProfileRate = 0
 	var memoryLimit atomic.Int64
 	go watch(&memoryLimit)
 
-	kustomize.Warm()
 	var renderer Renderer
 	for {
 		var job worker.Job
 		if parent.in.Decode(&job) != nil {
 			os.Exit(0)
+		}
+		if job.Kind == worker.Warm {
+			kustomize.Warm()
+			continue
 		}
 		if memoryLimit.Swap(job.Limits.WorkerMemory) != job.Limits.WorkerMemory {
 			debug.SetMemoryLimit(job.Limits.WorkerMemory / 4 * 3)
@@ -59,23 +63,6 @@ func do(renderer *Renderer, files worker.Files, job worker.Job) (worker.Result, 
 		return worker.Result{Discovery: found}, err
 	}
 	return renderer.Render(files, job)
-}
-
-// watch ends the process when it passes its memory limit or loses its parent in
-// mid-build. kustomize takes no context, so nothing gentler would stop it.
-func watch(memoryLimit *atomic.Int64) {
-	startedBy := os.Getppid()
-	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-	for range time.Tick(25 * time.Millisecond) {
-		metrics.Read(samples)
-		used := samples[0].Value.Uint64() - samples[1].Value.Uint64()
-		if limit := memoryLimit.Load(); limit > 0 && used > uint64(limit) {
-			os.Exit(worker.ExitMemory)
-		}
-		if os.Getppid() != startedBy {
-			os.Exit(0)
-		}
-	}
 }
 
 type noNetwork struct{}

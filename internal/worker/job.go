@@ -25,6 +25,10 @@ type Files interface {
 	follow.Finder
 }
 
+// Warm is the Kind of a Job that builds nothing and gets no answer. The worker loads
+// kustomize's OpenAPI schema, which it otherwise does for the first build that needs it.
+const Warm vfs.DirKind = "warm"
+
 // A Job is one target to build.
 type Job struct {
 	Dir  string // relative to the repository

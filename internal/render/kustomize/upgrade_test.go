@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"renderplan.dev/renderplan/internal/base/vfs"
@@ -159,6 +161,29 @@ func TestUpgradeAddsNoFieldUnnoticed(t *testing.T) {
 	for field := range reflect.TypeFor[types.Kustomization]().Fields() {
 		if !slices.Contains(known, field.Name) {
 			t.Errorf("kustomizations have the new field %s: if it names a file or changes objects, add it to manifest/kustomization", field.Name)
+		}
+	}
+}
+
+// A worker loads the OpenAPI schema only when a build needs it, so no value may depend on whether an earlier one has.
+func TestUpgradeKnowsEachScopeWithoutTheSchema(t *testing.T) {
+	loaded := map[kyaml.TypeMeta]bool{}
+	for _, definition := range openapi.Schema().Definitions {
+		var kinds []resid.Gvk
+		if err := definition.Extensions.GetObject("x-kubernetes-group-version-kind", &kinds); err != nil {
+			t.Fatal(err)
+		}
+		for _, kind := range kinds {
+			loaded[kind.AsTypeMeta()] = openapi.IsCertainlyClusterScoped(kind.AsTypeMeta())
+		}
+	}
+	if !loaded[kyaml.TypeMeta{APIVersion: "v1", Kind: "Namespace"}] {
+		t.Fatalf("found only %v", loaded)
+	}
+	openapi.ResetOpenAPI()
+	for kind, want := range loaded {
+		if got := openapi.IsCertainlyClusterScoped(kind); got != want {
+			t.Errorf("%v: cluster-scoped is %t with the schema and %t without", kind, want, got)
 		}
 	}
 }

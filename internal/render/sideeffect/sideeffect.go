@@ -49,10 +49,16 @@ func (b Build) Find(built *yamltext.Node, written restyle.Source, patches []Patc
 	if written.Root == nil {
 		written.Root = &yamltext.Node{Kind: yamltext.Map}
 	}
-	id := manifest.IDOf(built)
-	schema := schemaOf(built)
+	// The schema takes longer to load than most builds. Where only transformers have acted, it can only excuse a finding.
+	if len(patches)+len(b.Vars)+len(b.Replaced) == 0 && len(b.find(built, written, nil, nil)) == 0 {
+		return nil
+	}
+	return b.find(built, written, patches, schemaOf(built))
+}
+
+func (b Build) find(built *yamltext.Node, written restyle.Source, patches []Patch, schema *schema) []string {
 	root := newValue(written.Root, &written, nil)
-	c := comparison{Build: b, id: id, patches: patches}
+	c := comparison{Build: b, id: manifest.IDOf(built), patches: patches}
 	for i := range patches {
 		root = apply(root, &patches[i], schema)
 	}

@@ -65,7 +65,10 @@ func (p *Pool) Prestart() {
 	}
 	proc := p.takeIdle()
 	if proc == nil && p.budget.free.TryAcquire(p.budget.first) {
-		proc, _ = p.budget.startReserved(p.budget.first) // The first build reports the error.
+		// The first build reports an error of either step.
+		if proc, _ = p.budget.startReserved(p.budget.first); proc != nil {
+			_ = proc.out.Encode(worker.Job{Kind: worker.Warm})
+		}
 	}
 	if proc != nil {
 		p.put(proc)

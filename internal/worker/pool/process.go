@@ -39,7 +39,8 @@ func start(allowance int64) (*process, error) {
 		return nil, err
 	}
 	p := &process{cmd: exec.Command(self, worker.Argument), allowance: allowance}
-	p.cmd.Env = []string{}
+	// Without it, a quarter of the start goes into collecting before any of our code runs. The worker then sets its own.
+	p.cmd.Env = []string{"GOGC=400"}
 	p.cmd.Stderr = &p.stderr
 	stdin, err := p.cmd.StdinPipe()
 	if err != nil {
