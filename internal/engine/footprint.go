@@ -24,12 +24,16 @@ func footprints(builds []built) map[string]footprint {
 	return byRoot
 }
 
-// trace is all that the builds learnt, sorted. That includes the steps which an entry later repeated or left out.
+// trace is all that the builds learnt. That includes the steps which an entry later repeated or left out.
 func (f footprint) trace() trace.Trace {
-	traces := []trace.Trace{f[0].Trace}
 	if e := f[0].task.entry; e != nil {
-		traces = e.traces
+		return merge(e.traces...)
 	}
+	return merge(f[0].Trace)
+}
+
+// merge returns a new trace with each read and pin once, and the reads sorted.
+func merge(traces ...trace.Trace) trace.Trace {
 	var all trace.Trace
 	for _, t := range traces {
 		all.Reads = append(all.Reads, t.Reads...)
@@ -50,20 +54,9 @@ func (f footprint) trace() trace.Trace {
 // everything but the content of the files that were read, the objects' texts, and the hashes in generated names.
 // While each target keeps its outline, those steps would come to what they did before.
 func (r *run) outline(f footprint, customGroups []string) cache.Key {
-	learnt := f.trace()
-	for i, read := range learnt.Reads {
-		if read.Content != "" {
-			learnt.Reads[i].Content = "read"
-		}
-	}
-	var pins []string
-	for _, pin := range learnt.Pins {
-		pins = append(pins, fmt.Sprintf("%#v", pin))
-	}
-	slices.Sort(pins)
-	parts := append(pins, encode(learnt.Reads))
+	var parts []string
 	if e := f[0].task.entry; e != nil {
-		parts = append(parts, encode(e.tree.Unfollowed()))
+		parts = append(parts, shape(e.traces...), encode(e.tree.Unfollowed()))
 	}
 	for _, b := range f {
 		result := b.Result
@@ -77,9 +70,25 @@ func (r *run) outline(f footprint, customGroups []string) cache.Key {
 			}
 		}
 		idle := append(r.rules.filters.Idle(b.Objects), r.rules.entries[b.Entry].filters.Idle(b.Objects)...)
-		parts = append(parts, encode(b.Target), encode(result), encode(idle))
+		parts = append(parts, shape(b.Trace), encode(b.Target), encode(result), encode(idle))
 	}
 	return cache.KeyOf(parts...)
+}
+
+// shape is a text for the traces' pins and reads, without the content that was read.
+func shape(traces ...trace.Trace) string {
+	learnt := merge(traces...)
+	for i, read := range learnt.Reads {
+		if read.Content != "" {
+			learnt.Reads[i].Content = "read"
+		}
+	}
+	var pins []string
+	for _, pin := range learnt.Pins {
+		pins = append(pins, fmt.Sprintf("%#v", pin))
+	}
+	slices.Sort(pins)
+	return encode(pins) + encode(learnt.Reads)
 }
 
 // encode is for types that always marshal.

@@ -37,7 +37,8 @@ type checkpoint struct {
 	Rendered Report
 	// MaxBytes is at least the size of the render.
 	MaxBytes int64
-	// Holding are the targets in which change filters hold a field. Each partial run looks at them, to count and warn as a whole one does.
+	// Holding are the targets in which change filters hold a field, or would after another build.
+	// Each partial run looks at them, to count and warn as a whole one does.
 	Holding []int
 }
 
@@ -120,7 +121,7 @@ func (r *run) checkpointAfter(out *output, head string) *checkpoint {
 		holding[path.Dir(field.File)] = true
 	}
 	for _, b := range out.targets {
-		if holding[b.Into] {
+		if holding[b.Into] || b.Unstable {
 			next.Holding = append(next.Holding, out.numbers[b.Root])
 		}
 	}

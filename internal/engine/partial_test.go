@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/engine"
 	"renderplan.dev/renderplan/internal/plan"
 	"renderplan.dev/renderplan/test/gittest"
@@ -243,5 +244,114 @@ func TestAPartialRunLeavesAnothersPlaceholder(t *testing.T) {
 	w.compare("an edit to it", true)
 	if got := w.outputs[0].Files(t, "shop")[placeholder]; got != "mine\n" {
 		t.Errorf("the placeholder holds %q", got)
+	}
+}
+
+func TestAPartialRunTakesNoAcceptedEditForAnUndoneOne(t *testing.T) {
+	const published = "apps/solo/configmap_solo.yaml"
+	w := newTwins(t, "  changeFilters: [{exclude: [data.tag]}]\n")
+	retag := func(old, tag string) {
+		w.onBoth(map[string]string{published: strings.Replace(w.outputs[0].Files(t, "shop")[published], old, tag, 1)})
+		w.compare("a held field's edit by hand", false)
+	}
+	warns := func(r engine.Report) bool { return strings.Contains(strings.Join(r.Warnings, "\n"), "edited by hand") }
+	quiet := func(after string, wantPartial bool) {
+		t.Helper()
+		if report := w.compare(after, wantPartial); warns(report) {
+			t.Errorf("after %s, the warnings are %q", after, report.Warnings)
+		}
+	}
+
+	retag("v0", "v1")
+	w.edit("apps/solo/solo.yaml", "one", "two")
+	quiet("an edit to that object", true)
+
+	retag("v1", "v2")
+	w.edit("README.md", "text", "more")
+	quiet("an edit that nothing reads", true)
+	w.edit("apps/solo/solo.yaml", "two", "three")
+	w.edit("apps/solo/new.md", "", "text")
+	quiet("a whole run that follows a partial one", false)
+
+	before := w.outputs[0].Files(t, "shop")[published]
+	w.edit("apps/solo/solo.yaml", "three", "four")
+	quiet("another edit", true)
+	w.onBoth(map[string]string{published: before})
+	if report := w.compare("a partial run's commit was reverted", false); !warns(report) {
+		t.Errorf("after a revert, the warnings are %q", report.Warnings)
+	}
+}
+
+func TestARunThatMayAdoptCanBePartial(t *testing.T) {
+	w := newTwins(t, "")
+	for _, p := range w.plans {
+		p.Spec.Output.Git.Adopt = true
+	}
+	w.compare("the change to the plan", false)
+	w.edit("apps/solo/solo.yaml", "one", "two")
+	w.compare("an edit", true)
+}
+
+func TestAPartialRunCountsWhatAnUnstableChartHolds(t *testing.T) {
+	w := newTwins(t, "")
+	w.edit("chart/Chart.yaml", "", "{apiVersion: v2, name: db, version: 1.0.0}\n")
+	w.edit("chart/templates/secret.yaml", "", "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData:\n  password: p{{ randAlpha 20 }}\n")
+	for i, output := range w.outputs {
+		w.plans[i] = newPlan(t, "shop", w.source, output,
+			"  targets: [{path: apps/*}, {path: chart, changeFilters: [{exclude: [stringData.password]}]}]\n  checks: {secrets: Allow}\n")
+	}
+	engines := []*engine.Engine{w.cached, w.whole} // Their passwords differ, so only the counts can be compared.
+	for i, e := range engines {
+		publish(t, e, w.plans[i])
+	}
+	w.edit("apps/solo/solo.yaml", "one", "two")
+	for i, e := range engines {
+		if report := publish(t, e, w.plans[i]); report.Held != 1 || report.Partial != (e == w.cached) {
+			t.Errorf("%d fields are held, and Partial is %v", report.Held, report.Partial)
+		}
+	}
+}
+
+func TestARemoteThatOnlyADiscardedStepUsedIsRecordedOnceItCounts(t *testing.T) {
+	library := gittest.NewServer(t).Repo(t, "library")
+	library.Commit(t, "main", "Start", map[string]string{"kustomization.yaml": "{apiVersion: kustomize.config.k8s.io/v1alpha1, kind: Component, commonAnnotations: {team: a}}"})
+	component := fmt.Sprintf("components: [%q]\n", library.URL+"?ref=main")
+	kustomization := func(name, spec string) string {
+		return "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: " + name + ", namespace: flux-system}\n" +
+			"spec: {interval: 1h, prune: true, sourceRef: {kind: GitRepository, name: flux-system}, " + spec + "}\n---\n"
+	}
+	w := newTwins(t, "")
+	w.edit("cluster/all.yaml", "", kustomization("app", "path: ./first")+
+		kustomization("flux-system", `path: ./cluster, patches: [{target: {name: app}, patch: '[{"op": "replace", "path": "/spec/path", "value": "./apps/solo"}]'}]`)+
+		fmt.Sprintf("apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {name: flux-system, namespace: flux-system}\nspec: {interval: 1h, url: %q, ref: {branch: main}}\n", w.source.URL))
+	w.edit("first/kustomization.yaml", "", component)
+	for i, output := range w.outputs {
+		w.plans[i] = newPlan(t, "shop", w.source, output, fmt.Sprintf("  targets: [{path: cluster, flux: {}}]\n  checks: {deletions: Allow}\n  build: {remotes: [{prefix: %q}]}\n", library.URL))
+	}
+	w.compare("the start of following", false)
+	w.edit("apps/solo/solo.yaml", "one", "two")
+	w.compare("an edit", true)
+
+	w.edit("apps/solo/kustomization.yaml", "resources", component+"resources")
+	w.compare("the remote's use", false)
+	if message := w.outputs[0].Git(t, "log", "-1", "--format=%B", "shop"); !strings.Contains(message, library.URL) {
+		t.Errorf("the commit does not record the remote:\n%s", message)
+	}
+}
+
+func TestAnAbandonedPartialRunLeavesNoCounts(t *testing.T) {
+	w := newTwins(t, "")
+	limits := limit.Default()
+	limits.OutputBytes = 2000
+	limited := func(cacheDir string) *engine.Engine {
+		e := engine.New(engine.Options{CacheDir: cacheDir, CacheBytes: 1 << 30, Workers: 2, Limits: limits})
+		t.Cleanup(func() { _ = e.Close() })
+		return e
+	}
+	w.cached, w.whole = limited(w.cacheDir), limited("")
+	w.compare("a lower limit", false)
+	w.edit("apps/solo/solo.yaml", "one", strings.Repeat("x", 1500))
+	if report := w.compare("an edit past the limit", false); report.Changed {
+		t.Error("an output past the limit was published")
 	}
 }

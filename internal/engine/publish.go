@@ -52,7 +52,7 @@ func (r *run) publish(ctx context.Context) error {
 	}
 	out, writtenAt, err := r.publishPart(ctx, last.Checkpoint, heads)
 	if r.report.Partial = !errors.Is(err, branch.ErrWholeNeeded); !r.report.Partial {
-		r.report.Warnings = nil
+		r.report.Targets, r.report.Objects, r.report.Unfollowed, r.report.Warnings = 0, 0, 0, nil
 		out, writtenAt, err = r.publishWhole(ctx, heads)
 	}
 	if err == nil {
@@ -116,8 +116,8 @@ func (r *run) deliver(ctx context.Context, out *output, destinations []destinati
 
 // compareAfter gives the registry the very files that went to Git, held values included.
 func (r *run) compareAfter(inGit *change.Comparison, out *output, state *publish.State) (*change.Comparison, error) {
-	// Without adopt there is nothing to claim, and the destination finds any conflict itself.
-	if git := r.plan.Spec.Output.Git; git != nil && git.Adopt {
+	// Without adopt there is nothing to claim, and the destination finds any conflict itself. A part's files are owned already.
+	if git := r.plan.Spec.Output.Git; git != nil && git.Adopt && out.from == nil {
 		if err := claim(out, state); err != nil {
 			return nil, err
 		}

@@ -74,7 +74,8 @@ func (s *Changeset) HandEdits(ctx context.Context, listing *gitrepo.Listing) (wa
 	if len(s.restored) > 0 {
 		warnings = append(warnings, "restored files that were removed by hand: "+some(s.restored, ", "))
 	}
-	if len(s.replaced) == 0 || listing.Recall(s.output.config.hintKey()) == s.output.fingerprint() {
+	// A Part's commit is known to hold the plan's last render.
+	if len(s.replaced) == 0 || s.output.partial || listing.Recall(s.output.config.hintKey()) == s.output.fingerprint() {
 		return warnings
 	}
 	edited, err := s.edited(ctx)
@@ -107,7 +108,12 @@ func (s *Changeset) edited(ctx context.Context) (paths []string, err error) {
 // Published notes that the changeset's files are on the branch. While they stay as
 // they are, HandEdits needs no history, whoever commits elsewhere.
 func (s *Changeset) Published(listing *gitrepo.Listing) {
-	listing.Remember(s.output.config.hintKey(), fingerprintOf(s.paths(), func(name string) string { return s.hashes[name] }))
+	key, files := s.output.config.hintKey(), fingerprintOf(s.paths(), func(name string) string { return s.hashes[name] })
+	if s.output.partial { // If the hint was lost, the result matches no output either.
+		others := xor(listing.Recall(key), s.output.fingerprint())
+		files = xor(others, files)
+	}
+	listing.Remember(key, files)
 }
 
 func (c Config) hintKey() string { return c.Ref() + " " + c.lockPath() }

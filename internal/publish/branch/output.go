@@ -3,6 +3,7 @@ package branch
 import (
 	"context"
 	"crypto/sha256"
+	"crypto/subtle"
 	"errors"
 
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -144,15 +145,21 @@ func (f file) Equals(data []byte) bool { return f.tree.hash(f.name, f.entry) == 
 
 func (f file) Read() ([]byte, error) { return f.tree.read(f.name, f.entry) }
 
-// A fingerprint is equal where a plan's files are.
+// A fingerprint is equal where a plan's files are. It is the XOR of a digest of
+// each file, so that some can be exchanged without a look at the others.
 type fingerprint = [20]byte
 
-func fingerprintOf(paths []string, hash func(name string) string) fingerprint {
-	h := sha256.New()
+func fingerprintOf(paths []string, hash func(name string) string) (all fingerprint) {
 	for _, name := range paths {
-		h.Write([]byte(name + "\x00" + hash(name) + "\x00"))
+		sum := sha256.Sum256([]byte(name + "\x00" + hash(name)))
+		all = xor(all, fingerprint(sum[:]))
 	}
-	return fingerprint(h.Sum(nil))
+	return all
+}
+
+func xor(a, b fingerprint) fingerprint {
+	subtle.XORBytes(a[:], a[:], b[:])
+	return a
 }
 
 func (o *Output) fingerprint() fingerprint {
