@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"os/signal"
 	"strings"
 	"sync"
 	"syscall"
@@ -120,18 +121,21 @@ func TestAWorkerKilledWhileIdleIsReplaced(t *testing.T) {
 }
 
 func TestASignalFromOutsideIsNotTheInputsFault(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGSEGV} {
+	for _, sent := range []syscall.Signal{syscall.SIGKILL, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGSEGV} {
+		if signal.Ignored(sent) { // Under nohup a worker ignores it too.
+			continue
+		}
 		proc, err := newPool(t, 1).budget.start(t.Context(), 1<<30)
 		if err != nil {
 			t.Fatal(err)
 		}
 		_, err = proc.run(t.Context(), newJob(), source("", func() {
-			_ = proc.cmd.Process.Signal(signal)
+			_ = proc.cmd.Process.Signal(sent)
 			time.Sleep(50 * time.Millisecond)
 		}))
 		if !errors.Is(err, errKilled) || fault.Deterministic(err) {
 			proc.stop()
-			t.Errorf("%s gave %s: %v", signal, fault.ReasonOf(err), err)
+			t.Errorf("%s gave %s: %v", sent, fault.ReasonOf(err), err)
 		}
 	}
 }
