@@ -15,13 +15,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/golang/groupcache/lru"
+	"k8s.io/utils/lru"
 
 	"renderplan.dev/renderplan/internal/base/cache"
 	"renderplan.dev/renderplan/internal/base/egress"
@@ -53,14 +52,9 @@ func (r Remote) WithRefs(prefixes ...string) Remote {
 func (r Remote) Same(other Remote) bool { return r.identity() == other.identity() }
 
 // identity is equal for remotes that have the same URL and the same credentials.
-func (r Remote) identity() (sum [sha256.Size]byte) {
-	h := sha256.New()
+func (r Remote) identity() [sha256.Size]byte {
 	user, password := r.URL.Login()
-	_, _ = fmt.Fprintf(h, "%q %q %q %t", r.URL, user, password, r.Secret == nil)
-	for _, key := range slices.Sorted(maps.Keys(r.Secret)) {
-		_, _ = fmt.Fprintf(h, " %q %d %s", key, len(r.Secret[key]), r.Secret[key])
-	}
-	return [sha256.Size]byte(h.Sum(nil))
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %t %q", r.URL, user, password, r.Secret == nil, r.Secret)) // fmt sorts the keys
 }
 
 // Options configure a Client. A limit of zero means the default.
@@ -91,13 +85,12 @@ type Client struct {
 	locks   locks
 	// insteadOf is read once.
 	insteadOf func() map[string]string
+	grants    *lru.Cache // accessGrant -> nothing
 
 	mu         sync.Mutex
 	transports *lru.Cache // Remote.identity -> *httpTransport
-	listings   *lru.Cache // Remote.identity -> the last *Listing
-	grants     *lru.Cache // accessGrant -> nothing
+	listings   *lru.Cache // Remote.identity -> the *Listing that was last asked for
 	appenders  map[appendKey][]*appender
-	pending    map[[sha256.Size]byte]*pendingListing // by Remote.identity
 }
 
 // NewClient touches neither the disk nor the network.
@@ -107,18 +100,15 @@ func NewClient(options Options) *Client {
 	limits.FileBytes = cmp.Or(limits.FileBytes, defaults.FileBytes)
 	limits.OutputBytes = cmp.Or(limits.OutputBytes, defaults.OutputBytes)
 	options.Policy.MaxBytes = min(cmp.Or(options.Policy.MaxBytes, limits.FetchBytes), limits.FetchBytes)
-	c := &Client{
+	return &Client{
 		options:    options,
 		cache:      store.NewCache(cache.Under(options.CacheDir, "git", cmp.Or(options.CacheBytes, defaultCacheBytes))),
 		insteadOf:  sync.OnceValue(insteadOf),
 		listings:   lru.New(keptTransports),
-		transports: lru.New(keptTransports),
+		transports: lru.NewWithEvictionFunc(keptTransports, func(_ lru.Key, t any) { t.(*httpTransport).closeIdle() }),
 		grants:     lru.New(keptGrants),
 		appenders:  map[appendKey][]*appender{},
-		pending:    map[[sha256.Size]byte]*pendingListing{},
 	}
-	c.transports.OnEvicted = func(_ lru.Key, t any) { t.(*httpTransport).closeIdle() }
-	return c
 }
 
 // Fetches counts the requests for objects that the client has made.
@@ -126,8 +116,6 @@ func (c *Client) Fetches() int { return int(c.fetches.Load()) }
 
 // Close frees idle connections.
 func (c *Client) Close() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.transports.Clear()
 	return nil
 }
@@ -167,23 +155,22 @@ func (c *Client) httpTransport(remote Remote) (*httpTransport, error) {
 	if kept, ok := c.transports.Get(identity); ok {
 		return kept.(*httpTransport), nil
 	}
-	t, err := newHTTPTransport(remote, c.options)
-	if err != nil {
-		return nil, err
+	t, err := c.newHTTPTransport(remote)
+	if err == nil {
+		c.transports.Add(identity, t)
 	}
-	t.identity, t.cache = identity, store.RepoCache{Cache: c.cache, URL: remote.URL.String()}
-	c.transports.Add(identity, t)
-	return t, nil
+	return t, err
 }
 
 // failure gives an error of the network its reason and the repository's name.
 // The next Listing starts afresh, since a kept connection or token may be the cause.
 // A token that GitHub has just issued is kept, because the next would not be live either.
 func (l *Listing) failure(ctx context.Context, doing string, err error) error {
-	if t, ok := l.transport.(*httpTransport); ok && !t.credentials.app.isNew() {
-		l.client.mu.Lock()
-		l.client.transports.Remove(t.identity)
-		l.client.mu.Unlock()
+	var secrets []string
+	if t, ok := l.transport.(*httpTransport); ok {
+		if secrets = t.credentials.login.Load().secrets(); !t.credentials.app.isNew() {
+			l.client.transports.Remove(t.identity)
+		}
 	}
 	reason := fault.ReasonOf(fault.Default(fault.GitOperationFailed, err))
 	if ctx.Err() != nil {
@@ -191,5 +178,5 @@ func (l *Listing) failure(ctx context.Context, doing string, err error) error {
 			reason = fault.Timeout
 		}
 	}
-	return fault.New(reason, "%s %s: %w", doing, l.remote.URL, redacted{err, l.secrets()})
+	return fault.New(reason, "%s %s: %w", doing, l.remote.URL, redacted{err, secrets})
 }

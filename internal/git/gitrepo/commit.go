@@ -101,8 +101,8 @@ func (c *Commit) History(ctx context.Context, depth int) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := fetchRequest{commit: c.decoded.Hash, depth: depth, filter: withoutLargeFiles}
-	snapshot, err := c.listing.download(ctx, q, own.snapshot())
+	q := fetchRequest{tip: c.decoded.Hash, base: own.snapshot(), depth: depth, filter: withoutLargeFiles}
+	snapshot, err := c.listing.download(ctx, q)
 	if err != nil {
 		return nil, err
 	}

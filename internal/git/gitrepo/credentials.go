@@ -9,7 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"renderplan.dev/renderplan/internal/base/credentials"
@@ -17,15 +17,31 @@ import (
 	"renderplan.dev/renderplan/internal/base/giturl"
 )
 
-// httpAuth gives one Remote's Authorization header.
+// A login is a user and a password, or a bearer token in the password's place. The zero login is none.
+type login struct {
+	user, password string
+	bearer         bool
+}
+
+// header is the value of Authorization. Its second part is empty for none.
+func (l login) header() (scheme, value string) {
+	if l.bearer || l == (login{}) {
+		return "Bearer ", l.password
+	}
+	return "Basic ", base64.StdEncoding.EncodeToString([]byte(l.user + ":" + l.password))
+}
+
+func (l login) secrets() []string {
+	_, sent := l.header()
+	return []string{sent, cmp.Or(l.password, l.user)}
+}
+
+// httpAuth gives one Remote's login.
 type httpAuth struct {
 	url    giturl.URL
 	app    *githubApp
 	helper bool // whether the user's credential helper may be asked
-
-	mu            sync.Mutex
-	authorization string
-	secret        string // the password or token within authorization
+	login  atomic.Pointer[login]
 }
 
 // Credentials returns the password or token that a Remote with an HTTP URL resolves to, for a
@@ -39,71 +55,50 @@ func (c *Client) Credentials(ctx context.Context, remote Remote) (user, password
 	if t.credentials.anonymous() {
 		t.credentials.askHelper(ctx)
 	}
-	authorization, err := t.credentials.header(ctx)
-	if user, password, ok := (&http.Request{Header: http.Header{"Authorization": {authorization}}}).BasicAuth(); ok {
-		return user, password, nil
-	}
-	return "", strings.TrimPrefix(authorization, "Bearer "), err
+	l, err := t.credentials.current(ctx)
+	return l.user, l.password, err
 }
 
-func newCredentials(remote Remote, userCredentials bool, api http.RoundTripper) (*httpAuth, error) {
-	c := &httpAuth{url: remote.URL, helper: userCredentials && remote.Secret == nil}
+func newCredentials(remote Remote, userCredentials bool, api http.RoundTripper) (c *httpAuth, err error) {
+	c = &httpAuth{url: remote.URL, helper: userCredentials && remote.Secret == nil}
 	secret := credentials.Secret(remote.Secret)
 	user, password := secret.Username(), secret.Password()
-	urlUser, urlPassword := remote.URL.Login()
-	var err error
+	var l login
+	l.user, l.password = remote.URL.Login()
 	switch token := secret.BearerToken(); {
 	case token != "" && (user == "" || password == "" || len(secret.Identity()) > 0):
 		// Beside a username and password the token is for the forge's API. Most forges refuse one for Git.
-		c.authorization, c.secret = "Bearer "+token, token
+		l = login{password: token, bearer: true}
 	case secret.GitHubApp().ID != "":
 		c.app, err = newGitHubApp(secret.GitHubApp(), api)
 	case len(secret.Identity()) > 0 && user == "":
 		// The password beside an SSH key is its passphrase, which no server may see.
 		err = fault.New(fault.InvalidReference, "the Secret holds an SSH key, but the URL is HTTP; use an SSH URL, or the keys username and password")
-	case password != "" && user == "" && urlUser == "":
+	case password != "" && user == "" && l.user == "":
 		err = fault.New(fault.InvalidReference, "the Secret has the key password but not username")
 	case user != "" || password != "":
-		c.setBasic(cmp.Or(user, urlUser), password)
-	case urlUser != "" || urlPassword != "":
-		c.setBasic(urlUser, urlPassword)
+		l = login{user: cmp.Or(user, l.user), password: password}
 	}
+	c.login.Store(&l)
 	return c, err
 }
 
-func (c *httpAuth) setBasic(user, password string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
-	c.secret = cmp.Or(password, user)
-}
-
-func (c *httpAuth) header(ctx context.Context) (string, error) {
+func (c *httpAuth) current(ctx context.Context) (login, error) {
 	if c.app != nil {
 		token, err := c.app.token(ctx)
 		if err != nil {
-			return "", err
+			return login{}, err
 		}
-		c.setBasic("x-access-token", token)
+		c.login.Store(&login{user: "x-access-token", password: token})
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.authorization, nil
+	return *c.login.Load(), nil
 }
 
 // anonymous is true too while there is only the URL's user, for whom the helper may have a password.
 func (c *httpAuth) anonymous() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	user, password := c.url.Login()
-	return c.app == nil && (c.authorization == "" || c.helper && password == "" && c.secret == user)
-}
-
-func (c *httpAuth) secrets() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	_, encoded, _ := strings.Cut(c.authorization, " ")
-	return []string{encoded, c.secret}
+	user, _ := c.url.Login()
+	l := *c.login.Load()
+	return c.app == nil && (l == login{} || c.helper && l == login{user: user})
 }
 
 // askHelper reports whether `git credential fill` gave a password.
@@ -122,6 +117,6 @@ func (c *httpAuth) askHelper(ctx context.Context) bool {
 		return false
 	}
 	answer := keyValues(string(out), "=")
-	c.setBasic(answer["username"], answer["password"])
+	c.login.Store(&login{user: answer["username"], password: answer["password"]})
 	return !c.anonymous()
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/git/store"
@@ -20,21 +19,12 @@ func (l *Listing) Fetch(ctx context.Context, revision Revision) (*Commit, error)
 	if _, err := pinned(revision.Commit); err != nil {
 		return nil, err
 	}
-	q := fetchRequest{commit: plumbing.NewHash(revision.Commit), ref: revision.ref, near: revision.near, depth: 1, filter: withoutLargeFiles}
-	snapshot, err := l.snapshot(ctx, q)
+	q := fetchRequest{tip: plumbing.NewHash(revision.Commit), ref: revision.ref, depth: 1, filter: withoutLargeFiles}
+	snapshot, err := l.snapshot(ctx, q, revision.near)
 	if err != nil {
 		return nil, err
 	}
-	return newObjects(ctx, l, q, snapshot).commit(q.commit)
-}
-
-// A fetchRequest is for a commit with depth generations, counting itself.
-type fetchRequest struct {
-	commit plumbing.Hash
-	ref    string // where the commit was seen, if anywhere
-	near   string // another ref with similar files, if one is known
-	depth  int
-	filter packp.Filter
+	return newObjects(ctx, l, q, snapshot).commit(q.tip)
 }
 
 // series names the commits that are likely to have most files in common with those of ref.
@@ -52,65 +42,60 @@ type accessGrant struct {
 }
 
 // snapshot serves a commit from the cache only if the remote has listed or served it for these credentials.
-func (l *Listing) snapshot(ctx context.Context, q fetchRequest) (store.Snapshot, error) {
-	unlock, err := l.client.locks.lock(ctx, "fetch "+l.cache.URL+" "+q.commit.String())
+func (l *Listing) snapshot(ctx context.Context, q fetchRequest, near string) (store.Snapshot, error) {
+	unlock, err := l.client.locks.lock(ctx, "fetch "+l.cache.URL+" "+q.tip.String())
 	if err != nil {
 		return nil, l.failure(ctx, "fetching from", err)
 	}
 	defer unlock()
 
-	_, listed := l.refs.find(q.commit)
-	grant := accessGrant{l.remote.identity(), q.commit}
-	l.client.mu.Lock()
+	_, listed := l.refs.find(q.tip)
+	grant := accessGrant{l.remote.identity(), q.tip}
 	_, granted := l.client.grants.Get(grant)
-	l.client.mu.Unlock()
-	base := l.cache.Open(q.commit)
-	if base != nil && (listed || granted) {
-		return base, nil
+	if q.base = l.cache.Open(q.tip); q.base != nil && (listed || granted) {
+		return q.base, nil
 	}
-	if base == nil {
-		base = l.cache.Latest(series(q.ref))
+	if q.base == nil {
+		q.base = l.cache.Latest(series(q.ref))
 	}
-	if base == nil && q.near != "" {
-		base = l.cache.Latest(series(q.near))
+	if q.base == nil && near != "" {
+		q.base = l.cache.Latest(series(near))
 	}
-	snapshot, err := l.download(ctx, q, base)
+	snapshot, err := l.download(ctx, q)
 	if err == nil && !listed {
-		l.client.mu.Lock()
-		defer l.client.mu.Unlock()
 		l.client.grants.Add(grant, nil)
 	}
 	return snapshot, err
 }
 
 // download gets a commit from the remote, and keeps it in the cache unless it comes with its history.
-func (l *Listing) download(ctx context.Context, q fetchRequest, base store.Snapshot) (store.Snapshot, error) {
-	object, listed := l.refs.find(q.commit)
-	request := packRequest{tip: q.commit, wants: []plumbing.Hash{object}, depth: q.depth, base: base, filter: q.filter}
-	snapshot, err := l.receive(ctx, request)
+func (l *Listing) download(ctx context.Context, q fetchRequest) (store.Snapshot, error) {
+	_, listed := l.refs.find(q.tip)
+	snapshot, err := l.receive(ctx, q)
 	if l.mayBeServedOtherwise(err) {
 		snapshot, err = l.search(ctx, q)
 	}
 	var found store.Object
-	if snapshot.Has(q.commit) {
-		found, err = snapshot.Read(q.commit, maxStructureBytes)
+	if snapshot.Has(q.tip) {
+		found, err = snapshot.Read(q.tip, maxStructureBytes)
 	}
 	switch {
-	case base != nil && isDamage(err):
-		l.cache.Drop(base)
-		return l.download(ctx, q, nil)
+	case q.base != nil && isDamage(err):
+		l.cache.Drop(q.base)
+		q.base = nil
+		return l.download(ctx, q)
 	case err != nil && !errors.As(err, new(refusal)):
 		return nil, l.failure(ctx, "fetching from", err)
 	case found.ID.IsZero() && listed:
 		return nil, l.failure(ctx, "fetching from", cmp.Or(err, errors.New("the listed commit was not sent; the ref may just have been rewritten")))
 	case found.ID.IsZero():
-		return nil, fault.New(fault.RefNotFound, "%s has no commit %s on any branch or tag", l.remote.URL, q.commit)
+		return nil, fault.New(fault.RefNotFound, "%s has no commit %s on any branch or tag", l.remote.URL, q.tip)
 	case found.Kind != plumbing.CommitObject:
-		return nil, fault.New(fault.RefNotFound, "%s in %s is a %s, not a commit", q.commit, l.remote.URL, found.Kind)
+		return nil, fault.New(fault.RefNotFound, "%s in %s is a %s, not a commit", q.tip, l.remote.URL, found.Kind)
 	case q.depth > 1:
 		return snapshot, nil
-	case base.Tip() == q.commit:
-		return base, nil
+	case q.base.Tip() == q.tip:
+		return q.base, nil
 	}
 	return l.cache.Keep(series(q.ref), snapshot), nil
 }
@@ -123,32 +108,22 @@ func isDamage(err error) bool {
 // what a ref points to at that moment. It offers no base, so the result has only what the server sent.
 func (l *Listing) search(ctx context.Context, q fetchRequest) (snapshot store.Snapshot, err error) {
 	const recent = 32
-	now, remote := l, l.remote
-	if remote.prefixes = usualRefs; l.v2 {
-		if now, err = l.client.List(ctx, remote); err != nil {
-			return nil, err
-		}
+	remote := l.remote
+	if remote.prefixes = usualRefs; !l.v2 {
+		remote.prefixes = []string{""} // Version 0 sends them all anyway.
 	}
-	for _, try := range []struct {
-		depth  int
-		chosen func(ref string, t target) bool
-	}{
-		{q.depth, func(_ string, t target) bool { return t.commit == q.commit }},
-		{q.depth + recent, func(ref string, _ target) bool { return ref == q.ref }},
-		{0, func(ref string, _ target) bool {
+	if l, err = l.client.List(ctx, remote); err != nil {
+		return nil, err
+	}
+	for _, try := range []fetchRequest{
+		{depth: q.depth, from: func(_ string, t target) bool { return t.commit == q.tip }},
+		{depth: q.depth + recent, from: func(ref string, _ target) bool { return ref == q.ref }},
+		{from: func(ref string, _ target) bool {
 			return strings.HasPrefix(ref, branchPrefix) || strings.HasPrefix(ref, tagPrefix)
 		}},
 	} {
-		choose := func(all refs) (wants []plumbing.Hash) {
-			for ref, t := range all {
-				if try.chosen(ref, t) {
-					wants = append(wants, t.object)
-				}
-			}
-			return wants
-		}
-		snapshot, err = l.receive(ctx, packRequest{tip: q.commit, wants: choose(now.refs), chooseWants: choose, depth: try.depth, filter: q.filter})
-		if snapshot.Has(q.commit) || err != nil && !errors.Is(err, errNotAdvertised) {
+		try.tip, try.filter = q.tip, q.filter
+		if snapshot, err = l.receive(ctx, try); snapshot.Has(q.tip) || err != nil && !errors.Is(err, errNotAdvertised) {
 			break
 		}
 	}

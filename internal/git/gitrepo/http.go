@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 
+	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/giturl"
@@ -36,23 +36,16 @@ type httpTransport struct {
 	redirect   func(to *url.URL) error // may be nil
 }
 
-func newHTTPTransport(remote Remote, options Options) (*httpTransport, error) {
-	home, err := options.Policy.Transport(remote.Secret)
-	if err != nil {
+func (c *Client) newHTTPTransport(remote Remote) (t *httpTransport, err error) {
+	t = &httpTransport{url: remote.URL, identity: remote.identity(), cache: store.RepoCache{Cache: c.cache, URL: remote.URL.String()}}
+	if t.home, err = c.options.Policy.Transport(remote.Secret); err != nil {
 		return nil, err
 	}
-	public := maps.Clone(remote.Secret)
-	delete(public, "tls.crt")
-	delete(public, "tls.key")
-	away, err := options.Policy.Transport(public)
-	if err != nil {
+	if t.away, err = c.options.Policy.Transport(map[string][]byte{"ca.crt": credentials.Secret(remote.Secret).CA()}); err != nil {
 		return nil, err
 	}
-	credentials, err := newCredentials(remote, options.UserCredentials, away)
-	if err != nil {
-		return nil, err
-	}
-	return &httpTransport{url: remote.URL, credentials: credentials, home: home, away: away}, nil
+	t.credentials, err = newCredentials(remote, c.options.UserCredentials, t.away)
+	return t, err
 }
 
 func (t *httpTransport) closeIdle() {
@@ -69,13 +62,13 @@ func (t *httpTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if !t.isHome(req.URL) {
 		return t.away.RoundTrip(req)
 	}
-	authorization, err := t.credentials.header(req.Context())
+	l, err := t.credentials.current(req.Context())
 	if err != nil {
 		return nil, err
 	}
-	if authorization != "" {
+	if scheme, value := l.header(); value != "" {
 		req = req.Clone(req.Context())
-		req.Header.Set("Authorization", authorization)
+		req.Header.Set("Authorization", scheme+value)
 	}
 	return t.credentials.app.await(t.home, req)
 }
@@ -94,26 +87,20 @@ func (t *httpTransport) checkRedirect(req *http.Request, via []*http.Request) er
 	return nil
 }
 
-func (t *httpTransport) advertise(ctx context.Context, s service) (*advertisement, error) {
-	resp, err := t.do(ctx, http.MethodGet, t.url.String()+"/info/refs?service="+string(s), s, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-"+string(s)+"-advertisement") {
-		return nil, errors.New("the answer is not Git's smart HTTP protocol; check that this is the clone URL, and that no login page is in the way")
-	}
-	a, err := newResponse(resp.Body).advertisement()
-	if err != nil {
-		return nil, err
-	}
-	drain(resp.Body)
-	final := resp.Request.URL
-	a.base = final.Scheme + "://" + final.Host + strings.TrimSuffix(final.EscapedPath(), "/info/refs")
-	if s == uploadPack {
+func (t *httpTransport) advertise(ctx context.Context, s service) (a *advertisement, err error) {
+	err = t.do(ctx, t.url.String()+"/info/refs?service="+string(s), s, nil, func(resp *http.Response, r *response) (err error) {
+		if !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/x-"+string(s)+"-advertisement") {
+			return errors.New("the answer is not Git's smart HTTP protocol; check that this is the clone URL, and that no login page is in the way")
+		}
+		a, err = r.advertisement()
+		final := resp.Request.URL
+		a.base = final.Scheme + "://" + final.Host + strings.TrimSuffix(final.EscapedPath(), "/info/refs")
+		return err
+	})
+	if err == nil && s == uploadPack {
 		t.cache.Remember(advertisementKey, t.hint(a))
 	}
-	return a, nil
+	return a, err
 }
 
 // An advertisement of version 2 has no refs, so the cache can spare each listing a request, in a new process too.
@@ -161,53 +148,45 @@ func (t *httpTransport) post(ctx context.Context, e exchange, a *advertisement) 
 	if body == nil || err != nil {
 		return err
 	}
-	resp, err := t.do(ctx, http.MethodPost, a.base+"/"+string(e.service), e.service, body)
+	return t.do(ctx, a.base+"/"+string(e.service), e.service, body, func(_ *http.Response, r *response) error { return e.answer(r) })
+}
+
+// do posts a body if there is one, and has a successful response read. It turns to the user's credential helper when the server asks for credentials.
+func (t *httpTransport) do(ctx context.Context, address string, s service, body []byte, read func(*http.Response, *response) error) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
+	req.Header.Set("User-Agent", userAgent)
+	req.Header.Set("Cache-Control", "no-cache")
+	if s == uploadPack {
+		req.Header.Set("Git-Protocol", s.version())
+	}
+	if body != nil {
+		req.Method = http.MethodPost
+		req.Header.Set("Content-Type", "application/x-"+string(s)+"-request")
+		req.Header.Set("Accept", "application/x-"+string(s)+"-result")
+	}
+	anonymous := t.credentials.anonymous()
+	resp, err := (&http.Client{Transport: t, CheckRedirect: t.checkRedirect}).Do(req)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the server closed the connection without an answer")
+	}
+	if err != nil {
+		return errors.Unwrap(err) // The wrapper quotes the last URL, and that of a redirect may hold a token.
+	}
 	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode == http.StatusUnauthorized && anonymous && t.isHome(resp.Request.URL) && t.credentials.askHelper(ctx) {
+		return t.do(ctx, address, s, body, read)
+	}
+	if resp.StatusCode != http.StatusOK {
+		return t.statusError(resp, anonymous)
+	}
 	answer := newResponse(resp.Body)
-	if err := e.answer(answer); err != nil {
-		return answer.explain(err)
+	if err = read(resp, answer); err == nil {
+		_, _ = io.CopyN(io.Discard, resp.Body, maxMessageBytes) // Only a connection that was read to the end serves again.
 	}
-	drain(resp.Body)
-	return nil
-}
-
-// do returns only a successful response. It turns to the user's credential helper when the server asks for credentials.
-func (t *httpTransport) do(ctx context.Context, method, address string, s service, body []byte) (*http.Response, error) {
-	for {
-		req, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
-		if err != nil {
-			return nil, err
-		}
-		req.Header.Set("User-Agent", userAgent)
-		req.Header.Set("Cache-Control", "no-cache")
-		if s == uploadPack {
-			req.Header.Set("Git-Protocol", s.version())
-		}
-		if method == http.MethodPost {
-			req.Header.Set("Content-Type", "application/x-"+string(s)+"-request")
-			req.Header.Set("Accept", "application/x-"+string(s)+"-result")
-		}
-		anonymous := t.credentials.anonymous()
-		resp, err := (&http.Client{Transport: t, CheckRedirect: t.checkRedirect}).Do(req)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, errors.New("the server closed the connection without an answer")
-		}
-		if wrapped := (*url.Error)(nil); errors.As(err, &wrapped) {
-			// The wrapper quotes the last URL, and that of a redirect may hold a token.
-			return nil, wrapped.Err
-		}
-		if err != nil || resp.StatusCode == http.StatusOK {
-			return resp, err
-		}
-		err = t.statusError(resp, anonymous)
-		_ = resp.Body.Close()
-		if resp.StatusCode != http.StatusUnauthorized || !anonymous || !t.isHome(resp.Request.URL) || !t.credentials.askHelper(ctx) {
-			return nil, err
-		}
-	}
+	return answer.explain(err)
 }
 
 func (t *httpTransport) statusError(resp *http.Response, anonymous bool) error {
@@ -231,6 +210,3 @@ func (t *httpTransport) statusError(resp *http.Response, anonymous bool) error {
 		return fault.New(fault.AuthenticationFailed, "the server rejected the credentials (%s)", status)
 	}
 }
-
-// drain reads to the end of a complete answer, so that the connection serves again.
-func drain(body io.Reader) { _, _ = io.CopyN(io.Discard, body, maxMessageBytes) }

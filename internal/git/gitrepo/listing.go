@@ -2,7 +2,6 @@ package gitrepo
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"maps"
 	"slices"
@@ -29,14 +28,43 @@ type Listing struct {
 	// taken and pushes are the time and the client's count of pushes just before the request.
 	taken  time.Time
 	pushes int64
+	// done is closed when the request has ended, and answered is set before that if it has succeeded.
+	done     chan struct{}
+	answered bool
 }
 
 // List asks the remote for its refs.
 func (c *Client) List(ctx context.Context, remote Remote) (*Listing, error) {
+	return c.list(ctx, remote, func(*Listing) bool { return false })
+}
+
+// ListSince is List, but reuses a listing of these refs that was asked for with the same credentials after since,
+// also one that is still under way.
+func (c *Client) ListSince(ctx context.Context, remote Remote, since time.Time) (*Listing, error) {
+	return c.list(ctx, remote, func(other *Listing) bool { return other.taken.After(since) })
+}
+
+// listingPatience bounds the wait for another's listing, so that one stuck connection does not stop all who would share it.
+const listingPatience = 5 * time.Second
+
+func (c *Client) list(ctx context.Context, remote Remote, recent func(*Listing) bool) (*Listing, error) {
 	if remote.prefixes == nil {
 		remote.prefixes = usualRefs
 	}
-	l := &Listing{client: c, remote: remote, ctx: ctx, taken: time.Now(), pushes: c.pushes.Load()}
+	l := &Listing{client: c, remote: remote, ctx: ctx, taken: time.Now(), pushes: c.pushes.Load(), done: make(chan struct{})}
+	defer close(l.done)
+	if other := c.share(l, recent); other != nil {
+		select {
+		case <-other.done:
+			if own := *other; own.answered {
+				own.ctx = ctx
+				return &own, nil
+			}
+		case <-time.After(listingPatience):
+		case <-ctx.Done():
+		}
+		return c.List(ctx, remote)
+	}
 	reached, err := c.rewrite(remote)
 	if err == nil {
 		l.cache = store.RepoCache{Cache: c.cache, URL: reached.URL.String()}
@@ -49,61 +77,23 @@ func (c *Client) List(ctx context.Context, remote Remote) (*Listing, error) {
 		return nil, l.failure(ctx, "listing", err)
 	}
 	maps.DeleteFunc(l.refs, func(ref string, _ target) bool { return !l.covers(ref) })
-	if remote.CheckRedirect == nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.listings.Add(remote.identity(), l)
-	}
+	l.answered = true
 	return l, nil
 }
 
-// ListSince is List, but reuses a listing of these refs that was asked for with the same credentials after since,
-// also one that is still under way.
-func (c *Client) ListSince(ctx context.Context, remote Remote, since time.Time) (*Listing, error) {
-	identity := remote.identity()
-	defer c.awaitListing(ctx, identity, since)()
+// share returns a listing that can stand in for l, or else offers l to those who come later.
+func (c *Client) share(l *Listing, recent func(*Listing) bool) *Listing {
+	if l.remote.CheckRedirect != nil {
+		return nil
+	}
 	c.mu.Lock()
-	kept, _ := c.listings.Get(identity)
-	c.mu.Unlock()
-	if l, ok := kept.(*Listing); ok && l.taken.After(since) && remote.CheckRedirect == nil && remote.prefixes != nil && l.covers(remote.prefixes...) {
-		own := *l
-		own.ctx = ctx
-		return &own, nil
+	defer c.mu.Unlock()
+	kept, _ := c.listings.Get(l.remote.identity())
+	if other, ok := kept.(*Listing); ok && recent(other) && other.covers(l.remote.prefixes...) {
+		return other
 	}
-	return c.List(ctx, remote)
-}
-
-// listingPatience bounds the wait for another's listing, so that one stuck connection does not stop all who would share it.
-const listingPatience = 5 * time.Second
-
-// A pendingListing is a call of ListSince that has not returned.
-type pendingListing struct {
-	started time.Time
-	done    chan struct{}
-}
-
-// awaitListing waits for a pending listing that started after since. If there is none, the caller's is pending until it calls finish.
-func (c *Client) awaitListing(ctx context.Context, identity [sha256.Size]byte, since time.Time) (finish func()) {
-	c.mu.Lock()
-	if other := c.pending[identity]; other != nil && other.started.After(since) {
-		c.mu.Unlock()
-		select {
-		case <-other.done:
-		case <-time.After(listingPatience):
-		case <-ctx.Done():
-		}
-		return func() {}
-	}
-	own := &pendingListing{time.Now(), make(chan struct{})}
-	c.pending[identity] = own
-	c.mu.Unlock()
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if close(own.done); c.pending[identity] == own {
-			delete(c.pending, identity)
-		}
-	}
+	c.listings.Add(l.remote.identity(), l)
+	return nil
 }
 
 func (l *Listing) requestRefs(a *advertisement) ([]byte, error) {

@@ -31,13 +31,14 @@ func newObjects(ctx context.Context, l *Listing, q fetchRequest, snapshot store.
 	refetch := func(q fetchRequest) func() error {
 		return sync.OnceValue(func() error {
 			l.cache.Drop(snapshot)
-			fresh, err := l.download(ctx, q, nil)
+			fresh, err := l.download(ctx, q)
 			if err == nil {
 				o.current.Store(&fresh)
 			}
 			return err
 		})
 	}
+	q.base = nil
 	o.repair, q.filter = refetch(q), ""
 	o.unfilter = refetch(q)
 	return o
@@ -86,7 +87,7 @@ func (o *objects) fetchFile(id plumbing.Hash, limit int64) (file store.Object, e
 		return file, err
 	}
 	left := max(1, l.client.options.Limits.FetchBytes-o.fileBytes.Load())
-	snapshot, err := l.receive(o.ctx, packRequest{tip: id, wants: []plumbing.Hash{id}, limit: min(limit, left)})
+	snapshot, err := l.receive(o.ctx, fetchRequest{tip: id, limit: min(limit, left)})
 	if err != nil {
 		return file, l.failure(o.ctx, "fetching from", err)
 	}

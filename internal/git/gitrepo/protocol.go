@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -74,10 +72,6 @@ func (r refs) find(commit plumbing.Hash) (object plumbing.Hash, ok bool) {
 		}
 	}
 	return commit, false
-}
-
-func (r refs) has(object plumbing.Hash) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r)), func(t target) bool { return t.object == object })
 }
 
 // choose returns those of the capabilities that the server has.
@@ -180,9 +174,6 @@ func (r *response) advertisement() (*advertisement, error) {
 		if line, err = r.line(); line == "" && err == nil {
 			line, err = r.line()
 		}
-	}
-	if line == "version 1" {
-		line, err = r.line()
 	}
 	a := &advertisement{capabilities: capability.NewList(), refs: refs{}}
 	switch {

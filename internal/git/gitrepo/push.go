@@ -97,6 +97,6 @@ func (l *Listing) checkOutcome(ctx context.Context, u packp.Command, failure err
 // descends reports whether ancestor is in the recent history of ref.
 func (l *Listing) descends(ctx context.Context, ref string, ancestor plumbing.Hash) bool {
 	const recent = 64
-	snapshot, _ := l.download(ctx, fetchRequest{commit: l.refs[ref].commit, ref: ref, depth: recent, filter: withoutFiles}, nil)
+	snapshot, _ := l.download(ctx, fetchRequest{tip: l.refs[ref].commit, ref: ref, depth: recent, filter: withoutFiles})
 	return snapshot.Has(ancestor)
 }

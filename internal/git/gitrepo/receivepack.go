@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -50,13 +51,13 @@ func (u *refUpdate) answer(r *response) error {
 		band.Progress = &said
 		whole, err := io.ReadAll(io.LimitReader(band, 1<<20))
 		if err != nil {
-			return said.after(err)
+			return fmt.Errorf("%w%s", err, said.suffix())
 		}
 		report = bytes.NewReader(whole)
 	}
 	status := packp.NewReportStatus()
 	if err := status.Decode(report); err != nil {
-		return said.after(err)
+		return fmt.Errorf("%w%s", err, said.suffix())
 	}
 	if status.UnpackStatus != "ok" {
 		return fault.New(fault.PushRejected, "the server could not store the commit%s%s", quoted(status.UnpackStatus), said.suffix())
@@ -73,5 +74,5 @@ func (u *refUpdate) answer(r *response) error {
 			return fault.New(fault.PushRejected, "the server rejected the push%s%s", quoted(result.Status), said.suffix())
 		}
 	}
-	return said.after(errors.New("the server did not report on the ref"))
+	return errors.New("the server did not report on the ref" + said.suffix())
 }

@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
 )
@@ -26,13 +25,6 @@ func (r redacted) Error() string {
 	return strings.TrimPrefix(quoted(text), ": ")
 }
 
-func (l *Listing) secrets() []string {
-	if t, ok := l.transport.(*httpTransport); ok {
-		return t.credentials.secrets()
-	}
-	return nil
-}
-
 // maxMessageBytes bounds what is kept of a server's message.
 const maxMessageBytes = 2048
 
@@ -44,25 +36,19 @@ func (w *serverMessage) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// suffix returns the message on one line after a colon, or nothing.
-func (w *serverMessage) suffix() string {
-	fields := strings.FieldsFunc(strings.ToValidUTF8(string(w.text), ""), func(r rune) bool {
+func (w *serverMessage) suffix() string { return quoted(string(w.text)) }
+
+// quoted returns the beginning of a text on one line after a colon, or nothing.
+func quoted(text string) string {
+	fields := strings.FieldsFunc(strings.ToValidUTF8(text[:min(len(text), maxMessageBytes)], ""), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
 	})
-	if len(w.text) == maxMessageBytes && len(fields) > 0 {
-		// Part of a credential would escape redaction.
-		fields[len(fields)-1] = "..."
-	}
 	if len(fields) == 0 {
 		return ""
 	}
+	if len(text) >= maxMessageBytes {
+		// Part of a credential would escape redaction.
+		fields[len(fields)-1] = "..."
+	}
 	return ": " + strings.Join(fields, " ")
-}
-
-func (w *serverMessage) after(err error) error { return fmt.Errorf("%w%s", err, w.suffix()) }
-
-func quoted(text string) string {
-	var w serverMessage
-	_, _ = w.Write([]byte(text))
-	return w.suffix()
 }

@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,17 +12,16 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/base/versions"
+	"renderplan.dev/renderplan/internal/git/store"
 )
 
 // Resolve finds the commit that ref names. Whether a pinned commit exists shows only in Fetch.
 // If the listing does not have the answer, it lists more refs under the context of List.
 func (l *Listing) Resolve(ref Ref) (Revision, error) {
-	if ref.Commit != "" {
-		return pinned(ref.Commit)
-	}
-	if plumbing.IsHash(ref.Name) {
-		return pinned(ref.Name)
+	if ref.Commit != "" || plumbing.IsHash(ref.Name) {
+		return pinned(cmp.Or(ref.Commit, ref.Name))
 	}
 	more := l.remote
 	if more.prefixes = slices.Concat(usualRefs, ref.Prefixes()); strings.Contains(ref.Name, "/") {
@@ -42,16 +42,40 @@ func (l *Listing) Resolve(ref Ref) (Revision, error) {
 func (l *Listing) resolve(ref Ref) (Revision, error) {
 	switch {
 	case ref.Name == "HEAD" || ref == Ref{}:
-		return l.resolveHead()
+		head, err := l.first("default branch", branchPrefix, "HEAD")
+		if l.head != "" {
+			head.Name, head.ref = l.refs.revision(l.head).Name, l.head
+		}
+		return head, err
 	case ref.Name != "":
-		return l.resolveName(ref.Name)
+		tip, err := l.first(fmt.Sprintf("tag or branch %q", ref.Name), "", append([]string{ref.Name, "refs/" + ref.Name}, ref.Prefixes()...)...)
+		if err != nil && abbreviated.MatchString(ref.Name) {
+			return pinned(ref.Name)
+		}
+		return tip, err
 	case ref.SemVer != "":
 		return l.resolveSemVer(ref.SemVer)
 	case ref.Tag != "":
-		return l.resolveIn(tagPrefix, "tag", ref.Tag)
+		return l.first(fmt.Sprintf("tag %q", ref.Tag), tagPrefix, ref.Prefixes()...)
 	default:
-		return l.resolveIn(branchPrefix, "branch", ref.Branch)
+		return l.first(fmt.Sprintf("branch %q", ref.Branch), branchPrefix, ref.Prefixes()...)
 	}
+}
+
+// first returns the first of the refs that exists. Its error names what was wanted, and what there is under prefix instead.
+func (l *Listing) first(wanted, prefix string, refs ...string) (Revision, error) {
+	for _, ref := range refs {
+		if tip := l.refs.revision(ref); tip.Commit != "" {
+			return tip, nil
+		}
+	}
+	instead := ""
+	if len(l.refs) == 0 {
+		instead = "; the repository is empty"
+	} else if names := l.names(prefix); prefix != "" && len(names) > 0 {
+		instead = "; it has" + quoted(phrase.List(names, 5))
+	}
+	return Revision{}, fault.New(fault.RefNotFound, "%s has no %s%s", l.remote.URL, wanted, instead)
 }
 
 func pinned(commit string) (Revision, error) {
@@ -63,36 +87,6 @@ func pinned(commit string) (Revision, error) {
 
 var abbreviated = regexp.MustCompile(`^[0-9a-fA-F]{7,64}$`)
 
-func (l *Listing) resolveName(name string) (Revision, error) {
-	for _, prefix := range []string{"", "refs/", tagPrefix, branchPrefix} {
-		if tip := l.refs.revision(prefix + name); tip.Commit != "" {
-			return tip, nil
-		}
-	}
-	if abbreviated.MatchString(name) {
-		return pinned(name)
-	}
-	return Revision{}, fault.New(fault.RefNotFound, "%s has no tag or branch %q", l.remote.URL, name)
-}
-
-func (l *Listing) resolveIn(prefix, kind, name string) (Revision, error) {
-	if tip := l.refs.revision(prefix + strings.TrimPrefix(name, prefix)); tip.Commit != "" {
-		return tip, nil
-	}
-	return Revision{}, fault.New(fault.RefNotFound, "%s has no %s %q%s", l.remote.URL, kind, name, l.alternatives(prefix))
-}
-
-func (l *Listing) resolveHead() (Revision, error) {
-	head := l.refs.revision("HEAD")
-	if head.Commit == "" {
-		return Revision{}, fault.New(fault.RefNotFound, "%s has no default branch%s", l.remote.URL, l.alternatives(branchPrefix))
-	}
-	if l.head != "" {
-		head.Name, head.ref = l.refs.revision(l.head).Name, l.head
-	}
-	return head, nil
-}
-
 func (l *Listing) resolveSemVer(versionRange string) (Revision, error) {
 	// The library reads a tag such as 20240101 or 1234567 as a major version, which would outrank every release.
 	tags := slices.DeleteFunc(l.names(tagPrefix), func(tag string) bool { return !strings.ContainsAny(tag, "v.") })
@@ -101,7 +95,7 @@ func (l *Listing) resolveSemVer(versionRange string) (Revision, error) {
 		return Revision{}, fault.New(fault.InvalidPlan, "%q is not a semver range: %w", versionRange, err)
 	}
 	if len(highest) == 0 {
-		return Revision{}, fault.New(fault.RefNotFound, "%s has no tag in the range %q%s", l.remote.URL, versionRange, l.alternatives(tagPrefix))
+		return l.first(fmt.Sprintf("tag in the range %q", versionRange), tagPrefix)
 	}
 	tag, err := l.newest(highest)
 	return l.refs.revision(tagPrefix + tag), err
@@ -110,39 +104,30 @@ func (l *Listing) resolveSemVer(versionRange string) (Revision, error) {
 // newest picks the tag whose commit has the latest committer's date, as Flux does among
 // equal versions. Of equal dates it takes the last. The dates are fetched once for each set of tags.
 func (l *Listing) newest(tags []string) (string, error) {
-	var commits, wants []plumbing.Hash
-	for _, tag := range tags {
-		commits, wants = append(commits, l.refs[tagPrefix+tag].commit), append(wants, l.refs[tagPrefix+tag].object)
+	commits := make([]plumbing.Hash, len(tags))
+	for i, tag := range tags {
+		commits[i] = l.refs[tagPrefix+tag].commit
 	}
-	key := fmt.Sprint("newest ", commits)
-	chosen := plumbing.Hash(l.Recall(key))
-	if len(slices.Compact(slices.Clone(commits))) == 1 {
-		chosen = commits[0]
+	key, chosen := fmt.Sprint("newest ", tags, commits), tags[len(tags)-1]
+	if known := l.cache.Recall(key); known != "" || len(slices.Compact(slices.Clone(commits))) == 1 {
+		return cmp.Or(known, chosen), nil
 	}
-	if chosen.IsZero() {
-		snapshot, err := l.receive(l.ctx, packRequest{wants: wants, depth: 1, filter: withoutFiles})
-		if err != nil {
-			return "", l.failure(l.ctx, "fetching from", err)
-		}
-		var latest time.Time
-		for _, id := range commits {
-			o, err := snapshot.Read(id, maxStructureBytes)
-			if err != nil {
-				return "", l.failure(l.ctx, "fetching from", err)
-			}
-			// A tag may point to something else than a commit.
-			if commit := new(object.Commit); commit.Decode(o) == nil && !commit.Committer.When.Before(latest) {
-				chosen, latest = id, commit.Committer.When
-			}
-		}
-		l.Remember(key, chosen)
-	}
-	for i, id := range slices.Backward(commits) {
-		if id == chosen {
-			return tags[i], nil
+	among := func(ref string, _ target) bool { return slices.Contains(tags, strings.TrimPrefix(ref, tagPrefix)) }
+	snapshot, err := l.receive(l.ctx, fetchRequest{from: among, depth: 1, filter: withoutFiles})
+	var latest time.Time
+	for i := 0; i < len(tags) && err == nil; i++ {
+		var o store.Object
+		o, err = snapshot.Read(commits[i], maxStructureBytes)
+		// A tag may point to something else than a commit.
+		if commit := new(object.Commit); commit.Decode(o) == nil && !commit.Committer.When.Before(latest) {
+			chosen, latest = tags[i], commit.Committer.When
 		}
 	}
-	return tags[len(tags)-1], nil
+	if err != nil {
+		return "", l.failure(l.ctx, "fetching from", err)
+	}
+	l.cache.Remember(key, chosen)
+	return chosen, nil
 }
 
 // names returns the sorted names of the refs under prefix.
@@ -154,19 +139,4 @@ func (l *Listing) names(prefix string) (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// alternatives ends a message with what there is instead.
-func (l *Listing) alternatives(prefix string) string {
-	const shown = 5
-	switch names := l.names(prefix); {
-	case len(l.refs) == 0:
-		return "; the repository is empty"
-	case len(names) == 0:
-		return ""
-	case len(names) > shown:
-		return fmt.Sprintf("; it has%s and %d more", quoted(strings.Join(names[:shown], ", ")), len(names)-shown)
-	default:
-		return "; it has" + quoted(strings.Join(names, ", "))
-	}
 }

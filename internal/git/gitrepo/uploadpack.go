@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -24,47 +23,57 @@ const (
 	withoutFiles      packp.Filter = "blob:none"
 )
 
-// A packRequest asks git-upload-pack for objects, in one round.
-type packRequest struct {
-	tip   plumbing.Hash // what the pack is for
-	wants []plumbing.Hash
-	// chooseWants, if set, gives the wants from the refs that a server of version 0 advertises at that moment.
-	chooseWants func(refs) []plumbing.Hash
-	depth       int // generations, or 0 for all
-	base        store.Snapshot
-	filter      packp.Filter // applied only in version 2, which can ask for a file by its name
-	limit       int64        // 0 for Limits.FetchBytes
+// A fetchRequest asks git-upload-pack for objects, in one round.
+type fetchRequest struct {
+	tip plumbing.Hash // the commit or file that the pack is for
+	// from, if set, chooses refs to ask for in the tip's place.
+	from   func(ref string, t target) bool
+	ref    string // where the tip was seen, if anywhere
+	depth  int    // generations, counting the tip, or 0 for all
+	base   store.Snapshot
+	filter packp.Filter // applied only in version 2, which can ask for a file by its name
+	limit  int64        // 0 for Limits.FetchBytes
+}
+
+// wants returns what to ask a server with these refs for.
+func (q fetchRequest) wants(all refs, byName bool) (wants []plumbing.Hash) {
+	if object, listed := all.find(q.tip); q.from == nil && (listed || byName) {
+		return []plumbing.Hash{object}
+	}
+	for ref, t := range all {
+		if q.from != nil && q.from(ref, t) {
+			wants = append(wants, t.object)
+		}
+	}
+	return wants
 }
 
 // errNotAdvertised stands in for the refusal of a request that version 0 does not allow. Some servers answer one with HTTP 500.
 const errNotAdvertised = refusal("no ref points to the commit")
 
 // receive returns the request's base with the pack on top.
-func (l *Listing) receive(ctx context.Context, q packRequest) (snapshot store.Snapshot, err error) {
-	e := exchange{service: uploadPack, known: &l.advertisement}
-	if !l.v2 && q.chooseWants != nil {
-		e.known = nil
-	}
+func (l *Listing) receive(ctx context.Context, q fetchRequest) (snapshot store.Snapshot, err error) {
+	e, asked := exchange{service: uploadPack, known: &l.advertisement}, q
 	var v0 *packp.UploadPackRequest
-	var filtered bool
 	e.request = func(a *advertisement) (request []byte, err error) {
-		if !a.capabilities.Supports(capability.Shallow) {
+		if q = asked; !a.capabilities.Supports(capability.Shallow) {
 			q.depth, q.base = 0, nil
 		}
-		if !a.v2 && q.chooseWants != nil {
-			q.wants = q.chooseWants(a.refs)
+		if !a.v2 || !a.capabilities.Supports(capability.Filter) {
+			q.filter = ""
 		}
-		if len(q.wants) == 0 {
+		wants := q.wants(l.refs, true)
+		if !a.v2 {
+			wants = q.wants(a.refs, a.capabilities.Supports(capability.AllowReachableSHA1InWant))
+		}
+		if len(wants) == 0 {
 			return nil, errNotAdvertised
 		}
-		if a.v2 {
-			filtered = q.filter != "" && a.capabilities.Supports(capability.Filter)
-			request = q.encodeV2(filtered)
-		} else if v0, request, err = q.encodeV0(a); err != nil {
-			return nil, err
+		if l.client.fetches.Add(1); a.v2 {
+			return q.encodeV2(wants), nil
 		}
-		l.client.fetches.Add(1)
-		return request, nil
+		v0, request, err = q.encodeV0(a, wants)
+		return request, err
 	}
 	e.answer = func(r *response) error {
 		pack, err := openPack(r, v0)
@@ -74,7 +83,7 @@ func (l *Listing) receive(ctx context.Context, q packRequest) (snapshot store.Sn
 		return err
 	}
 	switch err = l.transport.exchange(ctx, e); {
-	case filtered && l.mayBeServedOtherwise(err):
+	case q.filter != "" && l.mayBeServedOtherwise(err):
 		// A server can offer filters, and forbid this one.
 		q.filter = ""
 		return l.receive(ctx, q)
@@ -86,9 +95,9 @@ func (l *Listing) receive(ctx context.Context, q packRequest) (snapshot store.Sn
 
 // Both versions name the base as shallow, which keeps the server from assuming
 // its history, and ask for a thin pack, without which it sends the base's files again.
-func (q packRequest) encodeV2(filtered bool) []byte {
+func (q fetchRequest) encodeV2(wants []plumbing.Hash) []byte {
 	arguments := []string{"thin-pack", "ofs-delta", "no-progress"}
-	for _, want := range q.wants {
+	for _, want := range wants {
 		arguments = append(arguments, "want "+want.String())
 	}
 	if q.base != nil {
@@ -97,21 +106,16 @@ func (q packRequest) encodeV2(filtered bool) []byte {
 	if q.depth > 0 {
 		arguments = append(arguments, fmt.Sprint("deepen ", q.depth))
 	}
-	if filtered {
+	if q.filter != "" {
 		arguments = append(arguments, "filter "+string(q.filter))
 	}
 	return command("fetch", append(arguments, "done"))
 }
 
-func (q packRequest) encodeV0(a *advertisement) (*packp.UploadPackRequest, []byte, error) {
-	for _, want := range q.wants {
-		if q.chooseWants == nil && !a.capabilities.Supports(capability.AllowReachableSHA1InWant) && !a.refs.has(want) {
-			return nil, nil, errNotAdvertised
-		}
-	}
+func (q fetchRequest) encodeV0(a *advertisement, wants []plumbing.Hash) (*packp.UploadPackRequest, []byte, error) {
 	request := packp.NewUploadPackRequest()
 	request.Capabilities = a.choose(capability.MultiACKDetailed, capability.Sideband64k, capability.ThinPack, capability.OFSDelta, capability.Shallow, capability.NoProgress)
-	request.Wants, request.Depth = slices.Clone(q.wants), packp.DepthCommits(q.depth)
+	request.Wants, request.Depth = wants, packp.DepthCommits(q.depth)
 	if q.base != nil {
 		request.Shallows, request.Haves = []plumbing.Hash{q.base.Tip()}, []plumbing.Hash{q.base.Tip()}
 	}
