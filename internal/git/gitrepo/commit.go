@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"context"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,6 +35,7 @@ type Commit struct {
 	fetched atomic.Pointer[objects]
 	// ancestors are the parents of those of its ancestors that are among unsent.
 	ancestors []string
+	wideTrees sync.Map // plumbing.Hash -> []object.TreeEntry
 }
 
 func (o *objects) commit(id plumbing.Hash) (*Commit, error) {
@@ -74,6 +76,7 @@ func (c *Commit) toUTF8(text string) string {
 func (c *Commit) Close() {
 	if c != nil {
 		c.fetched.Store(nil)
+		c.wideTrees.Clear()
 	}
 }
 

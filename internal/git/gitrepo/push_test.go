@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -67,5 +70,46 @@ func TestAPushOfManyFiles(t *testing.T) {
 	wantFiles(t, must(fetch(t, client, remote(repo.URL), gitrepo.Ref{})), want)
 	if !maps.Equal(repo.Files(t, "main"), want) || client.Fetches() > 0 {
 		t.Errorf("the server has other files, or the push was fetched back")
+	}
+}
+
+// Git orders a.b before the directory a and after the file a, and names change between file and directory here.
+func TestEditsGiveTheTreeThatGitMakes(t *testing.T) {
+	repo, want, random := gittest.NewServer(t).Repo(t, "r"), files{}, rand.New(rand.NewPCG(1, 2))
+	listing := must(newClient(t, gitrepo.Options{}).List(t.Context(), remote(repo.URL)))
+	var edits []gitrepo.Edit
+	for i := range 100 {
+		want[fmt.Sprint("w", i)], edits = "", append(edits, write(fmt.Sprint("w", i), ""))
+	}
+	name := func() string { return []string{"a", "a.b", "a0", "a-", "w5"}[random.IntN(5)] }
+	var tip *gitrepo.Commit
+	for step := range 12 {
+		for range 3 {
+			path := name()
+			for random.IntN(2) == 0 {
+				path += "/" + name()
+			}
+			clashes := func(other string) bool {
+				return strings.HasPrefix(other+"/", path+"/") || strings.HasPrefix(path, other+"/")
+			}
+			if slices.ContainsFunc(edits, func(e gitrepo.Edit) bool { return clashes(e.Path) }) {
+				continue
+			}
+			want[path], edits = fmt.Sprint(step), append(edits, write(path, fmt.Sprint(step)))
+			for _, other := range slices.Sorted(maps.Keys(want)) {
+				if other != path && clashes(other) {
+					delete(want, other)
+					edits = append(edits, gitrepo.Edit{Path: other, Remove: true})
+				}
+			}
+		}
+		tip, edits = must(listing.NewCommit(gitrepo.Draft{Base: tip, Edits: edits})), nil
+		if byGit := repo.Git(t, "rev-parse", repo.Commit(t, fmt.Sprint(step), "all", want)+"^{tree}"); tip.Root().Hash != byGit {
+			t.Fatalf("step %d: got %v, want %v", step, readAll(tip, tip.Root(), "", files{}), want)
+		}
+	}
+	for text, edits := range map[string][]gitrepo.Edit{"w1 is a file": {write("w1/f", "")}, "it is a directory": {write("d", ""), write("d/f", "")}} {
+		_, err := listing.NewCommit(gitrepo.Draft{Base: tip, Edits: edits})
+		wantFault(t, err, fault.OwnershipConflict, text)
 	}
 }

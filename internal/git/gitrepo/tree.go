@@ -48,9 +48,13 @@ func (c *Commit) ReadTree(dir Entry) ([]Entry, error) {
 	decoded, err := c.readTree(plumbing.NewHash(dir.Hash))
 	entries := make([]Entry, len(decoded))
 	for i, entry := range decoded {
-		entries[i] = Entry{Name: entry.Name, Mode: modeOf(entry), Hash: entry.Hash.String()}
+		entries[i] = entryOf(entry)
 	}
 	return entries, err
+}
+
+func entryOf(e object.TreeEntry) Entry {
+	return Entry{Name: e.Name, Mode: modeOf(e), Hash: e.Hash.String()}
 }
 
 // Find returns the entry at a clean, slash-separated path. It follows no symbolic link.
@@ -63,12 +67,12 @@ func (c *Commit) Find(path string) (entry Entry, found bool, err error) {
 		if entry.Mode != Dir {
 			return Entry{}, false, nil
 		}
-		entries, err := c.ReadTree(entry)
-		i := slices.IndexFunc(entries, func(e Entry) bool { return e.Name == name })
+		entries, err := c.readTree(plumbing.NewHash(entry.Hash))
+		i := slices.IndexFunc(entries, func(e object.TreeEntry) bool { return e.Name == name })
 		if i < 0 {
 			return Entry{}, false, err
 		}
-		entry = entries[i]
+		entry = entryOf(entries[i])
 	}
 	return entry, true, nil
 }
@@ -101,9 +105,16 @@ func (c *Commit) readBlob(file Entry, limit int64, flag string) ([]byte, error) 
 // emptyTree exists in every repository, whether or not it is stored.
 var emptyTree = store.NewObject(plumbing.TreeObject, nil)
 
+// wideTree is the number of entries from which a commit decodes a tree only once. Many paths lead through such a tree.
+const wideTree = 64
+
+// readTree returns entries that must not be changed.
 func (c *Commit) readTree(id plumbing.Hash) ([]object.TreeEntry, error) {
 	if id == emptyTree.ID {
 		return nil, nil
+	}
+	if known, ok := c.wideTrees.Load(id); ok {
+		return known.([]object.TreeEntry), nil
 	}
 	encoded, err := c.read(id, plumbing.TreeObject, maxStructureBytes)
 	if err != nil {
@@ -113,6 +124,9 @@ func (c *Commit) readTree(id plumbing.Hash) ([]object.TreeEntry, error) {
 	unsafe := func(e object.TreeEntry) bool { return e.Name == "." || e.Name == ".." || strings.Contains(e.Name, "/") }
 	if tree.Decode(encoded) != nil || slices.ContainsFunc(tree.Entries, unsafe) {
 		return nil, fault.New(fault.UnsupportedSource, "the tree %s is malformed; `git fsck` tells more", id)
+	}
+	if len(tree.Entries) >= wideTree {
+		c.wideTrees.Store(id, tree.Entries)
 	}
 	return tree.Entries, nil
 }

@@ -154,64 +154,73 @@ func (w treeWriter) put(kind plumbing.ObjectType, content []byte) plumbing.Hash 
 	return o.ID
 }
 
-// rewrite applies edits, whose paths all begin with prefix, to one tree. Removals
-// come first and writes last, so that a file and a directory can take each other's place.
+// rewrite applies edits, whose paths all begin with prefix, to one tree.
 func (w treeWriter) rewrite(tree plumbing.Hash, prefix string, edits []Edit) (plumbing.Hash, error) {
-	entries, err := w.entries(tree)
+	old, err := w.base.readTree(tree)
 	if err != nil {
 		return tree, err
 	}
-	below, writes := map[string][]Edit{}, map[string][]byte{}
+	byName, before := map[string][]Edit{}, map[string]object.TreeEntry{}
 	for _, edit := range edits {
-		switch name, _, deeper := strings.Cut(edit.Path[len(prefix):], "/"); {
-		case deeper:
-			below[name] = append(below[name], edit)
-		case !edit.Remove:
-			writes[name] = edit.Data
-		case modeOf(entries[name]) == File || modeOf(entries[name]) == Symlink:
-			delete(entries, name)
+		name, _, _ := strings.Cut(edit.Path[len(prefix):], "/")
+		byName[name] = append(byName[name], edit)
+	}
+	entries := make([]object.TreeEntry, 0, len(old)+len(byName))
+	for _, entry := range old {
+		if _, twice := before[entry.Name]; twice {
+			return tree, fault.New(fault.UnsupportedSource, "the tree %s has a name twice; `git fsck` tells more", tree)
+		}
+		if byName[entry.Name] == nil {
+			entries = append(entries, entry)
+		} else {
+			before[entry.Name] = entry
 		}
 	}
-	for name, edits := range below {
-		if err := w.rewriteDir(entries, prefix, name, edits); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		entry, err := w.edit(before[name], prefix+name, byName[name])
+		if err != nil {
 			return tree, err
 		}
-	}
-	for name, data := range writes {
-		if old, exists := entries[name]; exists && (modeOf(old) == Dir || modeOf(old) == Submodule) {
-			return tree, fault.New(fault.OwnershipConflict, "cannot write the file %s: it is a %s", prefix+name, modeOf(old))
+		if entry.Name = name; entry.Mode != filemode.Empty {
+			entries = append(entries, entry)
 		}
-		entries[name] = object.TreeEntry{Name: name, Mode: filemode.Regular, Hash: w.put(plumbing.BlobObject, data)}
 	}
 	if len(entries) == 0 {
 		return emptyTree.ID, nil
 	}
-	sorted := object.Tree{Entries: slices.Collect(maps.Values(entries))}
-	sort.Sort(object.TreeEntrySorter(sorted.Entries))
-	content, err := encoded(sorted.Encode)
+	sort.Stable(object.TreeEntrySorter(entries)) // which takes few steps to merge two sorted parts
+	content, err := encoded((&object.Tree{Entries: entries}).Encode)
 	return w.put(plumbing.TreeObject, content), err
 }
 
-func (w treeWriter) rewriteDir(entries map[string]object.TreeEntry, prefix, name string, edits []Edit) error {
-	old, exists := entries[name]
-	if exists && modeOf(old) != Dir {
-		return fault.New(fault.OwnershipConflict, "cannot write %s: %s is a %s", edits[0].Path, prefix+name, modeOf(old))
+// edit returns what the edits at and below a path make of its entry. The zero entry is none.
+// Removals come first and writes last, so that a file and a directory can take each other's place.
+func (w treeWriter) edit(entry object.TreeEntry, path string, edits []Edit) (_ object.TreeEntry, err error) {
+	var below, writes []Edit
+	for _, edit := range edits {
+		switch {
+		case edit.Path != path:
+			below = append(below, edit)
+		case !edit.Remove:
+			writes = append(writes, edit)
+		case modeOf(entry) == File || modeOf(entry) == Symlink:
+			entry = object.TreeEntry{}
+		}
 	}
-	id, err := w.rewrite(cmp.Or(old.Hash, emptyTree.ID), prefix+name+"/", edits)
-	if entries[name] = (object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: id}); id == emptyTree.ID {
-		delete(entries, name)
+	if len(below) > 0 {
+		if entry.Mode != filemode.Empty && entry.Mode != filemode.Dir {
+			return entry, fault.New(fault.OwnershipConflict, "cannot write %s: %s is a %s", below[0].Path, path, modeOf(entry))
+		}
+		entry.Mode = filemode.Dir
+		if entry.Hash, err = w.rewrite(cmp.Or(entry.Hash, emptyTree.ID), path+"/", below); entry.Hash == emptyTree.ID {
+			entry = object.TreeEntry{}
+		}
 	}
-	return err
-}
-
-func (w treeWriter) entries(tree plumbing.Hash) (map[string]object.TreeEntry, error) {
-	byName := map[string]object.TreeEntry{}
-	entries, err := w.base.readTree(tree)
-	for _, entry := range entries {
-		byName[entry.Name] = entry
+	if len(writes) == 0 || err != nil {
+		return entry, err
 	}
-	if len(byName) < len(entries) {
-		return nil, fault.New(fault.UnsupportedSource, "the tree %s has a name twice; `git fsck` tells more", tree)
+	if entry.Mode == filemode.Dir || entry.Mode == filemode.Submodule {
+		return entry, fault.New(fault.OwnershipConflict, "cannot write the file %s: it is a %s", path, modeOf(entry))
 	}
-	return byName, err
+	return object.TreeEntry{Mode: filemode.Regular, Hash: w.put(plumbing.BlobObject, writes[len(writes)-1].Data)}, nil
 }

@@ -113,8 +113,8 @@ func (r RepoCache) Latest(series string) Snapshot {
 func (r RepoCache) Keep(series string, s Snapshot) Snapshot {
 	if len(s) > maxPacks {
 		n := 0
-		for size := int64(0); n < maxPacks/2 || n < len(s) && s[n].PackSize <= size; n++ {
-			size += s[n].PackSize
+		for work := int64(0); n < maxPacks/2 || n < len(s) && s[n].mergeWork() <= work; n++ {
+			work += s[n].mergeWork()
 		}
 		merged, err := r.merge(s, n)
 		if err != nil {

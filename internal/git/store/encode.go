@@ -49,6 +49,11 @@ func (c *Cache) Encode(objects Objects, tip plumbing.Hash, base Snapshot) Snapsh
 // maxMergeBytes bounds the objects that merge has in memory.
 const maxMergeBytes = 64 << 20
 
+// mergeWork counts each object as 4 KiB, or a few copies of one wide tree would outweigh all the small files in it.
+func (p *Pack) mergeWork() int64 {
+	return p.PackSize + (int64(len(p.index))+p.indexSize/recordSize)<<12
+}
+
 // merge replaces a snapshot's first n packs by one that has only what the tip needs of them.
 func (c *Cache) merge(s Snapshot, n int) (Snapshot, error) {
 	needed, left := Objects{}, int64(maxMergeBytes)
