@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+	"golang.org/x/crypto/ssh/knownhosts"
 
 	"renderplan.dev/renderplan/test/gittest"
 )
@@ -50,5 +53,15 @@ func TestWhatGoGitsSessionsCannotDo(t *testing.T) {
 	update.Commands, update.Packfile = []*packp.Command{{Name: "refs/heads/new", New: plumbing.NewHash(tip)}}, io.NopCloser(strings.NewReader(""))
 	if _, err := must(client.NewReceivePackSession(endpoint, nil)).ReceivePack(t.Context(), update); err != nil {
 		t.Errorf("it takes an empty answer to a push for a failure: %v", err)
+	}
+}
+
+// go-git leaves known_hosts to this package.
+func TestTheKnownHostsPackageDiffersFromOpenSSH(t *testing.T) {
+	host := newSSHKey()
+	file := save(t, filepath.Join(t.TempDir(), "known_hosts"), "[127.0.0.1]:* "+public(host))
+	run(t, "ssh-keygen", "-F", "[127.0.0.1]:2222", "-f", file) // which fails unless it finds the line
+	if must(knownhosts.New(file))("127.0.0.1:2222", &net.TCPAddr{}, host.PublicKey()) == nil {
+		t.Error("it takes a wildcard for a port")
 	}
 }

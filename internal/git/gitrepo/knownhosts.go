@@ -18,8 +18,8 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
-// hostKeys are the lines of known_hosts that concern one host. The knownhosts
-// package reads only files, and the controller may have nowhere to write one.
+// hostKeys are the lines of known_hosts that concern one host. The knownhosts package, on which go-git builds,
+// reads only files, which the controller may have nowhere to write, and matches no port with a wildcard.
 type hostKeys struct {
 	host                       string
 	keys, authorities, revoked []ssh.PublicKey

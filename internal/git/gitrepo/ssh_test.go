@@ -2,6 +2,7 @@ package gitrepo_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -67,13 +68,14 @@ func startSSH(t *testing.T, user sshKey, hostKeys ...ssh.Signer) string {
 
 type sshd struct {
 	ssh.Config
-	acceptEnv bool // which version 2 of Git's protocol needs
+	user      string // git if empty
+	acceptEnv bool   // which version 2 of Git's protocol needs
 }
 
 func (d sshd) start(t *testing.T, user sshKey, hostKeys ...ssh.Signer) string {
 	t.Helper()
 	config := &ssh.ServerConfig{Config: d.Config, PublicKeyCallback: func(meta ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-		if meta.User() != "git" || !bytes.Equal(key.Marshal(), user.PublicKey().Marshal()) {
+		if meta.User() != cmp.Or(d.user, "git") || !bytes.Equal(key.Marshal(), user.PublicKey().Marshal()) {
 			return nil, errors.New("unknown key")
 		}
 		return &ssh.Permissions{}, nil
@@ -115,7 +117,9 @@ func (d sshd) runSession(ctx context.Context, channel ssh.Channel, requests <-ch
 		_, _ = io.Copy(stdin, channel)
 		_ = stdin.Close()
 	}()
-	_ = cmd.Run()
+	if cmd.Run() == nil {
+		_, _ = channel.SendRequest("exit-status", false, make([]byte, 4))
+	}
 }
 
 func TestSSHAgainstStockGit(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -71,4 +72,53 @@ func TestSSHConfig(t *testing.T) {
 	options.Policy.AllowedHosts = []string{"work"}
 	_, err = newClient(t, options).List(t.Context(), remote("work:"+repo.Dir))
 	wantFault(t, err, fault.HostNotAllowed, "127.0.0.1:"+port)
+}
+
+func TestInsteadOfLeadsWhereItLeadsGit(t *testing.T) {
+	server := gittest.NewServer(t)
+	server.Repo(t, "a/r").Commit(t, "main", "one", files{"f": "a"})
+	server.Repo(t, "b/r").Commit(t, "main", "one", files{"f": "b"})
+	for _, c := range []struct{ url, toA, toB string }{
+		{"work:r.git", "work:", "wor"},
+		{"https://Git.Example.com/r.git", "https://Git.Example.com/", "https://"},
+		{"ssh://git@git.example.com:22/r.git", "ssh://git@git.example.com:22/", "ssh://git@"},
+		{"git+ssh://git@git.example.com/r.git", "git+ssh://git@git.example.com/", "git@"},
+		{"https://git.example.com/r.git", "https://git.example.com/", "https://git.example.com/"},
+		{"https://git.example.com/a/r.git", "https://token@git.example.com/a/", "https://git.example.com/a/"},
+		{"git@git.example.com:r.git", "ssh://git@git.example.com:", "git@git.example.com:"},
+		{"https://git.example.com/grün/r.git", "https://git.example.com/grün/", "https://git.example.com/"},
+	} {
+		t.Setenv("GIT_CONFIG_GLOBAL", save(t, filepath.Join(t.TempDir(), "config"), fmt.Sprintf(
+			"[url %q]\ninsteadOf = %s\n[url %q]\ninsteadOf = %s\n", server.URL+"/a/", c.toA, server.URL+"/b/", c.toB)))
+		to := strings.TrimSpace(run(t, "git", "ls-remote", "--get-url", c.url))
+		if !strings.HasPrefix(to, server.URL) {
+			t.Fatalf("Git takes %s to %s", c.url, to)
+		}
+		want := must(fetch(t, newClient(t, gitrepo.Options{}), remote(to), gitrepo.Ref{}))
+		got, err := fetch(t, newClient(t, gitrepo.Options{UserCredentials: true, Policy: loopback}), remote(c.url), gitrepo.Ref{})
+		if err != nil || got.Hash != want.Hash {
+			t.Errorf("%s does not lead to %s: %v", c.url, to, err)
+		}
+	}
+}
+
+func TestTheSSHUserIsThatOfGit(t *testing.T) {
+	key, host, home, account := newSSHKey(), newSSHKey(), t.TempDir(), must(user.Current()).Username
+	repo := gittest.NewServer(t).Repo(t, "r")
+	t.Setenv("HOME", home)
+	t.Setenv("SSH_AUTH_SOCK", "")
+	for _, c := range []struct{ url, settings, user string }{
+		{"work:", "User deploy", "deploy"},
+		{"work:", "User " + account, account},
+		{"ssh://work", "Match originalhost work\nUser " + account, account},
+		{"other@work:", "User deploy", "other"},
+	} {
+		_, port, _ := net.SplitHostPort(sshd{user: c.user}.start(t, key, host))
+		config := save(t, filepath.Join(home, ".ssh", "config"), fmt.Sprintf("HostName 127.0.0.1\nPort %s\nIdentityFile %q\nUserKnownHostsFile %q\nHost work\n%s\n",
+			port, save(t, filepath.Join(home, "key"), key.identity()), save(t, filepath.Join(home, "hosts"), "* "+public(host)), c.settings))
+		run(t, "git", "-c", "core.sshCommand=ssh -F "+config, "ls-remote", c.url+repo.Dir)
+		if _, err := newClient(t, gitrepo.Options{UserCredentials: true, Policy: loopback}).List(t.Context(), remote(c.url+repo.Dir)); err != nil {
+			t.Errorf("%s with %q: %v", c.url, c.settings, err)
+		}
+	}
 }
