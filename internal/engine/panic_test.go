@@ -38,7 +38,7 @@ func TestAPanicFailsOneRun(t *testing.T) {
 	e, p := newEngine(t, t.TempDir()), newPlan(t, "shop", repo, repo, overlays)
 	bug := func() { panic("a bug") }
 
-	_, err := e.Publish(buggyContext{t.Context(), "gitrepo.(*Client).List("}, p, engine.Run{})
+	_, err := e.Publish(buggyContext{t.Context(), "gitrepo.(*Client).list("}, p, engine.Run{})
 	wantPanic(t, "a listing", err)
 	_, err = e.Publish(t.Context(), p, engine.Run{Started: bug})
 	wantPanic(t, "the run's own goroutine", err)
