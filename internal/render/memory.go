@@ -10,14 +10,14 @@ import (
 	"renderplan.dev/renderplan/internal/worker"
 )
 
-// headroom is how much a worker allocates between two collections, until its live heap is larger than that.
+// headroom is how much a worker allocates between two collections, until its live heap is twice that.
 // Builds make much garbage and keep little, so that Go's own rule would collect many times in each.
 const headroom = 48 << 20
 
-// gcPercent gives a small heap the headroom, and lets a large one double.
+// gcPercent gives a small heap the headroom, and lets a large one grow by half.
 func gcPercent(live uint64) int {
 	const leastLive = 4 << 20 // Go's own minimum, which it scales by the percentage too
-	return int(max(100, 100*headroom/max(live, leastLive)))
+	return int(max(50, 100*headroom/max(live, leastLive)))
 }
 
 // watch ends the process when it passes its memory limit or loses its parent in

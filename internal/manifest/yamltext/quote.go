@@ -26,7 +26,12 @@ func isPrintable(r rune) bool {
 
 // printableBut reports whether s has only printable characters and those of also.
 func printableBut(s, also string) bool {
-	return !strings.ContainsFunc(s, func(r rune) bool { return !isPrintable(r) && !strings.ContainsRune(also, r) })
+	for _, r := range s {
+		if !isPrintable(r) && !strings.ContainsRune(also, r) {
+			return false
+		}
+	}
+	return true
 }
 
 // shortEscape returns the escape that JSON and YAML share for r, or "".

@@ -79,7 +79,7 @@ func separatorAt(text string, i int) bool {
 
 // lineEnd returns the offset of the first line break from i on, or the text's length.
 func lineEnd(text string, i int) int {
-	for i < len(text) && breakAt(text, i) == 0 {
+	for i < len(text) && (text[i] >= ' ' && text[i] <= '~' || breakAt(text, i) == 0) {
 		i++
 	}
 	return i
@@ -87,11 +87,15 @@ func lineEnd(text string, i int) int {
 
 // columnOf counts the bytes before i on its line.
 func columnOf(text string, i int) int {
-	start := strings.LastIndexAny(text[:i], lineBreaks)
-	if start < 0 {
-		return i
+	for start := i - 1; start >= 0; start-- {
+		if text[start] == ' ' {
+			continue
+		}
+		if width := breakAt(text[:i], start); width > 0 {
+			return i - start - width
+		}
 	}
-	return i - start - breakAt(text[:i], start)
+	return i
 }
 
 // spaceEnd returns the offset after the blanks and line breaks at i.

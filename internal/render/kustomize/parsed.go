@@ -2,10 +2,12 @@ package kustomize
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -33,7 +35,7 @@ const (
 
 // parse reads text within the limits. It remembers recent results, since overlays share their bases.
 func parse(text []byte, as dialect, limits limit.Limits) (*parsed, error) {
-	key := parseKey{text: string(text), as: as, limits: limits}
+	key := parseKey{digest: sha256.Sum256(text), as: as, limits: limits}
 	if p := recent.get(key); p != nil {
 		return p, nil
 	}
@@ -62,8 +64,10 @@ func parse(text []byte, as dialect, limits limit.Limits) (*parsed, error) {
 
 // cleanText returns text as UTF-8 with LF line ends and no byte-order mark. kustomize
 // splits documents at "\n---" before it decodes them, and in any other form keeps only the first.
-func cleanText(text []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+func cleanText(text []byte) (_ []byte, err error) {
+	if len(text) > 0 && text[0] >= utf8.RuneSelf {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
@@ -90,7 +94,7 @@ func checkSeparators(text []byte) error {
 }
 
 type parseKey struct {
-	text   string
+	digest [sha256.Size]byte
 	as     dialect
 	limits limit.Limits
 }
@@ -125,7 +129,7 @@ func (c *parseCache) get(key parseKey) *parsed {
 }
 
 func (c *parseCache) put(key parseKey, p *parsed) {
-	size := 3 * len(key.text)
+	size := 3 * len(p.clean)
 	for _, doc := range p.docs {
 		size += countNodes(doc) * nodeBytes
 	}
