@@ -77,6 +77,10 @@ func compareCPU(name string, ours, theirs sample) {
 	row(name, "%6.2f s of CPU, baseline %6.2f s: %5.1f times as fast", ours.cpuSeconds, theirs.cpuSeconds, theirs.cpuSeconds/ours.cpuSeconds)
 }
 
+func compareMemory(name string, ours, theirs int) {
+	row(name, "%6d MiB, baseline %d MiB: %.1f times as much", ours, theirs, float64(ours)/float64(theirs))
+}
+
 func (b *bench) large() error {
 	const name = "One large target (kube-prometheus)"
 	paths, ok := inCorpus(name, "kube-prometheus")
@@ -87,7 +91,8 @@ func (b *bench) large() error {
 	if err == nil {
 		compareCPU(name, ours, theirs)
 		compare("  from start to end", ours, theirs)
-		row("  peak memory", "%6d MiB, baseline %d MiB: %.1f times as much", ours.peakMiB, theirs.peakMiB, float64(ours.peakMiB)/float64(theirs.peakMiB))
+		compareMemory("  peak memory, summed over processes", ours.peakMiB, theirs.peakMiB)
+		compareMemory("  with the shared binary counted once", ours.distinctMiB, theirs.distinctMiB)
 	}
 	return err
 }
