@@ -40,7 +40,7 @@ when it, a Secret or a ConfigMap that it names changes.`,
 	}
 	cmd.Flags().SortFlags = false
 	options.AddFlags(cmd.Flags())
-	f.add(cmd.Flags())
+	f.add(cmd)
 	cmd.Flags().Var((*size)(&f.options.MemoryBytes), "max-memory", "budget for the controller and its workers together (default: the container's limit, or the machine's memory)")
 	return cmd
 }

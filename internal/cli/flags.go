@@ -1,12 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"renderplan.dev/renderplan/internal/base/limit"
@@ -19,7 +18,9 @@ type engineFlags struct {
 	noCache bool
 }
 
-func (f *engineFlags) add(flags *pflag.FlagSet) {
+func (f *engineFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	cmd.PreRunE = f.checkLimits
 	f.options = engine.Options{CacheBytes: 2 << 30, Limits: limit.Default()}
 	o, l := &f.options, &f.options.Limits
 	flags.StringVar(&o.CacheDir, "cache-dir", "", "directory of the cache (default: renderplan in the user's cache directory)")
@@ -37,13 +38,27 @@ func (f *engineFlags) add(flags *pflag.FlagSet) {
 	flags.Var((*size)(&l.WorkerMemory), "max-worker-memory", "limit on one worker's memory")
 }
 
+// checkLimits refuses a number as the parser refuses a size: as a mistake in the command line, before anything runs.
+func (f *engineFlags) checkLimits(cmd *cobra.Command, _ []string) error {
+	l := f.options.Limits
+	for _, flag := range []struct {
+		name  string
+		valid bool
+	}{
+		{"workers", f.options.Workers >= 0}, // Zero is the default.
+		{"max-alias-nodes", l.AliasNodes > 0}, {"max-nesting", l.Nesting > 0}, {"max-objects", l.Objects > 0}, {"max-build-time", l.BuildTime > 0},
+	} {
+		if !flag.valid {
+			return cmd.FlagErrorFunc()(cmd, fmt.Errorf("--%s must be above zero", flag.name))
+		}
+	}
+	return nil
+}
+
 // start returns the engine that the flags describe. user is false for the controller.
 func (f *engineFlags) start(user bool) (*engine.Engine, error) {
 	o := f.options
 	o.User = user
-	if o.Workers < 0 || min(o.Limits.AliasNodes, o.Limits.Nesting, o.Limits.Objects) <= 0 || o.Limits.BuildTime <= 0 {
-		return nil, errors.New("--workers and the --max-* flags must be above zero")
-	}
 	if f.noCache {
 		o.CacheDir = ""
 	} else if dir, err := os.UserCacheDir(); o.CacheDir == "" && err == nil {

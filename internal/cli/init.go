@@ -53,7 +53,7 @@ covers and what it does not. It fetches nothing and writes no file.`,
 			return printDraft(cmd, e, dir)
 		},
 	}
-	f.add(cmd.Flags())
+	f.add(cmd)
 	return cmd
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,7 +33,7 @@ func (f *planFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.files, "filename", "f", nil, "file with the plan, or with Secrets and ConfigMaps that it names; repeats; - is standard input")
 	flags.StringVarP(&f.namespace, "namespace", "n", "default", "namespace of the objects that have none")
 	flags.StringVar(&f.name, "plan", "", "which plan to use, if the files hold several")
-	f.engineFlags.add(flags)
+	f.engineFlags.add(cmd)
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 }
 
@@ -49,7 +48,7 @@ type job struct {
 // do loads the plan and calls run, with a progress display. It prints the report's warnings.
 func (f *planFlags) do(cmd *cobra.Command, use plan.Use, run func(job) (engine.Report, error)) error {
 	if len(f.files) == 0 {
-		return errors.New("name the plan's file with -f")
+		return fault.New(fault.InvalidPlan, "name the plan's file with -f")
 	}
 	e, err := f.start(true)
 	if err != nil {
@@ -90,7 +89,7 @@ func (f *planFlags) load(cmd *cobra.Command, use plan.Use) (*v1alpha1.RenderPlan
 			err = bundle.Add(name, text)
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, fault.Default(fault.InvalidPlan, err)
 		}
 	}
 	f.bundle = bundle

@@ -97,9 +97,16 @@ func TestOutputSizeCountsAllTargets(t *testing.T) {
 
 func TestLimitFlagsMustBePositive(t *testing.T) {
 	s := newSite(t, app(widget))
-	for flag, cause := range map[string]string{"--max-objects=0": "above zero", "--max-file-size=512m": "not a size", "--max-build-time=-1s": "above zero"} {
-		s.publish(plan{}, flag).fails("--max-", cause)
+	for cause, flags := range map[string][]string{
+		"must be above zero": {"--max-objects=0", "--max-nesting=0", "--max-alias-nodes=-1", "--max-build-time=0s", "--max-build-time=-1s", "--workers=-1"},
+		"not a size":         {"--max-file-size=512m", "--max-fetch-size=0", "--max-output-size=-1", "--max-worker-memory=0", "--cache-size=0"},
+	} {
+		for _, flag := range flags {
+			name, _, _ := strings.Cut(flag, "=")
+			s.publish(plan{}, flag).fails(name, cause, "see `renderplan publish --help`")
+		}
 	}
+	s.publish(plan{}, "--workers=0").succeeds()
 }
 
 func TestChartsWithoutEndAreStopped(t *testing.T) {
