@@ -61,11 +61,8 @@ func (f *diffFlags) compareDirs(cmd *cobra.Command, dirs []string, targets []glo
 		}
 	}
 
-	e, err := f.start(true)
-	if err != nil {
-		return engine.Preview{}, err
-	}
-	defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
+	e := f.start(true)
+	defer e.Close()
 	progress, stop := showProgress(cmd.ErrOrStderr())
 	run := engine.Run{NoCache: f.noCache, SourceDir: base.repo.Root, Targets: targets, Progress: progress, Origins: f.origins(cmd.Context(), base.repo.Root)}
 	preview, err := e.DiffDirs(cmd.Context(), paths, unrestricted, run, engine.Base{Commit: base.commit, Tree: source.FromCommit(base.tree)})

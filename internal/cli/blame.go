@@ -111,11 +111,8 @@ func (f *blameFlags) blameDir(cmd *cobra.Command, dir string, choose engine.Choo
 	if err != nil {
 		return nil, err
 	}
-	e, err := f.start(true)
-	if err != nil {
-		return nil, err
-	}
-	defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
+	e := f.start(true)
+	defer e.Close()
 	_, stop := showProgress(cmd.ErrOrStderr())
 	objects, warnings, err := e.BlameDir(cmd.Context(), dir, unrestricted, choose)
 	stop()

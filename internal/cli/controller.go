@@ -29,11 +29,8 @@ when it, a Secret or a ConfigMap that it names changes.`,
 				}
 				f.options.MemoryBytes = int64(available)
 			}
-			e, err := f.start(false)
-			if err != nil {
-				return err
-			}
-			defer e.Close()                                                       //nolint:errcheck // The cache is all that it could fail on.
+			e := f.start(false)
+			defer e.Close()
 			debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), e.ParentMemory())) // A lower GOMEMLIMIT stays.
 			return controllers.Run(cmd.Context(), options, e)
 		},

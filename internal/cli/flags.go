@@ -56,7 +56,7 @@ func (f *engineFlags) checkLimits(cmd *cobra.Command, _ []string) error {
 }
 
 // start returns the engine that the flags describe. user is false for the controller.
-func (f *engineFlags) start(user bool) (*engine.Engine, error) {
+func (f *engineFlags) start(user bool) *engine.Engine {
 	o := f.options
 	o.User = user
 	if f.noCache {
@@ -64,7 +64,7 @@ func (f *engineFlags) start(user bool) (*engine.Engine, error) {
 	} else if dir, err := os.UserCacheDir(); o.CacheDir == "" && err == nil {
 		o.CacheDir = filepath.Join(dir, "renderplan")
 	}
-	return engine.New(o), nil
+	return engine.New(o)
 }
 
 // A size is a number of bytes, written as Kubernetes writes one.

@@ -45,11 +45,8 @@ covers and what it does not. It fetches nothing and writes no file.`,
 				return err
 			}
 			f.noCache = true
-			e, err := f.start(true)
-			if err != nil {
-				return err
-			}
-			defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
+			e := f.start(true)
+			defer e.Close()
 			return printDraft(cmd, e, dir)
 		},
 	}

@@ -50,15 +50,13 @@ func (f *planFlags) do(cmd *cobra.Command, use plan.Use, run func(job) (engine.R
 	if len(f.files) == 0 {
 		return fault.New(fault.InvalidPlan, "name the plan's file with -f")
 	}
-	e, err := f.start(true)
-	if err != nil {
-		return err
-	}
-	defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
+	e := f.start(true)
+	defer e.Close()
 	e.Prepare()
 
 	j := job{engine: e, run: engine.Run{NoCache: f.noCache}}
 	use.User = true
+	var err error
 	if j.object, j.plan, err = f.load(cmd, use); err != nil {
 		return err
 	}

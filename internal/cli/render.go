@@ -84,11 +84,8 @@ func (f *renderFlags) renderDir(cmd *cobra.Command, dir string) error {
 	if err != nil {
 		return err
 	}
-	e, err := f.start(true)
-	if err != nil {
-		return err
-	}
-	defer e.Close() //nolint:errcheck // The cache is all that it could fail on.
+	e := f.start(true)
+	defer e.Close()
 	_, stop := showProgress(cmd.ErrOrStderr())
 	objects, warnings, err := e.RenderDir(cmd.Context(), dir, f.keepIntegerKeys, unrestricted)
 	stop()

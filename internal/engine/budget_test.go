@@ -15,7 +15,7 @@ import (
 // The runs' share of this budget is too small for one large plan, so only the exempt run can have that size.
 func TestALargeRunWaitsForAnotherAndASmallOneDoesNot(t *testing.T) {
 	e := engine.New(engine.Options{Workers: 1, Limits: limit.Default(), MemoryBytes: 256 << 20})
-	t.Cleanup(func() { _ = e.Close() })
+	t.Cleanup(e.Close)
 	server, slowServer := gittest.NewServer(t), gittest.NewServer(t)
 	large, small, slow := server.Repo(t, "large"), server.Repo(t, "small"), slowServer.Repo(t, "slow")
 	small.Commit(t, "main", "Start", fleet.Files(1))

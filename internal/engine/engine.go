@@ -72,9 +72,9 @@ func New(o Options) *Engine {
 }
 
 // Close stops the workers.
-func (e *Engine) Close() error {
+func (e *Engine) Close() {
 	e.pool.Close()
-	return e.git.Close()
+	_ = e.git.Close() // It only frees idle connections.
 }
 
 // Prepare starts a worker ahead of the first build.

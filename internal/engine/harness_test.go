@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 func newEngine(t *testing.T, cacheDir string) *engine.Engine {
 	t.Helper()
 	e := engine.New(engine.Options{CacheDir: cacheDir, CacheBytes: 1 << 30, Workers: 2, Limits: limit.Default()})
-	t.Cleanup(func() { _ = e.Close() })
+	t.Cleanup(e.Close)
 	return e
 }
 

@@ -131,7 +131,7 @@ func TestRandomWalk(t *testing.T) {
 	var changed, failed, reused, partial int
 	for step := range steps {
 		if random.IntN(10) == 0 {
-			_ = cached.Close()
+			cached.Close()
 			cached = newEngine(t, cacheDir)
 		}
 		before := slices.Clone(w.chosen)
