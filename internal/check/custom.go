@@ -179,11 +179,9 @@ func (c *catalog) candidates(u use) []*definition {
 }
 
 func (d *definition) version(name string) *yamltext.Node {
-	if versions := d.spec.Get("versions"); versions != nil {
-		for _, v := range versions.Items {
-			if v.Text("name") == name {
-				return v
-			}
+	for _, v := range d.spec.Elements("versions") {
+		if v.Text("name") == name {
+			return v
 		}
 	}
 	return nil

@@ -96,14 +96,10 @@ func (s *customSchema) problems(root *yamltext.Node) []string {
 }
 
 // blankUnchecked turns the values that fit any type into null, which a customSchema allows everywhere.
-func blankUnchecked(n *yamltext.Node, sops bool) {
-	if unchecked(n, sops) {
-		*n = yamltext.Node{}
-	}
-	for _, f := range n.Fields {
-		blankUnchecked(f.Value, sops)
-	}
-	for _, item := range n.Items {
-		blankUnchecked(item, sops)
-	}
+func blankUnchecked(root *yamltext.Node, sops bool) {
+	root.WalkValues(func(n *yamltext.Node) {
+		if unchecked(n, sops) {
+			*n = yamltext.Node{}
+		}
+	})
 }

@@ -48,10 +48,7 @@ func (s *Step) lacksAnswer(inventory *Inventory) bool {
 
 // pathsOf returns the directories that a Kustomization or an Application names, in whatever repository.
 func pathsOf(kind string, spec *yamltext.Node) (paths []string) {
-	sources := []*yamltext.Node{spec.Get("source"), spec.Get("sourceHydrator", "drySource")}
-	if list := spec.Get("sources"); list != nil {
-		sources = append(sources, list.Items...)
-	}
+	sources := append([]*yamltext.Node{spec.Get("source"), spec.Get("sourceHydrator", "drySource")}, spec.Elements("sources")...)
 	if kind == Kustomization {
 		sources = []*yamltext.Node{spec}
 	}

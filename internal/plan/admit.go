@@ -85,17 +85,13 @@ func admit(doc document, namespace string) (*v1alpha1.RenderPlan, error) {
 }
 
 // asKubectl makes booleans of the bare words that kubectl reads as such.
-func asKubectl(n *yamltext.Node) {
-	var b bool
-	if n.Kind == yamltext.String && n.Ambiguous() && yaml.Unmarshal([]byte(n.Value), &b) == nil {
-		n.Kind, n.Value = yamltext.Bool, strconv.FormatBool(b)
-	}
-	for _, f := range n.Fields {
-		asKubectl(f.Value)
-	}
-	for _, item := range n.Items {
-		asKubectl(item)
-	}
+func asKubectl(root *yamltext.Node) {
+	root.WalkValues(func(n *yamltext.Node) {
+		var b bool
+		if n.Kind == yamltext.String && n.Ambiguous() && yaml.Unmarshal([]byte(n.Value), &b) == nil {
+			n.Kind, n.Value = yamltext.Bool, strconv.FormatBool(b)
+		}
+	})
 }
 
 // locator knows the line of each field, and collects errors with theirs.

@@ -51,7 +51,8 @@ func concealRoot(root *yamltext.Node, text []byte, before *concealed) *concealed
 	}
 	c.root, c.altered = root.Clone(), true
 	c.values, c.secrets = map[string]*yamltext.Node{}, map[string]int{}
-	unstyle(c.root)
+	// All comments go, because one anywhere in a Secret may repeat a value.
+	c.root.Walk(func(n *yamltext.Node) { n.Style = yamltext.Style{} })
 	for _, secret := range secretsIn(c.root) {
 		c.hideSecret(secret)
 	}
@@ -106,18 +107,6 @@ func embeddedSecrets(n *yamltext.Node, found []*yamltext.Node) []*yamltext.Node 
 		found = embeddedSecrets(item, found)
 	}
 	return found
-}
-
-// unstyle drops all comments, because one anywhere in a Secret may repeat a value.
-func unstyle(n *yamltext.Node) {
-	n.Style = yamltext.Style{}
-	for _, f := range n.Fields {
-		unstyle(f.Key)
-		unstyle(f.Value)
-	}
-	for _, item := range n.Items {
-		unstyle(item)
-	}
 }
 
 // hideSecret leaves only what is known to be harmless, so that a misspelt or misplaced `data` is hidden too.

@@ -42,7 +42,7 @@ func diffObject(c delta.Change, ignore []fieldpath.Path) (objectDiff, error) {
 	for _, path := range ignore {
 		for _, match := range slices.Concat(path.Find(old.root), path.Find(next.root)) {
 			if len(match.Rest) == 0 {
-				ignored.addTree(match.Node)
+				match.Node.WalkValues(func(n *yamltext.Node) { ignored[n] = true })
 			}
 		}
 	}
@@ -53,16 +53,6 @@ func diffObject(c delta.Change, ignore []fieldpath.Path) (objectDiff, error) {
 }
 
 type nodeSet map[*yamltext.Node]bool
-
-func (s nodeSet) addTree(n *yamltext.Node) {
-	s[n] = true
-	for _, f := range n.Fields {
-		s.addTree(f.Value)
-	}
-	for _, item := range n.Items {
-		s.addTree(item)
-	}
-}
 
 // covers reports whether n is absent, is in the set, or is a map of nothing but covered fields.
 func (s nodeSet) covers(n *yamltext.Node) bool {
@@ -81,8 +71,8 @@ func (d objectDiff) textsWithoutIgnored() (old, next []byte, err error) {
 			*f.Old, *f.New = *yamltext.NewString(ignoredValue), *yamltext.NewString(ignoredValue)
 		}
 	}
-	oneSided.removeFrom(d.old)
-	oneSided.removeFrom(d.next)
+	d.old.WalkValues(oneSided.removeFrom)
+	d.next.WalkValues(oneSided.removeFrom)
 	if old, err = yamltext.Emit(d.old, yamltext.EmitOptions{}); err != nil {
 		return nil, nil, err
 	}
@@ -93,12 +83,6 @@ func (d objectDiff) textsWithoutIgnored() (old, next []byte, err error) {
 func (s nodeSet) removeFrom(n *yamltext.Node) {
 	n.Fields = slices.DeleteFunc(n.Fields, func(f yamltext.Field) bool { return s[f.Value] })
 	n.Items = slices.DeleteFunc(n.Items, func(item *yamltext.Node) bool { return s[item] })
-	for _, f := range n.Fields {
-		s.removeFrom(f.Value)
-	}
-	for _, item := range n.Items {
-		s.removeFrom(item)
-	}
 }
 
 // imagePath matches a container's image, an operator's imageName, and the parts of an image in a chart's values.

@@ -50,12 +50,7 @@ func decodeOver(old, next *yamltext.Node) *yamltext.Node {
 func Text(n *yamltext.Node, key string) string { return Field(n, key).Text() }
 
 // Items returns the elements of a Field that is a list.
-func Items(n *yamltext.Node, key string) []*yamltext.Node {
-	if list := Field(n, key); list != nil {
-		return list.Items
-	}
-	return nil
-}
+func Items(n *yamltext.Node, key string) []*yamltext.Node { return Field(n, key).Elements() }
 
 // IsInline tells YAML from a path, in the lists that take either.
 func IsInline(entry string) bool {

@@ -143,12 +143,7 @@ func (e *expander) admit(n *Node, line, depth int) error {
 	return nil
 }
 
-func (n *Node) markCopied() {
-	n.Style.extent.copied = true
-	for child := range n.children {
-		child.markCopied()
-	}
-}
+func (n *Node) markCopied() { n.Walk(func(n *Node) { n.Style.extent.copied = true }) }
 
 // children yields the keys, values and elements directly under n.
 func (n *Node) children(yield func(*Node) bool) {

@@ -70,6 +70,36 @@ func (n *Node) Text(keys ...string) string {
 	return ""
 }
 
+// Elements returns the Items of the node under keys, or nil if there is none.
+func (n *Node) Elements(keys ...string) []*Node {
+	if found := n.Get(keys...); found != nil {
+		return found.Items
+	}
+	return nil
+}
+
+// Walk visits n and then every key, value and element below it, in the order of the document.
+func (n *Node) Walk(visit func(*Node)) {
+	visit(n)
+	for child := range n.children {
+		child.Walk(visit)
+	}
+}
+
+// WalkValues is Walk without the keys. It goes on into what visit has left of a node.
+func (n *Node) WalkValues(visit func(*Node)) {
+	if n == nil {
+		return
+	}
+	visit(n)
+	for _, f := range n.Fields {
+		f.Value.WalkValues(visit)
+	}
+	for _, item := range n.Items {
+		item.WalkValues(visit)
+	}
+}
+
 // Set puts value under key, at the end of the map if the key is new.
 func (n *Node) Set(key string, value *Node) {
 	if i := n.Index(key); i >= 0 {

@@ -125,7 +125,7 @@ func (s *step) checkProject(name, url string) error {
 	}
 	bare := func(url string) string { return strings.TrimSuffix(strings.ToLower(url), ".git") }
 	permitted, denied := false, false
-	for _, item := range cmp.Or(projects[0].Root.Get("spec", "sourceRepos"), &yamltext.Node{}).Items {
+	for _, item := range projects[0].Root.Elements("spec", "sourceRepos") {
 		pattern, denies := strings.CutPrefix(item.Value, "!")
 		compiled, err := glob.Compile(bare(pattern), '/')
 		matches := pattern == "*" || giturl.Same(pattern, url) || err == nil && compiled.Match(bare(url))
@@ -161,7 +161,7 @@ func (s *step) repointSet(generate func(*yamltext.Node) ([]*yamltext.Node, error
 	if template := set.Get("spec", "template"); template != nil {
 		name := template.Text("metadata", "name")
 		*template = *to.repointed(template, to.dirOf(namespace, name))
-		for _, generator := range cmp.Or(set.Get("spec", "generators"), set).Items {
+		for _, generator := range set.Elements("spec", "generators") {
 			for _, kind := range generator.Fields {
 				repointOverride(to, kind.Value.Get("template"), template, namespace)
 			}

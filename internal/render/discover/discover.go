@@ -102,7 +102,7 @@ func (r *repository) argoEntries(found *worker.Discovery) []string {
 			}
 			spec = spec.Get("template", "spec")
 		}
-		for _, source := range append([]*yamltext.Node{spec.Get("source")}, items(spec.Get("sources"))...) {
+		for _, source := range append([]*yamltext.Node{spec.Get("source")}, spec.Elements("sources")...) {
 			if dir := local(source.Text("path")); follow.ToolOf(o.id) == follow.ArgoCD && dir != "." && r.hasDir(dir) {
 				note(found, source.Text("repoURL"), "")
 				if !subpath.Within(o.file, dir) {
@@ -147,7 +147,7 @@ func (r *repository) commonParent(dirs []string) (string, *v1alpha1.ArgoCDDirect
 }
 
 func usesClusters(generators *yamltext.Node) bool {
-	return slices.ContainsFunc(items(generators), func(g *yamltext.Node) bool {
+	return slices.ContainsFunc(generators.Elements(), func(g *yamltext.Node) bool {
 		return g.Get("clusters") != nil || usesClusters(g.Get("matrix", "generators")) || usesClusters(g.Get("merge", "generators"))
 	})
 }

@@ -108,18 +108,11 @@ func (r *repository) read(file, chart string) {
 func (r *repository) addKustomization(dir string, root *yamltext.Node) {
 	k := kustomization{dir: dir, component: root.Text("kind") == "Component"}
 	for _, key := range []string{"resources", "bases", "components", "generators", "transformers", "validators"} {
-		for _, item := range items(root.Get(key)) {
+		for _, item := range root.Elements(key) {
 			k.includes = append(k.includes, path.Join(dir, item.Value))
 		}
 	}
 	r.kustomizations = append(r.kustomizations, k)
-}
-
-func items(list *yamltext.Node) []*yamltext.Node {
-	if list == nil {
-		return nil
-	}
-	return list.Items
 }
 
 func (r *repository) hasDir(dir string) bool {

@@ -105,18 +105,13 @@ func escape(text string) string {
 	return significant.ReplaceAllStringFunc(text, func(match string) string { return strings.ReplaceAll(match, "$", "$$") })
 }
 
-// eachString visits the keys and values at and below n that are strings.
-func eachString(n *yamltext.Node, visit func(*yamltext.Node)) {
-	if n.Kind == yamltext.String {
-		visit(n)
-	}
-	for _, f := range n.Fields {
-		eachString(f.Key, visit)
-		eachString(f.Value, visit)
-	}
-	for _, item := range n.Items {
-		eachString(item, visit)
-	}
+// eachString visits the keys and values at and below root that are strings.
+func eachString(root *yamltext.Node, visit func(*yamltext.Node)) {
+	root.Walk(func(n *yamltext.Node) {
+		if n.Kind == yamltext.String {
+			visit(n)
+		}
+	})
 }
 
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

@@ -131,7 +131,7 @@ func (c *parseCache) get(key parseKey) *parsed {
 func (c *parseCache) put(key parseKey, p *parsed) {
 	size := 3 * len(p.clean)
 	for _, doc := range p.docs {
-		size += countNodes(doc) * nodeBytes
+		doc.Walk(func(*yamltext.Node) { size += nodeBytes })
 	}
 	if size > generationBytes {
 		return
@@ -143,15 +143,4 @@ func (c *parseCache) put(key parseKey, p *parsed) {
 	}
 	c.current[key] = p
 	c.bytes += size
-}
-
-func countNodes(n *yamltext.Node) int {
-	count := 1
-	for _, f := range n.Fields {
-		count += 1 + countNodes(f.Value)
-	}
-	for _, item := range n.Items {
-		count += countNodes(item)
-	}
-	return count
 }

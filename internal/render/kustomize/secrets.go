@@ -53,17 +53,8 @@ type secrets struct {
 
 func (s *secrets) add(value string) { s.values = append(s.values, value) }
 
-func (s *secrets) addAll(n *yamltext.Node) {
-	if n == nil {
-		return
-	}
-	s.add(n.Value)
-	for _, f := range n.Fields {
-		s.addAll(f.Value)
-	}
-	for _, item := range n.Items {
-		s.addAll(item)
-	}
+func (s *secrets) addAll(root *yamltext.Node) {
+	root.WalkValues(func(n *yamltext.Node) { s.add(n.Value) })
 }
 
 func (s *secrets) addManifest(root *yamltext.Node) {

@@ -22,20 +22,15 @@ func In(text []byte) bool { return bytes.Contains(text, []byte(marker)) }
 
 // Strip removes each comment line with the marker. A kustomize source ignores
 // such a comment, but in a rendered file it would hide the object.
-func Strip(n *yamltext.Node) {
-	for _, comment := range []*string{&n.Style.Head, &n.Style.LineComment, &n.Style.Foot} {
-		if strings.Contains(*comment, marker) {
-			lines := slices.DeleteFunc(strings.Split(*comment, "\n"), func(line string) bool { return strings.Contains(line, marker) })
-			*comment = strings.Trim(strings.Join(lines, "\n"), "\n")
+func Strip(root *yamltext.Node) {
+	root.Walk(func(n *yamltext.Node) {
+		for _, comment := range []*string{&n.Style.Head, &n.Style.LineComment, &n.Style.Foot} {
+			if strings.Contains(*comment, marker) {
+				lines := slices.DeleteFunc(strings.Split(*comment, "\n"), func(line string) bool { return strings.Contains(line, marker) })
+				*comment = strings.Trim(strings.Join(lines, "\n"), "\n")
+			}
 		}
-	}
-	for _, f := range n.Fields {
-		Strip(f.Key)
-		Strip(f.Value)
-	}
-	for _, item := range n.Items {
-		Strip(item)
-	}
+	})
 }
 
 // Hidden has a message for each object whose file Argo CD would not read.

@@ -112,16 +112,10 @@ func generatorInputs(file File) []string {
 	}
 	// One that cannot be parsed generates nothing, and is reported if it has a marker.
 	roots, _ := yamltext.Parse(file.text, limit.Default())
-	items := func(n *yamltext.Node) []*yamltext.Node {
-		if n == nil {
-			return nil
-		}
-		return n.Items
-	}
 	var inputs []string
 	for _, root := range roots {
-		for _, generator := range slices.Concat(items(root.Get("configMapGenerator")), items(root.Get("secretGenerator"))) {
-			for _, entry := range items(generator.Get("files")) {
+		for _, generator := range slices.Concat(root.Elements("configMapGenerator"), root.Elements("secretGenerator")) {
+			for _, entry := range generator.Elements("files") {
 				name := entry.Value[strings.Index(entry.Value, "=")+1:]
 				if input, err := resolve(filepath.Join(filepath.Dir(file.real), name)); err == nil {
 					inputs = append(inputs, input)

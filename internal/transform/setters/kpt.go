@@ -85,19 +85,10 @@ func parseList(text string, limits limit.Limits) (*yamltext.Node, error) {
 	case len(roots) != 1 || roots[0].Kind != yamltext.List:
 		return nil, errors.New("the marker is on a list, so the value has to be a YAML list such as [a, b]")
 	default:
-		dropComments(roots[0])
+		// Without its comments, a value brings no markers of its own.
+		roots[0].Walk(func(n *yamltext.Node) {
+			n.Style.Head, n.Style.LineComment, n.Style.Foot, n.Style.BlankBefore = "", "", "", false
+		})
 		return roots[0], nil
-	}
-}
-
-// dropComments keeps a value from bringing markers of its own.
-func dropComments(n *yamltext.Node) {
-	n.Style.Head, n.Style.LineComment, n.Style.Foot, n.Style.BlankBefore = "", "", "", false
-	for _, f := range n.Fields {
-		dropComments(f.Key)
-		dropComments(f.Value)
-	}
-	for _, item := range n.Items {
-		dropComments(item)
 	}
 }

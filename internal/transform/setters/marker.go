@@ -48,15 +48,10 @@ func parseMarker(comment string) marker {
 // Strip removes the markers from all comments under root, and keeps the remarks around them.
 // In rendered files, a marker would invite Flux's image automation to edit them.
 func Strip(root *yamltext.Node) {
-	style := &root.Style
-	style.Head, style.LineComment, style.Foot = stripLines(style.Head), stripLines(style.LineComment), stripLines(style.Foot)
-	for _, f := range root.Fields {
-		Strip(f.Key)
-		Strip(f.Value)
-	}
-	for _, item := range root.Items {
-		Strip(item)
-	}
+	root.Walk(func(n *yamltext.Node) {
+		style := &n.Style
+		style.Head, style.LineComment, style.Foot = stripLines(style.Head), stripLines(style.LineComment), stripLines(style.Foot)
+	})
 }
 
 func stripLines(comments string) string {
