@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -161,11 +160,7 @@ func (d *draft) try(ctx context.Context, e *engine.Engine, dir string) (engine.T
 }
 
 func (d *draft) text() ([]byte, error) {
-	data, err := json.Marshal(d)
-	if err != nil {
-		return nil, err
-	}
-	root, err := yamltext.FromJSON(data)
+	root, err := yamltext.FromValue(d)
 	if err != nil {
 		return nil, err
 	}

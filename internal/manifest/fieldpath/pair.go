@@ -184,7 +184,7 @@ func (p Pairing) joinAlike(before, after []*yamltext.Node, related func(i, j int
 	var candidates []candidate
 	for _, i := range olds {
 		for _, j := range news {
-			if common := commonLeaves(before[i], after[j]); common > 0 && related(i, j) {
+			if common := yamltext.Resemblance(before[i], after[j]); common > 0 && related(i, j) {
 				candidates = append(candidates, candidate{i, j, common})
 			}
 		}
@@ -193,25 +193,6 @@ func (p Pairing) joinAlike(before, after []*yamltext.Node, related func(i, j int
 	for _, c := range candidates {
 		p.join(c.i, c.j)
 	}
-}
-
-func commonLeaves(a, b *yamltext.Node) int {
-	if a.IsScalar() || b.IsScalar() {
-		if sameScalar(a, b) {
-			return 1
-		}
-		return 0
-	}
-	common := 0
-	for i, j := range PairFields(a.Fields, b.Fields).NewOf {
-		if j >= 0 {
-			common += commonLeaves(a.Fields[i].Value, b.Fields[j].Value)
-		}
-	}
-	for i := range min(len(a.Items), len(b.Items)) {
-		common += commonLeaves(a.Items[i], b.Items[i])
-	}
-	return common
 }
 
 // fingerprint hashes a value, whatever its style and the order of its fields.

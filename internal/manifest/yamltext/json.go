@@ -3,7 +3,6 @@ package yamltext
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
@@ -19,6 +18,15 @@ func FromJSON(data []byte) (*Node, error) {
 	}
 	r := jsonReader{text: string(data), line: 1, nesting: jsonNesting}
 	return r.value(1)
+}
+
+// FromValue is FromJSON for what encoding/json writes of a value.
+func FromValue[T any](value T) (*Node, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return FromJSON(data)
 }
 
 // A jsonReader reads text that is known to be valid JSON. A YAML parser would
@@ -152,18 +160,6 @@ func (n *Node) writeJSON(b *bytes.Buffer) {
 	}
 }
 
-// writeJSONString escapes what JSON requires and also what YAML does, so that both read the result.
 func writeJSONString(b *bytes.Buffer, s string) {
-	b.WriteByte('"')
-	for _, r := range s {
-		switch short := shortEscape(r); {
-		case short != "":
-			b.WriteString(short)
-		case isPrintable(r):
-			b.WriteRune(r)
-		default:
-			fmt.Fprintf(b, `\u%04x`, r)
-		}
-	}
-	b.WriteByte('"')
+	b.Write(appendQuoted(b.AvailableBuffer(), s, `\u%04x`))
 }

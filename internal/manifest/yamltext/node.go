@@ -47,6 +47,18 @@ func (n *Node) Index(key string) int {
 	return slices.IndexFunc(n.Fields, func(f Field) bool { return f.Key.Value == key })
 }
 
+// Finder returns Index for a map that is asked for many keys, and does not change meanwhile.
+func (n *Node) Finder() func(key string) int {
+	if len(n.Fields) <= 16 {
+		return n.Index
+	}
+	positions := make(map[string]int, len(n.Fields))
+	for i, f := range n.Fields {
+		positions[f.Key.Value] = i + 1
+	}
+	return func(key string) int { return positions[key] - 1 }
+}
+
 // Get follows map keys down from n. It returns nil where one is missing, and accepts a nil n.
 func (n *Node) Get(keys ...string) *Node {
 	for _, key := range keys {

@@ -3,6 +3,7 @@ package yamltext
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // A setting is where a scalar is written, which limits its forms.
@@ -52,21 +53,23 @@ func shortEscape(r rune) string {
 }
 
 func doubleQuoted(s string) string {
-	var b strings.Builder
-	b.Grow(len(s) + 2)
-	b.WriteByte('"')
+	return string(appendQuoted(make([]byte, 0, len(s)+2), s, `\u%04X`))
+}
+
+// appendQuoted escapes what JSON requires and also what YAML does, so that both read the result. format writes a code point.
+func appendQuoted(b []byte, s, format string) []byte {
+	b = append(b, '"')
 	for _, r := range s {
 		switch short := shortEscape(r); {
 		case short != "":
-			b.WriteString(short)
+			b = append(b, short...)
 		case isPrintable(r):
-			b.WriteRune(r)
+			b = utf8.AppendRune(b, r)
 		default:
-			fmt.Fprintf(&b, `\u%04X`, r)
+			b = fmt.Appendf(b, format, r)
 		}
 	}
-	b.WriteByte('"')
-	return b.String()
+	return append(b, '"')
 }
 
 // fitsBare reports whether every reader takes s, without quotes, for the string s.

@@ -133,3 +133,24 @@ func Typed(old *Node, text string) *Node {
 func (n *Node) Surprises(old *Node) bool {
 	return n.Kind.isNumber() && n.Spelling() != n.Value && n.Spelling() != old.Spelling()
 }
+
+// Resemblance counts the scalars that a and b have in the same places.
+func Resemblance(a, b *Node) int {
+	if a.IsScalar() {
+		if Equal(a, b) {
+			return 1
+		}
+		return 0
+	}
+	count := 0
+	find := b.Finder()
+	for _, f := range a.Fields {
+		if at := find(f.Key.Value); at >= 0 {
+			count += Resemblance(f.Value, b.Fields[at].Value)
+		}
+	}
+	for i := range min(len(a.Items), len(b.Items)) {
+		count += Resemblance(a.Items[i], b.Items[i])
+	}
+	return count
+}

@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -75,10 +74,7 @@ func (b *sourceBuild) editedKustomization() (name string, text []byte, err error
 	if err := b.edit(&k); err != nil {
 		return "", nil, err
 	}
-	if text, err = json.Marshal(k); err != nil {
-		return "", nil, err
-	}
-	edited, err := yamltext.FromJSON(text)
+	edited, err := yamltext.FromValue(k)
 	if err != nil {
 		return "", nil, err
 	}

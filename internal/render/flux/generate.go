@@ -62,11 +62,7 @@ func generate(files vfs.FS, dir string, spec kustomizationSpec, limits limit.Lim
 		return nil, err
 	}
 	top.disputed = spec.addImages(&k)
-	data, err := json.Marshal(k)
-	if err != nil {
-		return nil, err
-	}
-	doc, err := yamltext.FromJSON(data)
+	doc, err := yamltext.FromValue(k)
 	if err != nil {
 		return nil, err
 	}

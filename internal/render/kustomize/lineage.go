@@ -149,7 +149,7 @@ func (p *product) choose(candidates []*origin) {
 		return
 	}
 	p.origin = slices.MaxFunc(best, func(a, b *origin) int {
-		return cmp.Compare(restyle.Resemblance(p.Root, a.Root), restyle.Resemblance(p.Root, b.Root))
+		return cmp.Compare(yamltext.Resemblance(p.Root, a.Root), yamltext.Resemblance(p.Root, b.Root))
 	})
 	p.origin.claimed, p.guessed = true, len(best) > 1
 }

@@ -9,7 +9,7 @@ import (
 
 // styleFields orders and styles the fields of the map n, which is the value of the field called name.
 func (s *styler) styleFields(n *yamltext.Node, name string, models []model, lead int) {
-	find := finder(n)
+	find := n.Finder()
 	of := make([][]model, len(n.Fields))
 	order := make([]int, 0, len(n.Fields))
 	for i, m := range models {
@@ -38,18 +38,6 @@ func (s *styler) styleFields(n *yamltext.Node, name string, models []model, lead
 		fields = slices.Insert(fields, customaryPlace(fields, f.Key.Value, name, n == s.object), f)
 	}
 	n.Fields = fields
-}
-
-// finder returns n.Index, in a form that stays fast for a large map.
-func finder(n *yamltext.Node) func(key string) int {
-	if len(n.Fields) <= 16 {
-		return n.Index
-	}
-	positions := make(map[string]int, len(n.Fields))
-	for i, f := range n.Fields {
-		positions[f.Key.Value] = i + 1
-	}
-	return func(key string) int { return positions[key] - 1 }
 }
 
 // styleKey writes the key as it was first written, under the comments of every source that has it.

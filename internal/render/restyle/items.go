@@ -122,32 +122,11 @@ func (p *pairing) pairChanged(inserted func(*yamltext.Node) bool) {
 
 // likelihood rates candidate as the model of item, by what they share and by whether they follow the same neighbour.
 func likelihood(item, candidate *yamltext.Node, inPlace bool) int {
-	score := 2 * Resemblance(item, candidate)
+	score := 2 * yamltext.Resemblance(item, candidate)
 	if inPlace && item.IsScalar() == candidate.IsScalar() {
 		score++
 	}
 	return score
-}
-
-// Resemblance counts the scalars that a and b have in the same places.
-func Resemblance(a, b *yamltext.Node) int {
-	if a.IsScalar() {
-		if yamltext.Equal(a, b) {
-			return 1
-		}
-		return 0
-	}
-	count := 0
-	find := finder(b)
-	for _, f := range a.Fields {
-		if at := find(f.Key.Value); at >= 0 {
-			count += Resemblance(f.Value, b.Fields[at].Value)
-		}
-	}
-	for i := range min(len(a.Items), len(b.Items)) {
-		count += Resemblance(a.Items[i], b.Items[i])
-	}
-	return count
 }
 
 // fingerprint is the same text for equal values, whatever the order of their fields.

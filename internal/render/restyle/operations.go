@@ -156,7 +156,7 @@ func editedElement(list, guess, value *yamltext.Node, indexed bool) *yamltext.No
 	var best *yamltext.Node
 	most := 0
 	for _, item := range slices.Backward(list.Items) {
-		if shared := Resemblance(value, item); shared > most {
+		if shared := yamltext.Resemblance(value, item); shared > most {
 			best, most = item, shared
 		}
 	}

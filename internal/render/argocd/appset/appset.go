@@ -125,11 +125,7 @@ func (e expansion) application(template object, patch *string, params object) (*
 			return nil, fmt.Errorf("templatePatch: %w", err)
 		}
 	}
-	text, err := json.Marshal(app)
-	if err != nil {
-		return nil, err
-	}
-	return yamltext.FromJSON(text)
+	return yamltext.FromValue(app)
 }
 
 // withDefaults returns a generator's own template, with the set's values where it has none.
