@@ -47,7 +47,7 @@ func (v *Previewer) Update(ctx context.Context, p *plan.Plan, options Run, track
 		c.Forge, err = connect.Config{
 			Field: "source.pullRequests", Provider: spec.Provider, APIURL: spec.APIURL,
 			Remote: p.Source, Secret: p.PreviewSecret, Policy: r.policy, Git: r.git,
-		}.Previews()
+		}.Client(forge.Branches{})
 		if err == nil {
 			c.Listing, err = r.git.List(ctx, p.Source.WithRefs(append(sourceRefs(p.Ref), c.Forge.HeadRefs())...))
 		}

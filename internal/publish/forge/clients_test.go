@@ -21,7 +21,7 @@ import (
 	"renderplan.dev/renderplan/internal/publish/forge/gitlab"
 )
 
-type constructor func(forge.Address, forge.Branches, forge.Access) (forge.Client, error)
+type constructor func(forge.Address, forge.Branches, forge.Access) (forge.Forge, error)
 
 var branches = forge.Branches{Head: "renderplan/team-a/shop", Base: "rendered/prod"}
 

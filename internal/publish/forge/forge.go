@@ -8,6 +8,12 @@ import (
 	"time"
 )
 
+// A Forge is one repository's API. Its Previews do not depend on the Branches that it was made with.
+type Forge interface {
+	Client
+	Previews
+}
+
 // A Client handles the pull requests from one branch of a repository to another.
 // Those from forks are never its own, whatever their branch is called.
 type Client interface {

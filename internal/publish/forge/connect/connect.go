@@ -26,46 +26,25 @@ type Config struct {
 	Git    *gitrepo.Client
 }
 
-type provider struct {
-	client   func(forge.Address, forge.Branches, forge.Access) (forge.Client, error)
-	previews func(forge.Address, forge.Access) (forge.Previews, error)
+var providers = map[string]func(forge.Address, forge.Branches, forge.Access) (forge.Forge, error){
+	"gitea": gitea.New, "github": github.New, "gitlab": gitlab.New,
 }
 
-var providers = map[string]provider{
-	"gitea":  {gitea.New, gitea.NewPreviews},
-	"github": {github.New, github.NewPreviews},
-	"gitlab": {gitlab.New, gitlab.NewPreviews},
-}
-
-// Client returns the client for the plan's own pull requests between two branches.
-func (c Config) Client(branches forge.Branches) (forge.Client, error) {
-	address, access, err := c.resolve()
-	if err != nil {
-		return nil, err
-	}
-	client, err := providers[c.Provider].client(address, branches, access)
-	return client, fault.Default(fault.InvalidPlan, err)
-}
-
-// Previews returns the client for the pull requests of others.
-func (c Config) Previews() (forge.Previews, error) {
-	address, access, err := c.resolve()
-	if err != nil {
-		return nil, err
-	}
-	previews, err := providers[c.Provider].previews(address, access)
-	return previews, fault.Default(fault.InvalidPlan, err)
-}
-
-func (c Config) resolve() (forge.Address, forge.Access, error) {
-	if _, known := providers[c.Provider]; !known {
-		return forge.Address{}, forge.Access{}, fault.New(fault.InvalidPlan, "%s.provider is %q; use gitea, github or gitlab", c.Field, c.Provider)
+// Client returns the client for the plan's own pull requests between two branches, and for those of others.
+func (c Config) Client(branches forge.Branches) (forge.Forge, error) {
+	provider, known := providers[c.Provider]
+	if !known {
+		return nil, fault.New(fault.InvalidPlan, "%s.provider is %q; use gitea, github or gitlab", c.Field, c.Provider)
 	}
 	u := c.Remote.URL
 	address, err := forge.NewAddress(u.Scheme, u.Host, u.Port, u.Path, c.APIURL)
 	if err != nil {
-		return address, forge.Access{}, fmt.Errorf("%s: %w", c.Field, err)
+		return nil, fmt.Errorf("%s: %w", c.Field, err)
 	}
 	access, err := c.access(address)
-	return address, access, err
+	if err != nil {
+		return nil, err
+	}
+	client, err := provider(address, branches, access)
+	return client, fault.Default(fault.InvalidPlan, err)
 }

@@ -45,20 +45,28 @@ func readBody(w http.ResponseWriter, r *http.Request, most int) (string, bool) {
 	return comment.Body, true
 }
 
-// edited changes the comment of a route's {comment}. It lets any author's be changed, as an administrator's token can.
-func (s *Server) edited(w http.ResponseWriter, r *http.Request, most int) (*Pull, int) {
-	id, _ := strconv.Atoi(r.PathValue("comment"))
-	number, index := id/1000, id%1000
-	if number < 1 || number > len(s.pulls) || index >= len(s.pulls[number-1].Comments) {
-		reply(w, http.StatusNotFound, problem{"Not Found"})
-		return nil, 0
+// addComment answers with what show makes of the comment.
+func addComment[T any](most int, show func(*Pull, int) T) func(http.ResponseWriter, *http.Request, *Pull) {
+	return func(w http.ResponseWriter, r *http.Request, p *Pull) {
+		if body, ok := readBody(w, r, most); ok {
+			p.Comments = append(p.Comments, Comment{Self, body})
+			reply(w, http.StatusCreated, show(p, len(p.Comments)-1))
+		}
 	}
-	body, ok := readBody(w, r, most)
-	if !ok {
-		return nil, 0
+}
+
+// editComment changes the comment of a route's {comment}. It lets any author's be changed, as an administrator's token can.
+func editComment[T any](s *Server, most int, show func(*Pull, int) T) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		id, _ := strconv.Atoi(r.PathValue("comment"))
+		number, index := id/1000, id%1000
+		if number < 1 || number > len(s.pulls) || index >= len(s.pulls[number-1].Comments) {
+			reply(w, http.StatusNotFound, problem{"Not Found"})
+		} else if body, ok := readBody(w, r, most); ok {
+			s.pulls[number-1].Comments[index].Body = body
+			reply(w, http.StatusOK, show(s.pulls[number-1], index))
+		}
 	}
-	s.pulls[number-1].Comments[index].Body = body
-	return s.pulls[number-1], index
 }
 
 func showComments[T any](p *Pull, show func(*Pull, int) T) []T {
@@ -110,19 +118,6 @@ func (g github) comments(w http.ResponseWriter, r *http.Request, p *Pull) {
 	replyGitHubPage(g, w, r, items, next)
 }
 
-func (g github) addComment(w http.ResponseWriter, r *http.Request, p *Pull) {
-	if body, ok := readBody(w, r, githubCommentRunes); ok {
-		p.Comments = append(p.Comments, Comment{Self, body})
-		reply(w, http.StatusCreated, g.showComment(p, len(p.Comments)-1))
-	}
-}
-
-func (g github) editComment(w http.ResponseWriter, r *http.Request) {
-	if p, index := g.edited(w, r, githubCommentRunes); p != nil {
-		reply(w, http.StatusOK, g.showComment(p, index))
-	}
-}
-
 func (g github) addStatus(w http.ResponseWriter, r *http.Request) {
 	var s statusRequest
 	switch {
@@ -155,19 +150,6 @@ func (gitlab) notes(w http.ResponseWriter, r *http.Request, p *Pull) {
 	}
 	items, next := cut(r, all)
 	replyGitLabPage(w, items, next)
-}
-
-func (gitlab) addNote(w http.ResponseWriter, r *http.Request, p *Pull) {
-	if body, ok := readBody(w, r, gitlabNoteRunes); ok {
-		p.Comments = append(p.Comments, Comment{Self, body})
-		reply(w, http.StatusCreated, showNote(p, len(p.Comments)-1))
-	}
-}
-
-func (g gitlab) editNote(w http.ResponseWriter, r *http.Request) {
-	if p, index := g.edited(w, r, gitlabNoteRunes); p != nil {
-		reply(w, http.StatusOK, showNote(p, index))
-	}
 }
 
 // addStatus needs a ref for a fork's commit, since no branch or pipeline of the project has that.

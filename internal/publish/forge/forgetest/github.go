@@ -56,8 +56,8 @@ func GitHub(t testing.TB, repo string, rest http.Handler) *Server {
 		"POST /issues/{number}/labels":             g.numbered(g.addLabels),
 		"GET /issues/{number}/events":              g.numbered(g.events),
 		"GET /issues/{number}/comments":            g.numbered(g.comments),
-		"POST /issues/{number}/comments":           g.numbered(g.addComment),
-		"PATCH /issues/comments/{comment}":         g.editComment,
+		"POST /issues/{number}/comments":           g.numbered(addComment(githubCommentRunes, g.showComment)),
+		"PATCH /issues/comments/{comment}":         editComment(g.Server, githubCommentRunes, g.showComment),
 		"POST /statuses/{commit}":                  g.addStatus,
 	} {
 		g.route(strings.Replace(route, " ", " /api/v3/repos/"+repo, 1), g.authorized, handle)

@@ -49,8 +49,8 @@ func GitLab(t testing.TB, project string, rest http.Handler) *Server {
 		"GET /{number}":                 g.numbered(func(w http.ResponseWriter, _ *http.Request, p *Pull) { reply(w, http.StatusOK, g.show(p)) }),
 		"PUT /{number}":                 g.numbered(g.update),
 		"GET /{number}/notes":           g.numbered(g.notes),
-		"POST /{number}/notes":          g.numbered(g.addNote),
-		"PUT /{number}/notes/{comment}": g.editNote,
+		"POST /{number}/notes":          g.numbered(addComment(gitlabNoteRunes, showNote)),
+		"PUT /{number}/notes/{comment}": editComment(g.Server, gitlabNoteRunes, showNote),
 	} {
 		g.route(strings.Replace(route, " ", " /api/v4/projects/{project}/merge_requests", 1), g.authorized, func(w http.ResponseWriter, r *http.Request) {
 			if r.PathValue("project") != project {

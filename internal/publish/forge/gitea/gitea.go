@@ -30,11 +30,7 @@ type client struct {
 }
 
 // New makes no request. The address's API may or may not end in /api/v1.
-func New(address forge.Address, branches forge.Branches, access forge.Access) (forge.Client, error) {
-	return newClient(address, branches, access)
-}
-
-func newClient(address forge.Address, branches forge.Branches, access forge.Access) (*client, error) {
+func New(address forge.Address, branches forge.Branches, access forge.Access) (forge.Forge, error) {
 	prefix, owner, repo := address.Split()
 	site := address.Site.JoinPath(prefix)
 	if address.API != nil {

@@ -8,11 +8,6 @@ import (
 	"renderplan.dev/renderplan/internal/publish/forge"
 )
 
-// NewPreviews is New for the pull requests of others.
-func NewPreviews(address forge.Address, access forge.Access) (forge.Previews, error) {
-	return newClient(address, forge.Branches{}, access)
-}
-
 func (c *client) PullRequests(ctx context.Context, base string) forge.Page[*forge.SourcePullRequest] {
 	return forge.Convert(c.openPullRequests(ctx), func(pr *sdk.PullRequest) *forge.SourcePullRequest {
 		if pr.Head == nil || pr.Base == nil || pr.Base.Name != base {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	sdk "github.com/google/go-github/v93/github"
 
@@ -18,14 +19,11 @@ type client struct {
 	api         *sdk.Client
 	owner, repo string
 	branches    forge.Branches
+	nextWrite   time.Time // of a preview
 }
 
 // New makes no request.
-func New(address forge.Address, branches forge.Branches, access forge.Access) (forge.Client, error) {
-	return newClient(address, branches, access)
-}
-
-func newClient(address forge.Address, branches forge.Branches, access forge.Access) (*client, error) {
+func New(address forge.Address, branches forge.Branches, access forge.Access) (forge.Forge, error) {
 	root := apiRoot(address)
 	api, err := sdk.NewClient(sdk.WithHTTPClient(access.HTTPClient(root, authorize)),
 		sdk.WithURLs(new(root.String()+"/"), nil), sdk.WithDisableRateLimitCheck())

@@ -12,29 +12,18 @@ import (
 // writeGap is the pause that GitHub asks for between requests that write.
 const writeGap = time.Second
 
-type previews struct {
-	*client
-	nextWrite time.Time
-}
-
-// NewPreviews is New for the pull requests of others.
-func NewPreviews(address forge.Address, access forge.Access) (forge.Previews, error) {
-	c, err := newClient(address, forge.Branches{}, access)
-	return &previews{client: c}, err
-}
-
 // pace returns early if ctx ends, and the request then fails.
-func (p *previews) pace(ctx context.Context) {
+func (c *client) pace(ctx context.Context) {
 	select {
-	case <-time.After(time.Until(p.nextWrite)):
+	case <-time.After(time.Until(c.nextWrite)):
 	case <-ctx.Done():
 	}
-	p.nextWrite = time.Now().Add(writeGap)
+	c.nextWrite = time.Now().Add(writeGap)
 }
 
-func (p *previews) PullRequests(ctx context.Context, base string) forge.Page[*forge.SourcePullRequest] {
+func (c *client) PullRequests(ctx context.Context, base string) forge.Page[*forge.SourcePullRequest] {
 	return forge.Convert(func(page int) ([]*sdk.PullRequest, int, error) {
-		return paged(p.api.PullRequests.List(ctx, p.owner, p.repo, &sdk.PullRequestListOptions{
+		return paged(c.api.PullRequests.List(ctx, c.owner, c.repo, &sdk.PullRequestListOptions{
 			State: "open", Base: base, ListOptions: sdk.ListOptions{Page: page, PerPage: pageSize},
 		}))
 	}, func(pr *sdk.PullRequest) *forge.SourcePullRequest {
@@ -44,11 +33,11 @@ func (p *previews) PullRequests(ctx context.Context, base string) forge.Page[*fo
 	})
 }
 
-func (*previews) HeadRefs() string { return "refs/pull/" }
+func (*client) HeadRefs() string { return "refs/pull/" }
 
-func (p *previews) Comments(ctx context.Context, pr *forge.SourcePullRequest) forge.Page[*forge.Comment] {
+func (c *client) Comments(ctx context.Context, pr *forge.SourcePullRequest) forge.Page[*forge.Comment] {
 	return forge.Convert(func(page int) ([]*sdk.IssueComment, int, error) {
-		return paged(p.api.Issues.ListComments(ctx, p.owner, p.repo, int(pr.Number), &sdk.IssueListCommentsOptions{
+		return paged(c.api.Issues.ListComments(ctx, c.owner, c.repo, int(pr.Number), &sdk.IssueListCommentsOptions{
 			ListOptions: sdk.ListOptions{Page: page, PerPage: pageSize},
 		}))
 	}, convertComment)
@@ -58,8 +47,8 @@ func convertComment(c *sdk.IssueComment) *forge.Comment {
 	return &forge.Comment{ID: c.GetID(), Author: c.GetUser().GetID(), ByApp: c.GetUser().GetType() == "Bot", URL: c.GetHTMLURL(), Body: c.GetBody()}
 }
 
-func (p *previews) IsOwn(ctx context.Context, comment *forge.Comment) (bool, error) {
-	self, _, err := p.api.Users.Get(ctx, "")
+func (c *client) IsOwn(ctx context.Context, comment *forge.Comment) (bool, error) {
+	self, _, err := c.api.Users.Get(ctx, "")
 	// GitHub tells an App's token no identity. Only the repository's owners can install another App.
 	if forge.Forbidden(err) {
 		return comment.ByApp, nil
@@ -67,25 +56,25 @@ func (p *previews) IsOwn(ctx context.Context, comment *forge.Comment) (bool, err
 	return err == nil && self.GetID() == comment.Author, err
 }
 
-func (p *previews) AddComment(ctx context.Context, pr *forge.SourcePullRequest, body string) (*forge.Comment, error) {
-	p.pace(ctx)
-	comment, _, err := p.api.Issues.CreateComment(ctx, p.owner, p.repo, int(pr.Number), sdk.IssueCommentRequest{Body: body})
+func (c *client) AddComment(ctx context.Context, pr *forge.SourcePullRequest, body string) (*forge.Comment, error) {
+	c.pace(ctx)
+	comment, _, err := c.api.Issues.CreateComment(ctx, c.owner, c.repo, int(pr.Number), sdk.IssueCommentRequest{Body: body})
 	return convertComment(comment), err
 }
 
-func (p *previews) EditComment(ctx context.Context, _ *forge.SourcePullRequest, id int64, body string) error {
-	p.pace(ctx)
-	_, _, err := p.api.Issues.UpdateComment(ctx, p.owner, p.repo, id, sdk.IssueCommentRequest{Body: body})
+func (c *client) EditComment(ctx context.Context, _ *forge.SourcePullRequest, id int64, body string) error {
+	c.pace(ctx)
+	_, _, err := c.api.Issues.UpdateComment(ctx, c.owner, c.repo, id, sdk.IssueCommentRequest{Body: body})
 	return err
 }
 
-func (p *previews) SetStatus(ctx context.Context, pr *forge.SourcePullRequest, status forge.Status) error {
+func (c *client) SetStatus(ctx context.Context, pr *forge.SourcePullRequest, status forge.Status) error {
 	state := "success"
 	if status.Failed {
 		state = "failure"
 	}
-	p.pace(ctx)
-	_, _, err := p.api.Repositories.CreateStatus(ctx, p.owner, p.repo, pr.Commit, sdk.RepoStatus{
+	c.pace(ctx)
+	_, _, err := c.api.Repositories.CreateStatus(ctx, c.owner, c.repo, pr.Commit, sdk.RepoStatus{
 		State: &state, Context: &status.Name, Description: &status.Description, TargetURL: &status.URL,
 	})
 	return err

@@ -27,11 +27,7 @@ type client struct {
 }
 
 // New makes no request. The address's API may or may not end in /api/v4.
-func New(address forge.Address, branches forge.Branches, access forge.Access) (forge.Client, error) {
-	return newClient(address, branches, access)
-}
-
-func newClient(address forge.Address, branches forge.Branches, access forge.Access) (*client, error) {
+func New(address forge.Address, branches forge.Branches, access forge.Access) (forge.Forge, error) {
 	root, project := locate(address)
 	api, err := sdk.NewAuthSourceClient(sdk.Unauthenticated{}, sdk.WithBaseURL(root.String()),
 		sdk.WithHTTPClient(access.HTTPClient(root, authorize)), sdk.WithoutRetries(), sdk.WithCustomLimiter(noLimiter{}))

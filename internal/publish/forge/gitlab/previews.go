@@ -9,11 +9,6 @@ import (
 	"renderplan.dev/renderplan/internal/publish/forge"
 )
 
-// NewPreviews is New for the merge requests of others.
-func NewPreviews(address forge.Address, access forge.Access) (forge.Previews, error) {
-	return newClient(address, forge.Branches{}, access)
-}
-
 func (c *client) PullRequests(ctx context.Context, base string) forge.Page[*forge.SourcePullRequest] {
 	return forge.Convert(func(page int) ([]*sdk.BasicMergeRequest, int, error) {
 		return paged(c.api.MergeRequests.ListProjectMergeRequests(c.project, &sdk.ListProjectMergeRequestsOptions{
