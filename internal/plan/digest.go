@@ -1,9 +1,9 @@
 package plan
 
 import (
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
+
+	ocidigest "github.com/opencontainers/go-digest"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/glob"
@@ -56,5 +56,5 @@ func (p *Plan) digest() string {
 		d.Targets = append(d.Targets, digestedTarget{Target: entry, Values: t.Setters})
 	}
 	data, _ := json.Marshal(d) // these types always marshal
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+	return ocidigest.FromBytes(data).String()
 }

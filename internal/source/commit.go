@@ -81,7 +81,7 @@ func (c *commitStore) children(dir Entry) ([]Entry, error) {
 			if e.Name == "" || e.Name == "." || e.Name == ".." || strings.Contains(e.Name, "/") {
 				continue
 			}
-			entries = append(entries, Entry{Path: path.Join(dir.Path, e.Name), Kind: kindOf(e.Mode), hash: e.Hash, repo: dir.repo})
+			entries = append(entries, Entry{Path: path.Join(dir.Path, e.Name), Kind: e.Mode, hash: e.Hash, repo: dir.repo})
 		}
 		slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 		return entries, nil
@@ -90,19 +90,6 @@ func (c *commitStore) children(dir Entry) ([]Entry, error) {
 
 func (c *commitStore) read(e Entry) ([]byte, error) {
 	return e.repo.ReadBlob(gitrepo.Entry{Name: e.Path, Mode: gitrepo.File, Hash: e.hash})
-}
-
-func kindOf(mode gitrepo.Mode) Kind {
-	switch mode {
-	case gitrepo.Dir:
-		return Dir
-	case gitrepo.Symlink:
-		return Symlink
-	case gitrepo.Submodule:
-		return Submodule
-	default:
-		return File
-	}
 }
 
 // A onceMap loads the value of each key once.

@@ -1,10 +1,7 @@
 package source
 
 import (
-	"crypto/sha1"
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -124,11 +121,4 @@ func (d *dirStore) read(e Entry) ([]byte, error) {
 		return d.checkout.Committed(name, data), err
 	})
 	return data, fault.Default(fault.UnsupportedSource, err)
-}
-
-func blobID(data []byte) string {
-	h := sha1.New()
-	_, _ = fmt.Fprintf(h, "blob %d\x00", len(data))
-	h.Write(data)
-	return hex.EncodeToString(h.Sum(nil))
 }

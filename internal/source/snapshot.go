@@ -9,17 +9,18 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/git/gitrepo"
 )
 
 // Kind is the type of an entry.
-type Kind uint8
+type Kind = gitrepo.Mode
 
 // The kinds. Lookup never returns a Symlink or a Submodule, but ReadDir may.
 const (
-	File Kind = iota
-	Dir
-	Symlink
-	Submodule
+	File      = gitrepo.File
+	Dir       = gitrepo.Dir
+	Symlink   = gitrepo.Symlink
+	Submodule = gitrepo.Submodule
 )
 
 // An Entry is a file or a directory of a Snapshot.
@@ -135,13 +136,12 @@ func (s *Snapshot) ContentID(file Entry) (string, error) {
 		return file.hash, nil
 	}
 	data, err := s.store.read(file)
-	return blobID(data), err
+	return gitrepo.HashFile(data), err
 }
 
 // IsAbsent tells a path that is not in the tree from a failure of the storage under it.
 func IsAbsent(err error) bool {
-	var known *fault.Error
-	return errors.Is(err, fs.ErrNotExist) && !errors.As(err, &known)
+	return errors.Is(err, fs.ErrNotExist) && !errors.As(err, new(*fault.Error))
 }
 
 func absent(name string) error { return &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist} }

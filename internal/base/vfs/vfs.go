@@ -98,3 +98,12 @@ const FetchedName = "content"
 type Mounter interface {
 	Mount(Request) (dir string, err error)
 }
+
+// Download mounts a request and reads its one file from files.
+func Download(m Mounter, files FS, r Request) ([]byte, error) {
+	dir, err := m.Mount(r)
+	if err != nil {
+		return nil, err
+	}
+	return files.ReadFile(path.Join(dir, FetchedName))
+}

@@ -2,9 +2,7 @@ package oci
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 
@@ -12,6 +10,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	ocidigest "github.com/opencontainers/go-digest"
 
 	"renderplan.dev/renderplan/internal/publish"
 	"renderplan.dev/renderplan/internal/publish/lock"
@@ -104,11 +103,9 @@ func lockText(proposal publish.Proposal) []byte {
 	return lock.For(proposal.Files, proposal.Sources).Format()
 }
 
-func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }
-
 // records reports whether the artifact's lock file is that of the proposal.
 func (a *artifact) records(proposal publish.Proposal) bool {
-	return a.manifest.Annotations[lockAnnotation] == digestOf(lockText(proposal))
+	return a.manifest.Annotations[lockAnnotation] == ocidigest.FromBytes(lockText(proposal)).String()
 }
 
 // assemble makes an artifact and its blobs from its arguments alone. The config
@@ -137,7 +134,7 @@ func assemble(proposal publish.Proposal, created time.Time) (*artifact, []v1.Lay
 		descriptors = append(descriptors, *descriptor)
 	}
 	annotations := annotate(proposal.Provenance, created)
-	annotations[lockAnnotation] = digestOf(text)
+	annotations[lockAnnotation] = ocidigest.FromBytes(text).String()
 	raw, err := json.Marshal(v1.Manifest{
 		SchemaVersion: 2, MediaType: types.OCIManifestSchema1,
 		Config: descriptors[0], Layers: descriptors[1:],

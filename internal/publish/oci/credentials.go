@@ -12,18 +12,19 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 )
 
-const dockerConfigKey = dockerconfig.Key
-
 // A login finds the credentials for a repository. The zero AuthConfig is anonymous.
 type login func(context.Context) (authn.AuthConfig, error)
 
 func chooseLogin(config Config, repo name.Repository) (login, error) {
-	if text, ok := config.Secret[dockerConfigKey]; ok {
-		found, err := fromDockerConfig(text, repo)
-		return func(context.Context) (authn.AuthConfig, error) { return found, nil }, err
+	if text, ok := config.Secret[dockerconfig.Key]; ok {
+		found, err := dockerconfig.Login(text, repo)
+		if err != nil {
+			return nil, fmt.Errorf("the Secret of output.oci: %w", err)
+		}
+		return func(context.Context) (authn.AuthConfig, error) { return found, nil }, nil
 	}
 	if config.Secret != nil && !credentials.Secret(config.Secret).HasTLS() {
-		return nil, fault.New(fault.InvalidReference, "the Secret of output.oci has no key %s; make it with `kubectl create secret docker-registry`", dockerConfigKey)
+		return nil, fault.New(fault.InvalidReference, "the Secret of output.oci has no key %s; make it with `kubectl create secret docker-registry`", dockerconfig.Key)
 	}
 	return func(ctx context.Context) (authn.AuthConfig, error) {
 		if !config.UserCredentials {
@@ -43,12 +44,4 @@ func fromUser(ctx context.Context, repo name.Repository) (authn.AuthConfig, erro
 		return authn.AuthConfig{}, fault.Default(fault.AuthenticationFailed, err)
 	}
 	return *found, nil
-}
-
-func fromDockerConfig(text []byte, repo name.Repository) (authn.AuthConfig, error) {
-	found, err := dockerconfig.Login(text, repo)
-	if err != nil {
-		return found, fmt.Errorf("the Secret of output.oci: %w", err)
-	}
-	return found, nil
 }

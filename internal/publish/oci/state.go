@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	ocidigest "github.com/opencontainers/go-digest"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change/delta"
@@ -56,7 +57,7 @@ func lostFiles(paths []string) map[string]delta.PublishedFile {
 // packs reports whether the artifact's layer is that of exactly these files.
 func (a *artifact) packs(files []manifest.File) bool {
 	archive, _, err := pack(files)
-	return err == nil && digestOf(archive) == a.manifest.Layers[0].Digest.String()
+	return err == nil && ocidigest.FromBytes(archive).String() == a.manifest.Layers[0].Digest.String()
 }
 
 func (d *destination) download(ctx context.Context, a *artifact, blob v1.Descriptor) ([]byte, error) {

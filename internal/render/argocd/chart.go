@@ -238,11 +238,7 @@ func (b *sourceBuild) readInput(files *expand.FS, ref helm.Ref, written string) 
 	case err != nil:
 		return nil, err
 	case input.isURL:
-		dir, err := b.Mount(vfs.Request{Kind: vfs.FileRequest, URL: input.name})
-		if err != nil {
-			return nil, err
-		}
-		return b.files.ReadFile(path.Join(dir, vfs.FetchedName))
+		return vfs.Download(b, b.files, vfs.Request{Kind: vfs.FileRequest, URL: input.name})
 	case input.inChart:
 		chart, err := files.Chart(ref)
 		if err != nil {

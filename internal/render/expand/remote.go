@@ -115,11 +115,7 @@ func (s scope) manifests(entry string) (string, error) {
 }
 
 func (f *FS) download(url string) ([]byte, error) {
-	dir, err := f.mounter.Mount(vfs.Request{Kind: vfs.FileRequest, URL: url})
-	if err != nil {
-		return nil, err
-	}
-	return f.under.ReadFile(path.Join(dir, vfs.FetchedName))
+	return vfs.Download(f.mounter, f.under, vfs.Request{Kind: vfs.FileRequest, URL: url})
 }
 
 // clone mounts a remote base, and returns the path to it.

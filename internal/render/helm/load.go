@@ -122,11 +122,7 @@ func (l *Loader) dir(dir string, within []string) (*Chart, error) {
 
 // Fetch loads a chart from an HTTP repository or an OCI registry. The version may be a range.
 func (l *Loader) Fetch(repository, name, version string) (*Chart, error) {
-	dir, err := l.Mounter.Mount(vfs.Request{Kind: vfs.ChartRequest, URL: repository, Name: name, Ref: version, Tracked: l.Tracked})
-	if err != nil {
-		return nil, err
-	}
-	data, err := l.FS.ReadFile(path.Join(dir, vfs.FetchedName))
+	data, err := vfs.Download(l.Mounter, l.FS, vfs.Request{Kind: vfs.ChartRequest, URL: repository, Name: name, Ref: version, Tracked: l.Tracked})
 	if err != nil {
 		return nil, err
 	}

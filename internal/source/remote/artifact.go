@@ -1,12 +1,10 @@
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -38,27 +36,8 @@ func (s *Session) artifact(ctx context.Context, r vfs.Request, u *url.URL, recor
 	if !referenceSyntax.MatchString(wanted) {
 		return nil, fault.New(fault.BuildFailed, "%q is neither a tag nor a digest", wanted)
 	}
-	descriptor, err := repository.puller.Get(ctx, ref)
-	if err != nil {
-		return nil, repository.explain(err)
-	}
-	manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest))
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(manifest.Layers, func(l v1.Descriptor) bool { return r.Name == "" || r.Name == string(l.MediaType) })
-	if i < 0 {
-		return nil, fault.New(fault.BuildFailed, "%s has no layer of %s", wanted, cmp.Or(r.Name, "any type"))
-	}
-	layer := manifest.Layers[i].Digest
-	src.digest = descriptor.Digest.String()
-	src.open = func(ctx context.Context) (Content, error) {
-		return s.byDigest("layer "+repository.repository.Name(), layer.String(), func() ([]byte, error) {
-			data, err := repository.blob(ctx, layer, s.fileBound())
-			return data, repository.explain(err)
-		})
-	}
-	return src, nil
+	return src, repository.chooseLayer(ctx, src, ref, func(l v1.Descriptor) bool { return r.Name == "" || r.Name == string(l.MediaType) },
+		fault.New(fault.BuildFailed, "%s has no layer of %s", wanted, cmp.Or(r.Name, "any type")))
 }
 
 // referenceSyntax keeps a tag or a digest, which becomes part of a URL, from naming another path.

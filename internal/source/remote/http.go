@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"strings"
 
+	ocidigest "github.com/opencontainers/go-digest"
+
 	"renderplan.dev/renderplan/internal/base/credentials"
 	"renderplan.dev/renderplan/internal/base/fault"
 )
@@ -149,7 +151,7 @@ func (s *Session) file(ctx context.Context, u *url.URL, recorded version) (*sour
 	if err != nil {
 		return nil, err
 	}
-	digest := digestOf(data)
+	digest := ocidigest.FromBytes(data).String()
 	if recorded.digest != "" && recorded.digest != digest {
 		return nil, changedError(recorded.digest, digest)
 	}

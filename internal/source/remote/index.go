@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	ocidigest "github.com/opencontainers/go-digest"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/versions"
@@ -46,7 +47,7 @@ func (s *Session) index(ctx context.Context, repository *url.URL) (*index, error
 		if err != nil {
 			return nil, err
 		}
-		return &index{digest: digestOf(data), data: data}, nil
+		return &index{digest: ocidigest.FromBytes(data).String(), data: data}, nil
 	})
 }
 
@@ -193,7 +194,7 @@ func (s *Session) get(ctx context.Context, u *url.URL) ([]byte, error) {
 // byDigest returns an archive from the cache, or fetches and keeps it. Only what came from the same origin is taken.
 func (s *Session) byDigest(origin, digest string, fetch func() ([]byte, error)) (Content, error) {
 	key := origin + " " + digest
-	if data := s.cache.get(key); digestOf(data) == digest && int64(len(data)) <= s.fileBound().bytes {
+	if data := s.cache.get(key); ocidigest.FromBytes(data).String() == digest && int64(len(data)) <= s.fileBound().bytes {
 		return Content{Data: data}, nil
 	}
 	data, err := fetch()
@@ -208,7 +209,7 @@ func (s *Session) byDigest(origin, digest string, fetch func() ([]byte, error)) 
 }
 
 func checkDigest(data []byte, promised string) error {
-	if digest := digestOf(data); digest != promised {
+	if digest := ocidigest.FromBytes(data).String(); digest != promised {
 		return fmt.Errorf("the archive has the digest %s, but the repository lists %s", digest, promised)
 	}
 	return nil

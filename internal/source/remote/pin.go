@@ -1,11 +1,11 @@
 package remote
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"net/url"
 	"regexp"
 	"strings"
+
+	ocidigest "github.com/opencontainers/go-digest"
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
@@ -43,7 +43,7 @@ func requestKey(r vfs.Request) string {
 	if u, err := parseURL(r.URL); err == nil {
 		key += " " + shown(u)
 		if u.RawQuery != "" {
-			key += " query=" + digestOf([]byte(u.RawQuery))[:len("sha256:")+12]
+			key += " query=" + ocidigest.FromBytes([]byte(u.RawQuery)).String()[:len("sha256:")+12]
 		}
 	}
 	if r.Name != "" {
@@ -95,5 +95,3 @@ func describe(r vfs.Request) string {
 	}
 	return where
 }
-
-func digestOf(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }

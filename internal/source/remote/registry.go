@@ -54,17 +54,8 @@ func (s *Session) registryChart(ctx context.Context, r vfs.Request, u *url.URL, 
 			src.warning = rangeWarning(r, src.name)
 		}
 	}
-	var layer v1.Hash
-	if src.digest, layer, err = chart.manifest(ctx, ref); err != nil {
-		return nil, chart.explain(err)
-	}
-	src.open = func(ctx context.Context) (Content, error) {
-		return s.byDigest("layer "+chart.repository.Name(), layer.String(), func() ([]byte, error) {
-			data, err := chart.blob(ctx, layer, s.fileBound())
-			return data, chart.explain(err)
-		})
-	}
-	return src, nil
+	return src, chart.chooseLayer(ctx, src, ref, func(l v1.Descriptor) bool { return slices.Contains(chartLayerTypes, l.MediaType) },
+		fault.New(fault.BuildFailed, "%s is not a Helm chart", ref))
 }
 
 func (s *Session) ociRepository(u *url.URL) (*ociRepository, error) {
@@ -115,21 +106,28 @@ func (c *ociRepository) version(ctx context.Context, wanted string) (string, err
 	return chooseVersion(versions, wanted)
 }
 
-// manifest returns the digests of a manifest and of the chart in it.
-func (c *ociRepository) manifest(ctx context.Context, ref name.Reference) (digest string, layer v1.Hash, err error) {
+// chooseLayer gives src the digest of a manifest, and the first wanted layer as its content. It returns absent if there is none.
+func (c *ociRepository) chooseLayer(ctx context.Context, src *source, ref name.Reference, wanted func(v1.Descriptor) bool, absent error) error {
 	descriptor, err := c.puller.Get(ctx, ref)
 	if err != nil {
-		return "", layer, err
+		return c.explain(err)
 	}
 	manifest, err := v1.ParseManifest(bytes.NewReader(descriptor.Manifest))
 	if err != nil {
-		return "", layer, err
+		return err
 	}
-	i := slices.IndexFunc(manifest.Layers, func(l v1.Descriptor) bool { return slices.Contains(chartLayerTypes, l.MediaType) })
+	i := slices.IndexFunc(manifest.Layers, wanted)
 	if i < 0 {
-		return "", layer, fault.New(fault.BuildFailed, "%s is not a Helm chart", ref)
+		return absent
 	}
-	return descriptor.Digest.String(), manifest.Layers[i].Digest, nil
+	s, layer := c.guard.Session, manifest.Layers[i].Digest
+	src.digest, src.open = descriptor.Digest.String(), func(ctx context.Context) (Content, error) {
+		return s.byDigest("layer "+c.repository.Name(), layer.String(), func() ([]byte, error) {
+			data, err := c.blob(ctx, layer, s.fileBound())
+			return data, c.explain(err)
+		})
+	}
+	return nil
 }
 
 func (c *ociRepository) blob(ctx context.Context, digest v1.Hash, within bound) ([]byte, error) {

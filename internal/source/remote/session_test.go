@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	ocidigest "github.com/opencontainers/go-digest"
+
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
@@ -47,7 +49,7 @@ func newSite(t *testing.T, files map[string]string) *site {
 			w.Header().Set("Location", target)
 			answer.WriteHeader(http.StatusFound)
 		default:
-			w.Header().Set("ETag", `"`+digestOf([]byte(text))+`"`)
+			w.Header().Set("ETag", `"`+ocidigest.FromBytes([]byte(text)).String()+`"`)
 			answer.Header().Set("ETag", w.Header().Get("ETag"))
 			http.ServeContent(answer, r, "", time.Time{}, strings.NewReader(text))
 		}
@@ -189,7 +191,7 @@ func chartSite(t *testing.T, versions ...string) *site {
 func publish(s *site, versions ...string) {
 	index := "apiVersion: v1\nentries:\n  web:\n"
 	for _, v := range versions {
-		index += fmt.Sprintf("  - {version: %s, digest: %s, urls: [web-%[1]s.tgz]}\n", v, strings.TrimPrefix(digestOf([]byte(v)), "sha256:"))
+		index += fmt.Sprintf("  - {version: %s, digest: %s, urls: [web-%[1]s.tgz]}\n", v, strings.TrimPrefix(ocidigest.FromBytes([]byte(v)).String(), "sha256:"))
 		s.set("/charts/web-"+v+".tgz", v)
 	}
 	s.set("/charts/index.yaml", index)
