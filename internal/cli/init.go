@@ -219,14 +219,7 @@ func (d *draft) report(w io.Writer, found *worker.Discovery, trial engine.Trial)
 }
 
 func listSome(w io.Writer, heading string, lines []string) {
-	const most = 10
 	if len(lines) > 0 {
-		say(w, "%s", heading)
-	}
-	for _, line := range lines[:min(most, len(lines))] {
-		say(w, "  %s", line)
-	}
-	if len(lines) > most {
-		say(w, "  and %d more", len(lines)-most)
+		say(w, "%s\n  %s", heading, strings.Join(phrase.First(lines, 10), "\n  "))
 	}
 }

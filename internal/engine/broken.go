@@ -11,6 +11,7 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/layout"
 	"renderplan.dev/renderplan/internal/check"
@@ -164,11 +165,7 @@ func (f failures) outcome(err error) error {
 
 // warnKept names the directories that stay as they are published.
 func (r *run) warnKept(kept []string) {
-	const shown = 10
-	if r.report.Kept = kept; len(kept) > shown {
-		kept = append(kept[:shown:shown], fmt.Sprintf("and %d more", len(kept)-shown))
-	}
-	if len(kept) > 0 {
-		r.warn("because a target failed, these directories stay as they are published: " + strings.Join(kept, ", "))
+	if r.report.Kept = kept; len(kept) > 0 {
+		r.warn("because a target failed, these directories stay as they are published: " + strings.Join(phrase.First(kept, 10), ", "))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/plan"
+	"renderplan.dev/renderplan/internal/publish/forge"
 	"renderplan.dev/renderplan/internal/publish/forge/connect"
 	"renderplan.dev/renderplan/internal/publish/preview"
 	"renderplan.dev/renderplan/internal/source"

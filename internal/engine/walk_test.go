@@ -97,7 +97,7 @@ func (w *walk) compare(cached *engine.Engine, edits []string) (engine.Report, er
 	p := w.commit()
 	got, gotErr := cached.Publish(w.t.Context(), p, engine.Run{})
 	fresh := engine.New(engine.Options{Workers: 2, Limits: limit.Default()})
-	defer func() { _ = fresh.Close() }()
+	defer fresh.Close()
 	want, wantErr := fresh.Publish(w.t.Context(), p, engine.Run{NoCache: true})
 	if want.Changed {
 		w.t.Fatalf("after %q the cached render was stale (%v):\n%s", edits, gotErr, w.repos["output"].Git(w.t, "show", "rendered"))

@@ -112,7 +112,7 @@ func (r *Renderer) pass(b *build) (worker.Result, error) {
 	if err != nil {
 		return worker.Result{}, err
 	}
-	replaced, err := r.rules.Replacements.Observe(built.Objects, b.tracer.Replacements())
+	replaced, err := r.rules.Replacements.Apply(built.Objects, b.tracer.Replacements())
 	if err != nil {
 		return worker.Result{}, err
 	}

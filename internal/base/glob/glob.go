@@ -52,7 +52,7 @@ func Parse(text string) (Pattern, error) {
 		return p, nil
 	}
 	var whole strings.Builder
-	for _, name := range split(text) {
+	for _, name := range subpath.Split(text) {
 		if name == "**" {
 			p.names = append(p.names, nil)
 			whole.WriteString(`((?:[^/]+/)*)`)
@@ -74,13 +74,6 @@ func Parse(text string) (Pattern, error) {
 	}
 	p.wildcards = p.whole.NumSubexp()
 	return p, nil
-}
-
-func split(name string) []string {
-	if name == "." {
-		return nil
-	}
-	return strings.Split(name, "/")
 }
 
 func (p Pattern) String() string { return p.text }
@@ -121,7 +114,7 @@ func (p Pattern) Leads(dir string) bool {
 	if p.IsLiteral() {
 		return subpath.Within(p.text, dir)
 	}
-	for i, name := range split(dir) {
+	for i, name := range subpath.Split(dir) {
 		switch {
 		case i == len(p.names):
 			return false
@@ -142,7 +135,7 @@ func (p Pattern) Covers(name string) bool {
 
 // Deep reports whether a `**` applies at the depth of dir.
 func (p Pattern) Deep(dir string) bool {
-	return slices.Contains(p.names[:min(len(p.names), len(split(dir)))], nil)
+	return slices.Contains(p.names[:min(len(p.names), len(subpath.Split(dir)))], nil)
 }
 
 var reference = regexp.MustCompile(`\$(\d+)|\$\{(\d+)\}`)

@@ -21,3 +21,11 @@ func List(names []string, most int) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// First returns the first few items, and then one that counts the rest: a, b, "and 3 more".
+func First(items []string, most int) []string {
+	if len(items) <= most {
+		return items
+	}
+	return append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
+}

@@ -20,3 +20,11 @@ func Within(name, dir string) bool {
 	_, ok := Rel(name, dir)
 	return ok
 }
+
+// Split returns the parts of a relative path. The root has none.
+func Split(name string) []string {
+	if name == "." {
+		return nil
+	}
+	return strings.Split(name, "/")
+}

@@ -24,7 +24,7 @@ type report struct {
 	Counts         Counts         `json:"counts"`
 	Objects        []objectReport `json:"objects"`
 	Files          []fileReport   `json:"files"`
-	Hold           *holdReport    `json:"hold"`
+	Hold           *DeletionHold  `json:"hold"`
 	Failure        string         `json:"failure,omitempty"`
 	HeldFields     int            `json:"heldFields"`
 	Warnings       []string       `json:"warnings"`
@@ -57,20 +57,12 @@ type fileReport struct {
 	Diff   string `json:"diff"`
 }
 
-type holdReport struct {
-	Digest  string   `json:"digest"`
-	Reasons []string `json:"reasons"`
-}
-
 // JSON writes the whole delta for programs. Texts are exact, but for Secrets' values.
 func JSON(w io.Writer, d *delta.Delta, c Context) error {
 	r := report{
 		Plan: c.Plan, SourceURL: c.SourceURL, SourceRevision: c.SourceRevision, BaseRevision: c.BaseRevision, Failure: c.Failure,
-		Changed: len(d.Files) > 0, Counts: count(d), HeldFields: c.Held,
+		Changed: len(d.Files) > 0, Counts: count(d), Hold: c.Hold, HeldFields: c.Held,
 		Objects: []objectReport{}, Files: []fileReport{}, Warnings: append([]string{}, c.Warnings...),
-	}
-	if c.Hold != nil {
-		r.Hold = &holdReport{c.Hold.Digest, c.Hold.Reasons}
 	}
 	// This outline has no fields, so the diffs ignore none and keep the order of their actions.
 	var whole outline

@@ -34,7 +34,7 @@ func Markdown(w io.Writer, d *delta.Delta, c Context) error {
 		return err
 	}
 	var b strings.Builder
-	writeHeading(&b, c)
+	b.WriteString(heading(c))
 	writeOverview(&b, d, o.remarks(c))
 	if listing := o.listing(); listing != "" {
 		b.WriteString("\n" + fenced("text", firstLines(visibleLines(listing), listingBytes)))
@@ -70,20 +70,15 @@ func Markdown(w io.Writer, d *delta.Delta, c Context) error {
 }
 
 // FailureMarkdown is the comment for a change that has no delta, because of c.Failure.
-func FailureMarkdown(c Context) string {
-	var b strings.Builder
-	writeHeading(&b, c)
-	return b.String()
-}
+func FailureMarkdown(c Context) string { return heading(c) }
 
 // UnchangedMarkdown is the comment for a change that renders as its base does.
 func UnchangedMarkdown(c Context) string {
-	var b strings.Builder
-	writeHeading(&b, c)
-	return b.String() + "This changes nothing that the plan renders.\n"
+	return heading(c) + "This changes nothing that the plan renders.\n"
 }
 
-func writeHeading(b *strings.Builder, c Context) {
+func heading(c Context) string {
+	b := &strings.Builder{}
 	if c.Hold != nil {
 		writeHold(b, c, "These removals need approval, with the digest "+code(c.Hold.Digest, nameWidth)+".")
 	}
@@ -106,6 +101,7 @@ func writeHeading(b *strings.Builder, c Context) {
 		}
 		b.WriteString("> [!CAUTION]\n> This cannot be published.\n\n" + fenced("text", noClosing(firstLines(lines, failureBytes))) + "\n")
 	}
+	return b.String()
 }
 
 // shortCommit takes the commit from a revision.

@@ -41,10 +41,10 @@ type Context struct {
 // A DeletionHold is a set of removals that waits for approval.
 type DeletionHold struct {
 	// Digest stands for exactly the set of Removed.
-	Digest string
+	Digest string `json:"digest"`
 	// Reasons each complete the sentence "The render ...".
-	Reasons []string
-	Removed []*delta.Object
+	Reasons []string        `json:"reasons"`
+	Removed []*delta.Object `json:"-"`
 }
 
 // A Description tells people about a change. It is safe to use as it is.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/layout"
 	"renderplan.dev/renderplan/internal/change/sourcemap"
@@ -203,9 +204,5 @@ func (s *Changeset) writeLock(sources sourcemap.Map) error {
 
 // some joins the first few items and counts the rest.
 func some(items []string, separator string) string {
-	const shown = 10
-	if len(items) <= shown {
-		return strings.Join(items, separator)
-	}
-	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:shown], separator), separator, len(items)-shown)
+	return strings.Join(phrase.First(items, 10), separator)
 }

@@ -16,6 +16,7 @@ import (
 
 	inmemory "github.com/google/go-containerregistry/pkg/registry"
 
+	"renderplan.dev/renderplan/internal/base/dockerconfig"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/publish"
 )
@@ -72,7 +73,7 @@ func (f *faultyRegistry) halve(trueLength bool) http.HandlerFunc {
 }
 
 func dockerSecret(host, user, password string) map[string][]byte {
-	return map[string][]byte{dockerConfigKey: fmt.Appendf(nil, `{"auths":{%q:{"username":%q,"password":%q}}}`, host, user, password)}
+	return map[string][]byte{dockerconfig.Key: fmt.Appendf(nil, `{"auths":{%q:{"username":%q,"password":%q}}}`, host, user, password)}
 }
 
 func TestUnchangedContentWritesNothing(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"renderplan.dev/renderplan/internal/base/dockerconfig"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/test/gitea"
 	"renderplan.dev/renderplan/test/services"
@@ -120,7 +121,7 @@ func testOwnership(t *testing.T, server *gitea.Server, config Config) {
 }
 
 func testCredentials(t *testing.T, server *gitea.Server, config Config) {
-	docker := config.Secret[dockerConfigKey]
+	docker := config.Secret[dockerconfig.Key]
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	if err := os.WriteFile(filepath.Join(os.Getenv("DOCKER_CONFIG"), "config.json"), docker, 0o600); err != nil {
 		t.Fatal(err)

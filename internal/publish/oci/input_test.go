@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"renderplan.dev/renderplan/internal/base/dockerconfig"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
 )
@@ -58,7 +59,7 @@ func TestDockerConfig(t *testing.T) {
 		"oci://c.b.example.com/shop":    "",
 		"oci://a.example.com:8443/shop": "",
 	} {
-		got, err := fromDockerConfig(text, must(parseRepository(url))(t))
+		got, err := dockerconfig.Login(text, must(parseRepository(url))(t))
 		if got.Username != want || (err != nil) != (want == "") {
 			t.Errorf("%s: user %q, %v; want %q", url, got.Username, err, want)
 		}
@@ -66,8 +67,8 @@ func TestDockerConfig(t *testing.T) {
 	config := configFor("oci://example.com/shop")
 	for want, secret := range map[string]map[string][]byte{
 		"has no key .dockerconfigjson":       {"password": []byte("p")},
-		"is not JSON":                        {dockerConfigKey: []byte("{")},
-		"has no credentials for example.com": {dockerConfigKey: []byte(`{"credsStore": "helper", "auths": {"example.com": {}}}`)},
+		"is not JSON":                        {dockerconfig.Key: []byte("{")},
+		"has no credentials for example.com": {dockerconfig.Key: []byte(`{"credsStore": "helper", "auths": {"example.com": {}}}`)},
 	} {
 		config.Secret = secret
 		_, err := New(config)

@@ -61,7 +61,7 @@ func TestTheDeferredFormGivesTheClusterWhatTheSourceDoes(t *testing.T) {
 			byName: map[string]variable{"A": {value: known["A"]}, "B": {value: known["B"]}, "S": {secret: true}},
 		}}
 		o := &manifest.Object{Root: source.Clone()}
-		if err := s.finish(o, nil, nil); err != nil {
+		if err := s.finish(o, commonMetadata{}); err != nil {
 			// It is sound to refuse a text that only the cluster's value makes valid.
 			if !strings.Contains(text, "S") {
 				t.Errorf("%q with %q: %v", text, all, err)

@@ -14,8 +14,8 @@ import (
 var (
 	sprigFunctions = sprig.TxtFuncMap()
 
-	// randomFunctions give another result on each call.
-	randomFunctions = []string{
+	// RandomFunctions give another result on each call.
+	RandomFunctions = []string{
 		"randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes", "randInt", "shuffle", "uuidv4",
 		"bcrypt", "htpasswd", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
 		"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
@@ -29,16 +29,38 @@ var (
 )
 
 // functions replaces those of Helm's that can give two results for one input, to learn whether the chart calls any.
-// Sprig's keys and values follow Go's random map order, which two renderings often miss, so they are sorted instead.
 func (r *rendering) functions() template.FuncMap {
-	convert := newConversions()
-	functions := template.FuncMap{
-		"toYaml":   convert.toYAML,
-		"fromYaml": convert.fromYAML,
-		"now": func() time.Time {
+	functions, convert := SortedFunctions(), newConversions()
+	functions["toYaml"], functions["fromYaml"] = convert.toYAML, convert.fromYAML
+	functions["now"] = func() time.Time {
+		r.varies = true
+		return r.now
+	}
+	originals := sprigFunctions
+	if r.release.Preview {
+		originals = maps.Clone(originals)
+		maps.Copy(originals, r.standIns())
+	}
+	for _, name := range slices.Concat(RandomFunctions, clockFunctions) {
+		original := reflect.ValueOf(originals[name])
+		functions[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
 			r.varies = true
-			return r.now
-		},
+			return original.Call(args)
+		}).Interface()
+	}
+	for _, name := range hashFunctions {
+		hash := originals[name].(func(string) string)
+		functions[name] = func(text string) string {
+			r.varies = r.varies || address.MatchString(text)
+			return hash(text)
+		}
+	}
+	return functions
+}
+
+// SortedFunctions replace Sprig's keys and values. Those follow Go's random map order, which two renderings often miss.
+func SortedFunctions() template.FuncMap {
+	return template.FuncMap{
 		"keys": func(dicts ...map[string]any) []string {
 			keys := []string{}
 			for _, dict := range dicts {
@@ -54,24 +76,4 @@ func (r *rendering) functions() template.FuncMap {
 			return values
 		},
 	}
-	originals := sprigFunctions
-	if r.release.Preview {
-		originals = maps.Clone(originals)
-		maps.Copy(originals, r.standIns())
-	}
-	for _, name := range slices.Concat(randomFunctions, clockFunctions) {
-		original := reflect.ValueOf(originals[name])
-		functions[name] = reflect.MakeFunc(original.Type(), func(args []reflect.Value) []reflect.Value {
-			r.varies = true
-			return original.Call(args)
-		}).Interface()
-	}
-	for _, name := range hashFunctions {
-		hash := originals[name].(func(string) string)
-		functions[name] = func(text string) string {
-			r.varies = r.varies || address.MatchString(text)
-			return hash(text)
-		}
-	}
-	return functions
 }

@@ -19,7 +19,7 @@ var previewTime = time.Date(2001, time.February, 3, 4, 5, 6, 0, time.UTC)
 // certificate has the fields of Sprig's type.
 type certificate struct{ Cert, Key string }
 
-// standIns replace randomFunctions in a preview. Each has one fixed result in the first rendering and
+// standIns replace RandomFunctions in a preview. Each has one fixed result in the first rendering and
 // another in the second, so a preview is the same on every run, and no key has to be generated.
 func (r *rendering) standIns() template.FuncMap {
 	letter, digit := "x", "1"

@@ -10,6 +10,8 @@ import (
 
 	flux "github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
+
+	"renderplan.dev/renderplan/internal/base/subpath"
 )
 
 // FileName is the name of a file of patterns.
@@ -36,7 +38,7 @@ func New(read func(name string) ([]byte, error), extra string) *Rules {
 // can be included again although its directory is left out.
 func (r *Rules) Ignores(name string, isDir bool) (bool, error) {
 	patterns, err := r.In(path.Dir(name))
-	return gitignore.NewMatcher(patterns).Match(split(name), isDir), err
+	return gitignore.NewMatcher(patterns).Match(subpath.Split(name), isDir), err
 }
 
 // In returns the patterns that apply in dir, the weakest first.
@@ -65,7 +67,7 @@ func (r *Rules) inFiles(dir string) (patterns []gitignore.Pattern, err error) {
 	if strings.Contains(strings.TrimRight(strings.ReplaceAll(string(text), "\r\n", ""), "\r"), "\r") {
 		r.Warnings = append(r.Warnings, path.Join(dir, FileName)+" has lines that end in CR alone, which Flux reads as one pattern: save it with LF or CRLF")
 	}
-	r.byDir[dir] = slices.Concat(patterns, flux.ReadPatterns(strings.NewReader(string(text)), split(dir)))
+	r.byDir[dir] = slices.Concat(patterns, flux.ReadPatterns(strings.NewReader(string(text)), subpath.Split(dir)))
 	return r.byDir[dir], nil
 }
 
@@ -75,11 +77,4 @@ func startsWithMark(text string) bool {
 	first, _, _ := strings.Cut(rest, "\n")
 	return marked && strings.TrimSpace(first) != "" && !strings.HasPrefix(first, "#") ||
 		strings.HasPrefix(rest, "\xff\xfe") || strings.HasPrefix(rest, "\xfe\xff")
-}
-
-func split(name string) []string {
-	if name == "." {
-		return nil
-	}
-	return strings.Split(name, "/")
 }

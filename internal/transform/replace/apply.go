@@ -35,18 +35,13 @@ type run struct {
 	renamed map[*manifest.Object]string
 }
 
-// Apply edits the objects in place. Its error is a fault.BuildFailed, after
-// which the objects are partly edited.
-func (rules Rules) Apply(objects []*manifest.Object) (Report, error) {
-	return rules.Observe(objects, nil)
-}
-
 // An Observer is called after each write, even of the value that the field had. planField is the
 // replacement's path in the plan, source is the field that it read, or nil, and secret is set if that holds a Secret's value.
 type Observer func(planField string, target, source *yamltext.Node, secret bool)
 
-// Observe is Apply with an observer, which may be nil.
-func (rules Rules) Observe(objects []*manifest.Object, observer Observer) (Report, error) {
+// Apply edits the objects in place. Its error is a fault.BuildFailed, after
+// which the objects are partly edited. The observer may be nil.
+func (rules Rules) Apply(objects []*manifest.Object, observer Observer) (Report, error) {
 	r := &run{
 		observer: observer,
 		Report:   Report{Copies: sensitive.Copies{}},

@@ -35,7 +35,7 @@ func TestOnlyTheValuesBytesChangeInAString(t *testing.T) {
 		if !strings.Contains(c.text, "---") {
 			create = "create: true"
 		}
-		_, err := mustCompile(t, "- {"+c.value+to("ConfigMap", "data.[app.conf]."+c.path, create)+"}").Apply(objects)
+		_, err := mustCompile(t, "- {"+c.value+to("ConfigMap", "data.[app.conf]."+c.path, create)+"}").Apply(objects, nil)
 		if got := objects[0].Root.Text("data", "app.conf"); err != nil || got != c.want {
 			t.Errorf("%s in %q: got %q, %v; want %q", c.path, c.text, got, err, c.want)
 		}

@@ -40,7 +40,7 @@ func TestNothingChangesOutsideThePaths(t *testing.T) {
 			}
 		}
 		value := rapid.SampledFrom([]string{`"on"`, `7`, `{"k":["v"]}`}).Draw(t, "value")
-		if _, err := mustCompile(t, "- {value: "+value+to("Kiln", text, "optional: true")+"}").Apply(objects); err != nil {
+		if _, err := mustCompile(t, "- {value: "+value+to("Kiln", text, "optional: true")+"}").Apply(objects, nil); err != nil {
 			t.Fatal(err)
 		}
 		for n, was := range old {
@@ -60,7 +60,7 @@ func TestCreateOnlyAdds(t *testing.T) {
 		text := manifesttest.Path(true).Draw(t, "path") + ".fresh"
 		objects := manifesttest.Objects(t, manifesttest.Text(t, manifesttest.Object(t)))
 		before := objects[0].Root.Clone()
-		report, err := mustCompile(t, "- {value: 7"+to("Kiln", text, "create: true, optional: true")+"}").Apply(objects)
+		report, err := mustCompile(t, "- {value: 7"+to("Kiln", text, "create: true, optional: true")+"}").Apply(objects, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -107,7 +107,7 @@ func BenchmarkReplacements(b *testing.B) {
 				b.StopTimer()
 				objects := manifesttest.Deployments(b, n, "v1")
 				b.StartTimer()
-				if report, err := rules.Apply(objects); err != nil || len(report.Edits) != 3*n {
+				if report, err := rules.Apply(objects, nil); err != nil || len(report.Edits) != 3*n {
 					b.Fatal(len(report.Edits), err)
 				}
 			}

@@ -46,7 +46,7 @@ func mustCompile(t rapid.TB, text string) replace.Rules {
 
 // applyPlan treats objects as the only build of a plan.
 func applyPlan(rules replace.Rules, objects []*manifest.Object) (replace.Report, error) {
-	report, err := rules.Apply(objects)
+	report, err := rules.Apply(objects, nil)
 	if err != nil {
 		return report, err
 	}
@@ -292,7 +292,7 @@ func TestEncrypted(t *testing.T) {
 
 func TestEditsExplain(t *testing.T) {
 	report, err := mustCompile(t, "- {sourceValue: '2'"+to("Pod", "spec.containers.*.image", "delimiter: ':', index: 1")+"}\n"+
-		"- {value: 1"+to("Secret", "stringData.pin", "create: true")+"}").Apply(manifesttest.Objects(t, pod+"---"+secrets[:strings.Index(secrets, "---")]))
+		"- {value: 1"+to("Secret", "stringData.pin", "create: true")+"}").Apply(manifesttest.Objects(t, pod+"---"+secrets[:strings.Index(secrets, "---")]), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -310,7 +310,7 @@ func TestWrittenValuesShareNoNodes(t *testing.T) {
 	rules := mustCompile(t, "- {value: {a: {b: old}}"+to("Pod|Service", "spec.x", "create: true")+"}\n- {sourceValue: new"+to("Pod", "spec.x.a.b", "")+"}")
 	for range 2 {
 		objects := manifesttest.Objects(t, pod)
-		if _, err := rules.Apply(objects); err != nil {
+		if _, err := rules.Apply(objects, nil); err != nil {
 			t.Fatal(err)
 		}
 		if service, pod := objects[0].Root.Text("spec", "x", "a", "b"), objects[1].Root.Text("spec", "x", "a", "b"); service != "old" || pod != "new" {
@@ -326,7 +326,7 @@ func TestAMatchInOneBuildServesThePlan(t *testing.T) {
 		if err := append(rules, rules...).Unmatched(matched, nil); err == nil || strings.Contains(err.Error(), "\n") {
 			t.Errorf("before any match, want one error, got %v", err)
 		}
-		report, err := rules.Apply(manifesttest.Objects(t, build))
+		report, err := rules.Apply(manifesttest.Objects(t, build), nil)
 		if err != nil {
 			t.Fatal(err)
 		}

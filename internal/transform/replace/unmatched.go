@@ -6,7 +6,10 @@ import (
 	"iter"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/selector"
 )
@@ -20,10 +23,10 @@ const (
 // no object in any build. matched joins the Reports of all the plan's builds,
 // and all lists their objects.
 func (rules Rules) Unmatched(matched []string, all []manifest.ID) error {
-	seen := setOf(matched)
+	seen := sets.New(matched...)
 	var errs []error
 	for t := range rules.required() {
-		if seen[t.at] {
+		if seen.Has(t.at) {
 			continue
 		}
 		unless := ""
@@ -39,10 +42,10 @@ func (rules Rules) Unmatched(matched []string, all []manifest.ID) error {
 // Idle returns a warning for each target that is not optional, chose objects,
 // and whose regex matched none of their fields in any build.
 func (rules Rules) Idle(matched []string) []string {
-	seen := setOf(matched)
+	seen := sets.New(matched...)
 	var warnings []string
 	for t := range rules.required() {
-		if t.regex != nil && seen[t.at] && !seen[t.regexAt()] {
+		if t.regex != nil && seen.Has(t.at) && !seen.Has(t.regexAt()) {
 			warnings = append(warnings, fmt.Sprintf("%s: %q matches no selected field in the plan; correct it, or set options.optional", t.regexAt(), t.regex))
 		}
 	}
@@ -68,14 +71,6 @@ func (rules Rules) required() iter.Seq[*target] {
 	}
 }
 
-func setOf(texts []string) map[string]bool {
-	set := map[string]bool{}
-	for _, text := range texts {
-		set[text] = true
-	}
-	return set
-}
-
 func nearest(s *selector.Selector, ids []manifest.ID) string {
 	if len(ids) == 0 {
 		return ""
@@ -92,12 +87,9 @@ func idsOf(objects []*manifest.Object) []manifest.ID {
 }
 
 func list(ids []manifest.ID) string {
-	var names []string
-	for _, id := range ids[:min(len(ids), maxListed)] {
-		names = append(names, id.String())
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = id.String()
 	}
-	if len(ids) > maxListed {
-		names = append(names, fmt.Sprintf("and %d more", len(ids)-maxListed))
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(phrase.First(names, maxListed), ", ")
 }

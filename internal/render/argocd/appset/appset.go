@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -131,9 +132,7 @@ func (e expansion) application(template object, patch *string, params object) (*
 // withDefaults returns a generator's own template, with the set's values where it has none.
 func withDefaults(own, set object) object {
 	merged := object{}
-	for key, value := range set {
-		merged[key] = value
-	}
+	maps.Copy(merged, set)
 	for key, value := range own {
 		switch value := value.(type) {
 		case object:

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/render/helm"
 )
 
 // templates fills the strings of one set, in the syntax that the set has chosen.
@@ -149,12 +150,7 @@ func (t *templates) addValues(params object, values map[string]string) error {
 }
 
 // unrepeatable are Sprig's functions that use the clock, the time zone or random numbers.
-var unrepeatable = []string{
-	"now", "ago", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone", "toDate", "mustToDate",
-	"randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes", "randInt", "shuffle", "uuidv4",
-	"bcrypt", "htpasswd", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
-	"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
-}
+var unrepeatable = append([]string{"now", "ago", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone", "toDate", "mustToDate"}, helm.RandomFunctions...)
 
 // functions are Argo CD's, with the keys and values of a map in a fixed order.
 func functions() template.FuncMap {
@@ -176,21 +172,8 @@ func functions() template.FuncMap {
 		},
 		"fromYaml":      func(text string) (object, error) { return fromYAML(text, object{}) },
 		"fromYamlArray": func(text string) ([]any, error) { return fromYAML(text, []any{}) },
-		"keys": func(dicts ...object) []string {
-			keys := []string{}
-			for _, dict := range dicts {
-				keys = append(keys, slices.Sorted(maps.Keys(dict))...)
-			}
-			return keys
-		},
-		"values": func(dict object) []any {
-			values := []any{}
-			for _, key := range slices.Sorted(maps.Keys(dict)) {
-				values = append(values, dict[key])
-			}
-			return values
-		},
 	})
+	maps.Copy(all, helm.SortedFunctions())
 	return all
 }
 
