@@ -174,3 +174,11 @@ type Unfollowed struct {
 	ID     manifest.ID
 	Reason string
 }
+
+// An Unfollowable is why an object cannot be followed. Unlike other errors it does not fail the run.
+type Unfollowable string
+
+func (u Unfollowable) Error() string { return string(u) }
+
+// Cannot returns an Unfollowable.
+func Cannot(format string, args ...any) error { return Unfollowable(fmt.Sprintf(format, args...)) }

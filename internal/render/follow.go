@@ -1,6 +1,7 @@
 package render
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -33,7 +34,11 @@ func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
 	if builder == nil {
 		return followed.Output{}, fault.New(fault.InvalidPlan, "`%s` has no builder", r.settings.Follow.Tool())
 	}
-	return builder(in)
+	out, err := builder(in)
+	if why, ok := errors.AsType[follow.Unfollowable](err); ok {
+		return followed.Output{Reason: string(why)}, nil
+	}
+	return out, err
 }
 
 // outcome reports the objects that lead on. rendered has the text of each of objects.

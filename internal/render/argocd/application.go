@@ -61,7 +61,7 @@ func (a *application) build() error {
 		b := &sourceBuild{application: a, source: src, files: a.Files, written: a.writtenSource(i)}
 		built, err := b.objects()
 		if b.unknown != "" {
-			return unfollowed("it uses $%s, which changes with every commit of its source", b.unknown)
+			return follow.Cannot("it uses $%s, which changes with every commit of its source", b.unknown)
 		}
 		if err != nil && len(a.spec.Sources) > 0 {
 			err = fmt.Errorf("sources[%d]: %w", i, err)
@@ -136,7 +136,7 @@ func (b *sourceBuild) objects() ([]*manifest.Object, error) {
 	}
 	switch {
 	case b.Helm != nil && b.isOCI():
-		return nil, unfollowed("its source is a chart's directory in an OCI artifact, and not a chart's archive")
+		return nil, follow.Cannot("its source is a chart's directory in an OCI artifact, and not a chart's archive")
 	case b.Helm != nil:
 		return b.chart()
 	case b.Kustomize != nil:
@@ -152,7 +152,7 @@ func (b *sourceBuild) locate() (err error) {
 		b.root = vfs.Source
 	} else if !b.isOCI() {
 		if _, notVersion := semver.NewVersion(b.TargetRevision); b.TagPrefix != "" && notVersion != nil {
-			return unfollowed("it has a tagPrefix, and its targetRevision is not one version")
+			return follow.Cannot("it has a tagPrefix, and its targetRevision is not one version")
 		}
 		if b.root, err = b.open(b.RepoURL, b.TagPrefix+b.TargetRevision); err != nil {
 			return err

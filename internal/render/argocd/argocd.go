@@ -40,14 +40,7 @@ func Build(in followed.Input) (followed.Output, error) {
 	default:
 		err = s.application()
 	}
-	if unfollowed, ok := errors.AsType[*appset.UnfollowedError](err); ok {
-		return followed.Output{Reason: unfollowed.Reason}, nil
-	}
 	return s.out, err
-}
-
-func unfollowed(format string, args ...any) error {
-	return &appset.UnfollowedError{Reason: fmt.Sprintf(format, args...)}
 }
 
 func (s *step) warn(format string, args ...any) {
@@ -63,8 +56,8 @@ func (s *step) entry() error {
 	app := &application{step: s, name: path.Base(path.Join("root", s.Entry)), sources: []source{root}}
 	app.spec.Destination.Namespace = cmp.Or(s.target.Namespace, "argocd")
 	if err := app.build(); err != nil {
-		if reason, ok := errors.AsType[*appset.UnfollowedError](err); ok {
-			return fault.New(fault.InvalidTarget, "the entry directory cannot be built: %s", reason.Reason)
+		if reason, ok := errors.AsType[follow.Unfollowable](err); ok {
+			return fault.New(fault.InvalidTarget, "the entry directory cannot be built: %s", reason)
 		}
 		return err
 	}

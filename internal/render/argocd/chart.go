@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/render/expand"
 	"renderplan.dev/renderplan/internal/render/helm"
@@ -144,7 +145,7 @@ func (b *sourceBuild) locateInput(written string) (chartInput, error) {
 // checkScheme refuses a URL that Helm does not read by itself.
 func checkScheme(name string) error {
 	if scheme, _, isURL := strings.Cut(name, "://"); isURL && scheme != "https" && scheme != "http" {
-		return unfollowed("it reads values through a Helm plugin, with %s://", scheme)
+		return follow.Cannot("it reads values through a Helm plugin, with %s://", scheme)
 	}
 	return nil
 }
@@ -167,7 +168,7 @@ func (b *sourceBuild) valueFiles(files *expand.FS, options *helmOptions) ([]helm
 			continue
 		}
 		if input.inChart {
-			return nil, unfollowed("it has a pattern in valueFiles that is matched inside a remote chart")
+			return nil, follow.Cannot("it has a pattern in valueFiles that is matched inside a remote chart")
 		}
 		matches, err := doublestar.Glob(vfs.Standard(b.files), input.name[1:], doublestar.WithFailOnIOErrors())
 		if err != nil {

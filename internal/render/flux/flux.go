@@ -14,28 +14,15 @@ import (
 )
 
 // Build is the followed.Builder for Flux.
-func Build(in followed.Input) (out followed.Output, err error) {
+func Build(in followed.Input) (followed.Output, error) {
 	switch {
 	case in.Object == nil:
-		out, err = buildEntry(in)
+		return buildEntry(in)
 	case in.Lead.ID.Kind == follow.Kustomization:
-		out, err = buildKustomization(in)
+		return buildKustomization(in)
 	default:
-		out, err = buildHelmRelease(in)
+		return buildHelmRelease(in)
 	}
-	if why := unfollowable(""); errors.As(err, &why) {
-		return followed.Output{Reason: string(why)}, nil
-	}
-	return out, err
-}
-
-// An unfollowable is why an object cannot be followed. Unlike other errors it does not fail the run.
-type unfollowable string
-
-func (u unfollowable) Error() string { return string(u) }
-
-func cannotFollow(format string, args ...any) error {
-	return unfollowable(fmt.Sprintf(format, args...))
 }
 
 // decodeSpec reads the fields of o's spec that the struct has, in their exact letter case as an API server does.

@@ -38,7 +38,7 @@ func (s *sources) generated(ref reference) (source, error) {
 			return source{Tree: tree}, nil
 		}
 	}
-	return source{}, cannotFollow("no ArtifactGenerator among the objects that the entry directory leads to makes %s", ref)
+	return source{}, follow.Cannot("no ArtifactGenerator among the objects that the entry directory leads to makes %s", ref)
 }
 
 var capture = regexp.MustCompile(`\{[A-Za-z_]\w*\}`)
@@ -78,7 +78,7 @@ func (s *sources) generate(generator *manifest.Object, ref reference) (artifact.
 		operations := slices.Clone(made.Copy)
 		for i, op := range operations {
 			if names := mentioned(op.From+" "+op.To+" "+strings.Join(op.Exclude, " "), unresolved(generator)); len(names) > 0 {
-				return nil, cannotFollow("%s depends on %s, which only the cluster has", ref, showVariables(names))
+				return nil, follow.Cannot("%s depends on %s, which only the cluster has", ref, showVariables(names))
 			}
 			operations[i].From, operations[i].To = fill.Replace(op.From), fill.Replace(op.To)
 		}

@@ -48,8 +48,7 @@ func (p *preview) postRender(objects []*manifest.Object) (rendered []*manifest.O
 		}
 		for _, o := range group {
 			done := p.Tracer.Rewriting(o, commonCauses(p.Object))
-			setMetadata(o, "labels", p.spec.CommonMetadata.Labels, unchanged)
-			setMetadata(o, "annotations", p.spec.CommonMetadata.Annotations, unchanged)
+			p.spec.CommonMetadata.set(o, unchanged)
 			done()
 		}
 		rendered = append(rendered, group...)

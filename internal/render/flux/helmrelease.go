@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -37,10 +38,7 @@ type releaseSpec struct {
 
 	PostRenderers      []postRenderer `json:"postRenderers"`
 	PostRenderStrategy string         `json:"postRenderStrategy"`
-	CommonMetadata     struct {
-		Labels      map[string]string `json:"labels"`
-		Annotations map[string]string `json:"annotations"`
-	} `json:"commonMetadata"`
+	CommonMetadata     commonMetadata `json:"commonMetadata"`
 }
 
 type releaseAction struct {
@@ -65,7 +63,7 @@ func buildHelmRelease(in followed.Input) (followed.Output, error) {
 		return followed.Output{}, err
 	}
 	if field, why := unknownIn(object, "chart", "chartRef", "releaseName", "targetNamespace"); field != "" {
-		return followed.Output{}, cannotFollow("%s %s", field, why)
+		return followed.Output{}, follow.Cannot("%s %s", field, why)
 	}
 	if err := decodeSpec(object, &p.spec); err != nil {
 		return followed.Output{}, err
@@ -86,7 +84,7 @@ func buildHelmRelease(in followed.Input) (followed.Output, error) {
 	switch unknown := strings.Join(p.unknown, ", "); {
 	case unknown == "" || fault.ReasonOf(err) == fault.LimitExceeded:
 	case err != nil:
-		return followed.Output{}, cannotFollow("its chart does not render without what only the cluster has (%s): %v", unknown, err)
+		return followed.Output{}, follow.Cannot("its chart does not render without what only the cluster has (%s): %v", unknown, err)
 	default:
 		out.Warnings = append(out.Warnings, "the preview lacks what only the cluster has: "+unknown)
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/blame"
@@ -37,17 +38,19 @@ type kustomizationSpec struct {
 		NewTag  string `json:"newTag"`
 		Digest  string `json:"digest"`
 	} `json:"images"`
-	Components              []string `json:"components"`
-	IgnoreMissingComponents bool     `json:"ignoreMissingComponents"`
-	BuildMetadata           []string `json:"buildMetadata"`
-	CommonMetadata          struct {
-		Labels      map[string]string `json:"labels"`
-		Annotations map[string]string `json:"annotations"`
-	} `json:"commonMetadata"`
+	Components              []string       `json:"components"`
+	IgnoreMissingComponents bool           `json:"ignoreMissingComponents"`
+	BuildMetadata           []string       `json:"buildMetadata"`
+	CommonMetadata          commonMetadata `json:"commonMetadata"`
 
 	PostBuild  *postBuild `json:"postBuild"`
 	Decryption *struct{}  `json:"decryption"`
 	KubeConfig *struct{}  `json:"kubeConfig"`
+}
+
+type commonMetadata struct {
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
 }
 
 var (
@@ -95,11 +98,11 @@ func buildKustomization(in followed.Input) (followed.Output, error) {
 	}
 	for _, o := range built.Objects {
 		if repoint != nil && spec.Decryption != nil && namedAfterCiphertext(o) {
-			return followed.Output{}, cannotFollow("Flux hashes the decrypted files for the name of %s, so the move would replace it and restart the Pods that use it: "+
+			return followed.Output{}, follow.Cannot("Flux hashes the decrypted files for the name of %s, so the move would replace it and restart the Pods that use it: "+
 				"set disableNameSuffixHash for its generator, or encrypt a Secret manifest instead", o.ID())
 		}
 		done := in.Tracer.Rewriting(o, post.causes(in.Object))
-		if err := post.finish(o, spec.CommonMetadata.Labels, spec.CommonMetadata.Annotations); err != nil {
+		if err := post.finish(o, spec.CommonMetadata); err != nil {
 			return followed.Output{}, fmt.Errorf("%s: %w", o.ID(), err)
 		}
 		done()
@@ -130,7 +133,7 @@ func readKustomization(in followed.Input, standIns map[string]string) (spec kust
 		}
 	}
 	if field, why := unknownIn(located, fields...); field != "" {
-		return spec, cannotFollow("%s %s", field, why)
+		return spec, follow.Cannot("%s %s", field, why)
 	}
 	// Stand-ins help to find the files, and enter no object.
 	o := &manifest.Object{Root: in.Object.Root.Clone()}
@@ -145,7 +148,7 @@ func readKustomization(in followed.Input, standIns map[string]string) (spec kust
 	namespace := in.Lead.ID.Namespace
 	spec.SourceRef = spec.SourceRef.in(namespace)
 	if repoint != nil && spec.SourceRef == outputSource(repoint).in(namespace) {
-		return spec, cannotFollow("its source, %s, fetches this plan's output", spec.SourceRef)
+		return spec, follow.Cannot("its source, %s, fetches this plan's output", spec.SourceRef)
 	}
 	return spec, nil
 }
@@ -164,7 +167,7 @@ func kustomizeSource(in followed.Input, from source, spec kustomizationSpec) (ku
 		return kustomize.Result{}, files.Explain(err)
 	}
 	if len(top.disputed) > 0 && in.Settings.Follow.Flux.Repoint != nil {
-		return kustomize.Result{}, unfollowable(top.disputed[0])
+		return kustomize.Result{}, follow.Unfollowable(top.disputed[0])
 	}
 	expanded := in.Expand(vfs.WithFile(files, top.name, top.text), true)
 	options := kustomize.Options{Unrestricted: true, AsFlux: true, Limits: in.Limits, Edit: expanded.Edit}
@@ -196,17 +199,17 @@ func kustomizeSource(in followed.Input, from source, spec kustomizationSpec) (ku
 	return built, nil
 }
 
-// setMetadata sets labels or annotations of an object itself, and not of its templates. write gives the text for a value.
-func setMetadata(o *manifest.Object, field string, values map[string]string, write func(string) string) {
-	if len(values) == 0 {
-		return
-	}
+// set sets the labels and annotations of an object itself, and not of its templates. write gives the text for a value.
+func (c commonMetadata) set(o *manifest.Object, write func(string) string) {
 	metadata := o.Root.Get("metadata")
-	if n := metadata.Get(field); n == nil || n.Kind != yamltext.Map {
-		metadata.Set(field, &yamltext.Node{Kind: yamltext.Map})
+	setEach := func(field string, values map[string]string) {
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			if n := metadata.Get(field); n == nil || n.Kind != yamltext.Map {
+				metadata.Set(field, &yamltext.Node{Kind: yamltext.Map})
+			}
+			setString(metadata.Get(field), key, write(values[key]))
+		}
 	}
-	entries := metadata.Get(field)
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		setString(entries, key, write(values[key]))
-	}
+	setEach("labels", c.Labels)
+	setEach("annotations", c.Annotations)
 }

@@ -82,7 +82,7 @@ func (s source) requirePath(entry, dir string) error {
 	}
 	for top := entry; top != "."; top = path.Dir(top) {
 		if has(top) {
-			return cannotFollow("its path is relative to %s, and the artifact of OCIRepository flux-system can be read only if it is pushed from the top of the repository", top)
+			return follow.Cannot("its path is relative to %s, and the artifact of OCIRepository flux-system can be read only if it is pushed from the top of the repository", top)
 		}
 	}
 	return nil
@@ -120,7 +120,7 @@ func (s *sources) resolve(ref reference) (source, error) {
 	case externalArtifact:
 		return s.generated(ref)
 	case "Bucket":
-		return source{}, cannotFollow("its source is %s, and buckets are not read", ref)
+		return source{}, follow.Cannot("its source is %s, and buckets are not read", ref)
 	default:
 		return source{}, fmt.Errorf("%q is not a kind of source that Flux reads files from", ref.Kind)
 	}
@@ -136,7 +136,7 @@ func (s *sources) spec(ref reference, spec any, fields ...string) (found bool, _
 		return true, fmt.Errorf("%s: %w", ref, err)
 	}
 	if field, why := unknownIn(o, fields...); field != "" {
-		return true, cannotFollow("%s of %s %s", field, ref, why)
+		return true, follow.Cannot("%s of %s %s", field, ref, why)
 	}
 	if err := decodeSpec(o, spec); err != nil {
 		return true, fmt.Errorf("%s: %w", ref, err)
@@ -145,7 +145,7 @@ func (s *sources) spec(ref reference, spec any, fields ...string) (found bool, _
 }
 
 func notInTree(ref reference) error {
-	return cannotFollow("%s is not among the objects that the entry directory leads to", ref)
+	return follow.Cannot("%s is not among the objects that the entry directory leads to", ref)
 }
 
 func (s *sources) note(ref reference, spec commonSpec) {

@@ -60,13 +60,9 @@ func substitutionDisabled(o *manifest.Object) bool {
 }
 
 // finish substitutes variables in o, and then adds the common metadata, in which Flux substitutes none.
-func (s *substitution) finish(o *manifest.Object, labels, annotations map[string]string) (err error) {
-	common := func(o *manifest.Object, write func(string) string) {
-		setMetadata(o, "labels", labels, write)
-		setMetadata(o, "annotations", annotations, write)
-	}
+func (s *substitution) finish(o *manifest.Object, common commonMetadata) (err error) {
 	if !s.enabled || substitutionDisabled(o) {
-		common(o, unchanged)
+		common.set(o, unchanged)
 		if s.inCluster && !substitutionDisabled(o) {
 			eachString(o.Root, func(n *yamltext.Node) { n.Value = escape(n.Value) })
 		}
@@ -76,7 +72,7 @@ func (s *substitution) finish(o *manifest.Object, labels, annotations map[string
 	if err != nil {
 		return err
 	}
-	if common(applied, unchanged); !s.inCluster || substitutionDisabled(applied) {
+	if common.set(applied, unchanged); !s.inCluster || substitutionDisabled(applied) {
 		if s.inCluster && len(left) > 0 {
 			return fmt.Errorf("it needs %s from the cluster, and commonMetadata or a variable disables substitution in its rendered file: skip its Kustomization", showVariables(left))
 		}
@@ -86,7 +82,7 @@ func (s *substitution) finish(o *manifest.Object, labels, annotations map[string
 	if err := s.postpone(o); err != nil {
 		return err
 	}
-	common(o, escape)
+	common.set(o, escape)
 	return nil
 }
 

@@ -29,11 +29,6 @@ type Inputs struct {
 	Limits limit.Limits
 }
 
-// An UnfollowedError says why only Argo CD can know a set's Applications.
-type UnfollowedError struct{ Reason string }
-
-func (e *UnfollowedError) Error() string { return e.Reason }
-
 // An object is decoded JSON whose shape is up to the user: a template, or a generator's parameters.
 type object = map[string]any
 

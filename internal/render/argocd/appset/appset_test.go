@@ -8,6 +8,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/base/vfs"
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -62,7 +63,7 @@ func TestWhatOnlyArgoCDKnowsIsUnfollowed(t *testing.T) {
 		{one, "{{ randAlpha 5 }}", "its template calls randAlpha"},
 	} {
 		_, err := names(t, c.generators, c.name)
-		if unfollowed, ok := errors.AsType[*UnfollowedError](err); !ok || !strings.HasPrefix(unfollowed.Reason, c.want) {
+		if unfollowed, ok := errors.AsType[follow.Unfollowable](err); !ok || !strings.HasPrefix(string(unfollowed), c.want) {
 			t.Errorf("%s with %s gives %v; want it unfollowed: %s", c.generators, c.name, err, c.want)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/follow"
 )
 
 // A generator has the fields of every kind of generator.
@@ -62,7 +63,7 @@ func (e expansion) generate(raw json.RawMessage, outer object, depth int) ([]gen
 			continue
 		}
 		if asks, ok := external[kind]; ok {
-			return nil, &UnfollowedError{Reason: "its " + kind + " generator asks " + asks}
+			return nil, follow.Cannot("its %s generator asks %s", kind, asks)
 		}
 		result, err := e.run(kind, kinds[kind], outer, depth)
 		if err == nil {

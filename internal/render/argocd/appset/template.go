@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/render/helm"
 )
 
@@ -160,7 +161,7 @@ func functions() template.FuncMap {
 	}
 	for _, name := range unrepeatable {
 		all[name] = func(...any) (string, error) {
-			return "", &UnfollowedError{Reason: "its template calls " + name + ", whose result depends on the time or on chance"}
+			return "", follow.Cannot("its template calls %s, whose result depends on the time or on chance", name)
 		}
 	}
 	maps.Copy(all, template.FuncMap{
