@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"renderplan.dev/renderplan/internal/base/cache"
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/source/trace"
@@ -37,11 +38,7 @@ func merge(traces ...trace.Trace) trace.Trace {
 	var all trace.Trace
 	for _, t := range traces {
 		all.Reads = append(all.Reads, t.Reads...)
-		for _, pin := range t.Pins {
-			if !slices.Contains(all.Pins, pin) {
-				all.Pins = append(all.Pins, pin)
-			}
-		}
+		all.Pins = distinct.Append(all.Pins, t.Pins...)
 	}
 	slices.SortFunc(all.Reads, func(a, b trace.Read) int {
 		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Content, b.Content))

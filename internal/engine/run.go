@@ -3,10 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"renderplan.dev/renderplan/internal/base/cache"
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
@@ -86,11 +86,7 @@ func (r *run) timed(stage Stage) func() {
 }
 
 func (r *run) warn(warnings ...string) {
-	for _, warning := range warnings {
-		if !slices.Contains(r.report.Warnings, warning) {
-			r.report.Warnings = append(r.report.Warnings, warning)
-		}
-	}
+	r.report.Warnings = distinct.Append(r.report.Warnings, warnings...)
 }
 
 // permit opens the session in which the plan's remotes are fetched, at pins if there are any.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/manifest"
 )
@@ -251,11 +252,7 @@ func (t *Tree) Unfollowed() []Unfollowed {
 			}
 			all = append(all, Unfollowed{ID: step.Lead.ID, Reason: reason})
 		}
-		for _, u := range step.Result.Unfollowed {
-			if !slices.Contains(all, u) {
-				all = append(all, u)
-			}
-		}
+		all = distinct.Append(all, step.Result.Unfollowed...)
 	}
 	return all
 }

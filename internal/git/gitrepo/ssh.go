@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 
 	sshagent "github.com/xanzy/ssh-agent"
 	"golang.org/x/crypto/ssh"
 
 	"renderplan.dev/renderplan/internal/base/credentials"
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/egress"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/giturl"
@@ -84,11 +84,7 @@ func (d sshDialer) connect(ctx context.Context) (*ssh.Client, error) {
 	}
 	// The defaults leave out some that are sound, and that a server may insist on.
 	config.SetDefaults()
-	for _, exchange := range ssh.SupportedAlgorithms().KeyExchanges {
-		if !slices.Contains(config.KeyExchanges, exchange) {
-			config.KeyExchanges = append(config.KeyExchanges, exchange)
-		}
-	}
+	config.KeyExchanges = distinct.Append(config.KeyExchanges, ssh.SupportedAlgorithms().KeyExchanges...)
 	secured, channels, requests, err := ssh.NewClientConn(conn, address, config)
 	var mismatch *ssh.AlgorithmNegotiationError
 	switch {

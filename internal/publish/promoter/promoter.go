@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/change/review"
@@ -184,7 +185,7 @@ func (a *attempt) propose(ctx context.Context, output *branch.Output, proposal p
 			"a change to the plan alone waits for the next source commit, which may be an empty one", a.next.Branch, a.active.Branch, recorded))
 	}
 	changes.Published(a.listing)
-	a.warn(warnings...)
+	a.outcome.Warnings = distinct.Append(a.outcome.Warnings, warnings...)
 	return nil
 }
 
@@ -229,14 +230,6 @@ func (a *attempt) isPublished(commit *gitrepo.Commit, proposal publish.Proposal)
 	}
 	changes, err := output.ChangesFor(proposal)
 	return err == nil && len(changes.Edits) == 0
-}
-
-func (a *attempt) warn(warnings ...string) {
-	for _, warning := range warnings {
-		if !slices.Contains(a.outcome.Warnings, warning) {
-			a.outcome.Warnings = append(a.outcome.Warnings, warning)
-		}
-	}
 }
 
 func push(ctx context.Context, listing *gitrepo.Listing, ref string, draft gitrepo.Draft) (hash string, err error) {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/pkg/util"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -198,9 +199,7 @@ func (b *sourceBuild) addComponents(k *types.Kustomization) error {
 				return err
 			}
 		}
-		if !slices.Contains(k.Components, component) {
-			k.Components = append(k.Components, component)
-		}
+		k.Components = distinct.Append(k.Components, component)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fluxcd/pkg/envsubst/parse"
 
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/origin"
@@ -48,13 +49,7 @@ func (s *substitution) causes(followed *manifest.Object) blame.Explanation {
 		}
 		// A variable that is named twice counts once, and the last one named comes first.
 		slices.Reverse(causes)
-		var distinct []blame.Cause
-		for _, cause := range causes {
-			if !slices.Contains(distinct, cause) {
-				distinct = append(distinct, cause)
-			}
-		}
-		return distinct
+		return distinct.Append(nil, causes...)
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
@@ -163,9 +163,7 @@ func (r *Recorder) Mount(request vfs.Request) (string, error) {
 	if err != nil {
 		return "", fault.Default(fault.RemoteFetchFailed, err)
 	}
-	if !slices.Contains(r.Trace.Pins, pin) {
-		r.Trace.Pins = append(r.Trace.Pins, pin)
-	}
+	r.Trace.Pins = distinct.Append(r.Trace.Pins, pin)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", request))
 	dir := fmt.Sprintf("%s/%x", vfs.Remotes, sum[:12])
 	r.mounts[dir] = tree
@@ -174,8 +172,6 @@ func (r *Recorder) Mount(request vfs.Request) (string, error) {
 
 // Find implements follow.Finder.
 func (r *Recorder) Find(q follow.Query) []manifest.Rendered {
-	if lookup := r.inventory.Record(q); !slices.Contains(r.Trace.Lookups, lookup) {
-		r.Trace.Lookups = append(r.Trace.Lookups, lookup)
-	}
+	r.Trace.Lookups = distinct.Append(r.Trace.Lookups, r.inventory.Record(q))
 	return r.inventory.Find(q)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -29,13 +30,7 @@ func (p pattern) split() (names, literals []string) {
 
 func (p pattern) names() []string {
 	all, _ := p.split()
-	var names []string
-	for _, name := range all {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
+	return distinct.Append(nil, all...)
 }
 
 func (p pattern) value(f field, supplied map[string]string, limits limit.Limits) (*yamltext.Node, error) {
