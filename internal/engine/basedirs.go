@@ -18,15 +18,12 @@ import (
 // DiffDirs is DiffBase for directories of the working tree at Run.SourceDir. It
 // builds them as RenderDir does, with no plan and no checks. One side may lack a directory.
 func (e *Engine) DiffDirs(ctx context.Context, dirs []string, unrestricted bool, options Run, base Base) (Preview, error) {
-	settings, err := dirSettings(false, unrestricted)
-	if err != nil {
-		return Preview{}, err
-	}
 	r := &run{
 		Engine: e, Run: options, report: Report{Stages: map[Stage]time.Duration{}},
-		plan: &plan.Plan{Targets: []plan.Target{{}}}, rules: &rules{entries: []entryRules{{settings: settings}}},
+		plan: &plan.Plan{Targets: []plan.Target{{}}}, rules: &rules{entries: []entryRules{{settings: dirSettings(false, unrestricted)}}},
 	}
 	defer r.close()
+	var err error
 	if r.remotes, err = e.fetcher.Session(remote.Access{Anywhere: true}); err != nil {
 		return Preview{}, err
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -22,10 +21,10 @@ func (e *Engine) RenderDir(ctx context.Context, dir string, keepIntegerKeys, unr
 	return result.Objects, result.Warnings, err
 }
 
-func dirSettings(keepIntegerKeys, unrestricted bool) ([]byte, error) {
-	return json.Marshal(worker.Settings{
+func dirSettings(keepIntegerKeys, unrestricted bool) []byte {
+	return []byte(encode(worker.Settings{
 		Secrets: v1alpha1.SecretsAllow, KeepIntegerKeys: keepIntegerKeys, Unrestricted: unrestricted, Cluster: v1alpha1.HelmBuild{KeepHooks: true},
-	})
+	}))
 }
 
 // buildDir also reports whether dir lies in no repository, so that paths start at the machine's root.
@@ -38,16 +37,12 @@ func (e *Engine) buildDir(ctx context.Context, dir string, keepIntegerKeys, unre
 	if err != nil {
 		return worker.Result{}, false, err
 	}
-	settings, err := dirSettings(keepIntegerKeys, unrestricted)
-	if err != nil {
-		return worker.Result{}, false, err
-	}
 	remotes, err := e.fetcher.Session(remote.Access{Anywhere: true})
 	if err != nil {
 		return worker.Result{}, false, err
 	}
 	defer remotes.Close()
-	job := worker.Job{Dir: relative, Kind: kind, Settings: settings, Limits: e.options.Limits, Blame: blame}
+	job := worker.Job{Dir: relative, Kind: kind, Settings: dirSettings(keepIntegerKeys, unrestricted), Limits: e.options.Limits, Blame: blame}
 	result, err := build(ctx, (&trace.Origin{Source: tree, Remotes: remotes}).NewRecorder(ctx, nil), e.pool.NewRunQueue(), job)
 	for _, pin := range result.Trace.Pins {
 		if pin.Warning != "" {

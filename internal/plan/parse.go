@@ -54,8 +54,7 @@ func (p *problems) refName(at *field.Path, value, prefix string) string {
 	return name
 }
 
-func (p *Plan) parseSource() field.ErrorList {
-	var found problems
+func (p *Plan) parseSource(found *problems) {
 	at := spec.Child("source")
 	p.Source.URL = found.url(at.Child("url"), p.Spec.Source.URL)
 	for i, alias := range p.Spec.Source.Aliases {
@@ -73,15 +72,13 @@ func (p *Plan) parseSource() field.ErrorList {
 			found.check(at.Child("ref", "semver"), ref.SemVer, err)
 		}
 	}
-	return found.ErrorList
 }
 
-func (p *Plan) parseOutput() field.ErrorList {
+func (p *Plan) parseOutput(found *problems) {
 	git := p.Spec.Output.Git
 	if git == nil {
-		return nil
+		return
 	}
-	var found problems
 	at := spec.Child("output", "git")
 	p.Git = &Git{
 		Remote: gitrepo.Remote{URL: p.Source.URL},
@@ -96,11 +93,9 @@ func (p *Plan) parseOutput() field.ErrorList {
 	if git.Promoter != nil && git.Promoter.ActivePath != "" {
 		p.Git.ActivePath = found.path(at.Child("promoter", "activePath"), git.Promoter.ActivePath)
 	}
-	return found.ErrorList
 }
 
-func (p *Plan) parseTargets() field.ErrorList {
-	var found problems
+func (p *Plan) parseTargets(found *problems) {
 	for i, entry := range p.Spec.Targets {
 		at, before := spec.Child("targets").Index(i), len(found.ErrorList)
 		t := Target{Spec: entry, At: at, Path: found.pattern(at.Child("path"), entry.Path)}
@@ -116,7 +111,6 @@ func (p *Plan) parseTargets() field.ErrorList {
 		}
 		p.Targets = append(p.Targets, t)
 	}
-	return found.ErrorList
 }
 
 // repoint refuses a kind of Flux source that could fetch none of the plan's outputs.

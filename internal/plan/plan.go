@@ -118,13 +118,15 @@ func ForRemoval(ctx context.Context, rp *v1alpha1.RenderPlan, in Inputs) (*Plan,
 // The plan has been defaulted, by an API server or by Load.
 func Resolve(ctx context.Context, rp *v1alpha1.RenderPlan, in Inputs, use Use) (*Plan, error) {
 	p := &Plan{Namespace: rp.Namespace, Name: rp.Name, Spec: *rp.Spec.DeepCopy()}
-	problems := append(p.parseSource(), p.parseOutput()...)
+	var found problems
+	p.parseSource(&found)
+	p.parseOutput(&found)
 	if use.Render {
-		problems = append(problems, p.parseTargets()...)
-		problems = append(problems, p.parseReview()...)
+		p.parseTargets(&found)
+		p.parseReview(&found)
 	}
-	if len(problems) > 0 {
-		return nil, fault.Default(fault.InvalidPlan, problems.ToAggregate())
+	if len(found.ErrorList) > 0 {
+		return nil, fault.Default(fault.InvalidPlan, found.ToAggregate())
 	}
 	refs := &resolver{in: in, use: use, namespace: p.Namespace}
 	if err := refs.fill(ctx, p); err != nil {

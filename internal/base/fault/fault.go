@@ -26,8 +26,7 @@ func New(reason Reason, format string, args ...any) error {
 
 // Default gives err the reason unless it has one already. It returns nil for nil.
 func Default(reason Reason, err error) error {
-	var known *Error
-	if err == nil || errors.As(err, &known) {
+	if err == nil || errors.As(err, new(*Error)) {
 		return err
 	}
 	return &Error{Reason: reason, Err: err}

@@ -111,12 +111,9 @@ func single(partners []int) []int {
 // PairFields pairs the fields of two maps by key.
 func PairFields(before, after []yamltext.Field) Pairing {
 	pairs := unpaired(len(before), len(after))
-	index := make(map[string]int, len(before))
-	for i, f := range before {
-		index[f.Key.Value] = i
-	}
+	find := (&yamltext.Node{Fields: before}).Finder()
 	for j, f := range after {
-		if i, ok := index[f.Key.Value]; ok {
+		if i := find(f.Key.Value); i >= 0 {
 			pairs.join(i, j)
 		}
 	}

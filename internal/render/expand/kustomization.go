@@ -66,17 +66,12 @@ func (f *FS) parse(dir string, text []byte) (*parsedKustomization, error) {
 	return k, nil
 }
 
-// outline parses a kustomization that is only looked at. Its faults are reported when it is served.
-func (f *FS) outline(dir string, text []byte) (k *parsedKustomization, ok bool) {
-	k, err := f.parse(dir, text)
-	return k, err == nil
-}
-
+// outlineDir parses a kustomization that is only looked at. Its faults are reported when it is served.
 func (f *FS) outlineDir(dir string) (k *parsedKustomization, ok bool) {
 	if name, text := f.scopeOf(dir).kustomizationText(); name != "" {
-		return f.outline(dir, text)
+		k, _ = f.parse(dir, text)
 	}
-	return nil, false
+	return k, k != nil
 }
 
 // children returns the entries that may name a base or a component.

@@ -57,8 +57,8 @@ func (f *FS) track() {
 	skipped := f.namespaces.skipped
 	f.namespaces.skipped, f.namespaces.tracking = nil, true
 	for _, name := range skipped {
-		k, ok := f.outline(path.Dir(name), f.served[name])
-		if !ok {
+		k, err := f.parse(path.Dir(name), f.served[name])
+		if err != nil {
 			continue
 		}
 		for _, entry := range k.children() {
