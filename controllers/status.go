@@ -10,6 +10,7 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/plan"
 )
 
@@ -68,11 +69,7 @@ func markFinished(rp *v1alpha1.RenderPlan, run outcome) {
 	} else {
 		status.PreviousLocations = previousLocations(rp, run.location)
 	}
-	var moved []string
-	for _, old := range status.PreviousLocations {
-		moved = append(moved, plan.MovedWarning(old))
-	}
-	status.Warnings = boundWarnings(append(moved, run.Warnings...))
+	status.Warnings = boundWarnings(append(phrase.Each(status.PreviousLocations, plan.MovedWarning), run.Warnings...))
 	status.LastHandledReconcileAt = cmp.Or(rp.Annotations[meta.ReconcileRequestAnnotation], status.LastHandledReconcileAt)
 	status.LastHandledForceAt = cmp.Or(rp.Annotations[meta.ForceRequestAnnotation], status.LastHandledForceAt)
 	if run.failure != nil {

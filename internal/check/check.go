@@ -60,10 +60,4 @@ func printable(s string) string {
 }
 
 // some joins the first few names, and counts the rest.
-func some(names []string) string {
-	shown := make([]string, len(names))
-	for i, name := range names {
-		shown[i] = printable(name)
-	}
-	return phrase.List(shown, 5)
-}
+func some(names []string) string { return phrase.List(phrase.Each(names, printable), 5) }

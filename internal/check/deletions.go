@@ -11,6 +11,7 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/layout"
@@ -93,7 +94,7 @@ func risks(c *change.Comparison, removed []*delta.Object, maxPercent int) (reaso
 		reasons = append(reasons, "removes "+some(names))
 	}
 	if len(c.Reset) > 0 {
-		reasons = append(reasons, "adds again, without the values that change filters held, "+some(allLocated(c.Reset)))
+		reasons = append(reasons, "adds again, without the values that change filters held, "+some(phrase.Each(c.Reset, located)))
 	}
 	return reasons
 }
@@ -107,7 +108,7 @@ func (h *Hold) Approved(approval string) bool {
 func (h *Hold) Err(approval string) error {
 	var detail string
 	if len(h.Removed) > 0 {
-		detail = ". That approves removing " + some(allLocated(h.Removed))
+		detail = ". That approves removing " + some(phrase.Each(h.Removed, located))
 	}
 	if approval != "" {
 		detail += fmt.Sprintf(" (the approval %.40q is not the digest of these removals)", approval)
@@ -122,14 +123,6 @@ func located(o *delta.Object) string {
 		return o.String()
 	}
 	return o.String() + " from " + o.Dir() + "/"
-}
-
-func allLocated(objects []*delta.Object) []string {
-	names := make([]string, len(objects))
-	for i, o := range objects {
-		names[i] = located(o)
-	}
-	return names
 }
 
 // lossReasons complete the sentence "The render ...". A directory whose source was deleted needs no approval.

@@ -206,13 +206,9 @@ func (d *draft) report(w io.Writer, found *worker.Discovery, trial engine.Trial)
 		d.note("List your clusters, with their labels and annotations, in argocd.clusters. The `clusters` generator is used by %s, and sees only in-cluster and the cluster Secrets in the repository.",
 			phrase.Count(found.ClusterGenerators, "ApplicationSet"))
 	}
-	var failures []string
-	for _, err := range trial.Failures {
-		failures = append(failures, err.Error())
-	}
 	listSome(w, "Not followed:", trial.Unfollowed)
 	listSome(w, "No target reads these files:", slices.DeleteFunc(slices.Clone(found.Landmarks), func(file string) bool { return trial.Read[file] }))
-	listSome(w, "These targets fail. Mend, exclude or skip them before the plan can render:", failures)
+	listSome(w, "These targets fail. Mend, exclude or skip them before the plan can render:", phrase.Each(trial.Failures, error.Error))
 	for _, note := range d.notes {
 		say(w, "%s", note)
 	}

@@ -29,3 +29,12 @@ func First(items []string, most int) []string {
 	}
 	return append(items[:most:most], fmt.Sprintf("and %d more", len(items)-most))
 }
+
+// Each gives the text of every item.
+func Each[T any](items []T, text func(T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return texts
+}

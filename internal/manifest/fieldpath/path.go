@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -99,11 +100,7 @@ func (p Path) field() string {
 
 // String writes p so that Parse reads it back.
 func (p Path) String() string {
-	parts := make([]string, len(p))
-	for i, s := range p {
-		parts[i] = s.String()
-	}
-	return strings.Join(parts, ".")
+	return strings.Join(phrase.Each(p, step.String), ".")
 }
 
 func (s step) String() string {

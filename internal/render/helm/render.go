@@ -20,6 +20,7 @@ import (
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
 	"renderplan.dev/renderplan/internal/base/limit"
+	"renderplan.dev/renderplan/internal/base/phrase"
 )
 
 // A Release has the arguments of `helm template`, and has its defaults.
@@ -269,11 +270,7 @@ func (r Release) documents(c *chart.Chart, files map[string]string) ([]document,
 	}
 	for _, hook := range hooks {
 		if skipped := r.SkipHooks || r.SkipTests && slices.Contains(hook.Events, release.HookTest); !skipped {
-			var events []string
-			for _, event := range hook.Events {
-				events = append(events, event.String())
-			}
-			add(document{kind: hook.Kind, name: hook.Name, hook: strings.Join(events, ",")}, hook.Path, hook.Manifest)
+			add(document{kind: hook.Kind, name: hook.Name, hook: strings.Join(phrase.Each(hook.Events, release.HookEvent.String), ",")}, hook.Path, hook.Manifest)
 		}
 	}
 	return documents, nil

@@ -11,6 +11,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/giturl"
+	"renderplan.dev/renderplan/internal/base/phrase"
 )
 
 // A location is a URL in the form in which prefixes are compared.
@@ -82,11 +83,7 @@ func (l location) String() string {
 	if l.port != "" || strings.Contains(l.host, ":") {
 		u.Host = net.JoinHostPort(l.host, cmp.Or(l.port, defaultPort(l.scheme)))
 	}
-	escaped := make([]string, len(l.segments))
-	for i, segment := range l.segments {
-		escaped[i] = url.PathEscape(segment)
-	}
-	u.RawPath = "/" + strings.Join(escaped, "/")
+	u.RawPath = "/" + strings.Join(phrase.Each(l.segments, url.PathEscape), "/")
 	return u.String()
 }
 

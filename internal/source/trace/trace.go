@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"renderplan.dev/renderplan/internal/base/fault"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/source"
 	"renderplan.dev/renderplan/internal/source/remote"
@@ -48,11 +49,7 @@ func observe(name string, entry source.Entry, lookupErr error) Read {
 
 func list(tree *source.Snapshot, dir source.Entry) ([]string, error) {
 	entries, err := tree.ReadDir(dir)
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
-	return names, err
+	return phrase.Each(entries, source.Entry.Name), err
 }
 
 func digestNames(names []string) string {

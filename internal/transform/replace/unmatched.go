@@ -87,9 +87,5 @@ func idsOf(objects []*manifest.Object) []manifest.ID {
 }
 
 func list(ids []manifest.ID) string {
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = id.String()
-	}
-	return strings.Join(phrase.First(names, maxListed), ", ")
+	return strings.Join(phrase.First(phrase.Each(ids, manifest.ID.String), maxListed), ", ")
 }
