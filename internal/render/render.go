@@ -163,20 +163,18 @@ func (r *Renderer) build(b *build) (followed.Output, error) {
 	return followed.Output{Objects: built.Objects, Warnings: built.Warnings}, err
 }
 
-func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job, tracer *blame.Tracer) (kustomize.Result, error) {
+func (r *Renderer) buildDirectory(files *expand.FS, job worker.Job, tracer *blame.Tracer) (built kustomize.Result, err error) {
 	dir := path.Join(vfs.Source, job.Dir)
 	options := kustomize.Options{Unrestricted: r.settings.Unrestricted, Limits: job.Limits, Edit: files.Edit, Observer: tracer.Observer(files)}
-	if job.Kind == vfs.PlainDir {
-		built, err := kustomize.BuildPlain(files, dir, options, r.settings.Exclude...)
-		files.RestoreOrigins(dir, built.Objects)
-		built.Objects = files.ReviewCharts(built.Objects)
-		return built, err
-	}
-	if job.Kind == vfs.ChartDir {
+	switch job.Kind {
+	case vfs.ChartDir:
 		objects, err := files.ChartTarget(dir, r.settings.Chart, job.Matches...)
 		return kustomize.Result{Objects: objects, Warnings: kustomize.UnsafeBreaks(objects)}, err
+	case vfs.PlainDir:
+		built, err = kustomize.BuildPlain(files, dir, options, r.settings.Exclude...)
+	default:
+		built, err = kustomize.Build(files, dir, options)
 	}
-	built, err := kustomize.Build(files, dir, options)
 	files.RestoreOrigins(dir, built.Objects)
 	built.Objects = files.ReviewCharts(built.Objects)
 	return built, err
