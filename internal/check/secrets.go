@@ -26,18 +26,12 @@ var onlyVariable = regexp.MustCompile(`^\$\{[A-Za-z_]\w*\}\n?$`)
 
 // CompileAllowed checks the selectors of checks.allowSecrets. Its error is a fault.InvalidPlan that names the entry.
 func CompileAllowed(specs []v1alpha1.Selector) ([]*selector.Selector, error) {
-	allowed := make([]*selector.Selector, len(specs))
-	for i, spec := range specs {
-		at := field.NewPath("spec", "checks", "allowSecrets").Index(i)
+	return selector.CompileEach(specs, field.NewPath("spec", "checks", "allowSecrets"), func(spec v1alpha1.Selector, at *field.Path) (*selector.Selector, error) {
 		if spec == (v1alpha1.Selector{}) {
 			return nil, fault.New(fault.InvalidPlan, "%s: an empty selector would allow every Secret: name the Secrets, or set checks.secrets to Allow", at)
 		}
-		var err error
-		if allowed[i], err = selector.Compile(spec, at); err != nil {
-			return nil, err
-		}
-	}
-	return allowed, nil
+		return selector.Compile(spec, at)
+	})
 }
 
 // Secrets applies checks.secrets (Deny, Omit or Allow; anything else denies) to the Secrets

@@ -23,15 +23,8 @@ type Rules struct {
 
 // Compile checks the selectors of the target at the given path.
 func (s *Settings) Compile(at *field.Path) (Rules, error) {
-	rules := Rules{tool: s.Tool()}
-	for i, spec := range s.skip() {
-		compiled, err := selector.Compile(spec, at.Child(string(rules.tool), "skip").Index(i))
-		if err != nil {
-			return Rules{}, err
-		}
-		rules.skip = append(rules.skip, compiled)
-	}
-	return rules, nil
+	skip, err := selector.CompileEach(s.skip(), at.Child(string(s.Tool()), "skip"), selector.Compile)
+	return Rules{tool: s.Tool(), skip: skip}, err
 }
 
 // Skips reports whether the plan says not to follow o, which is applied in namespace if it names none.

@@ -133,3 +133,23 @@ func (s *Selector) String() string {
 	}
 	return "{" + strings.Join(parts, ", ") + "}"
 }
+
+// CompileEach compiles the entries of the list that a plan has at the given path, up to the first that is wrong.
+func CompileEach[S, T any](specs []S, at *field.Path, compile func(S, *field.Path) (T, error)) (all []T, err error) {
+	all = make([]T, len(specs))
+	for i, spec := range specs {
+		if all[i], err = compile(spec, at.Index(i)); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// CompilePath parses a field path of a selected object. Its error is a fault.InvalidPlan that names the field.
+func CompilePath(text string, at *field.Path) (fieldpath.Path, error) {
+	path, err := fieldpath.Parse(text)
+	if err != nil {
+		return nil, fault.New(fault.InvalidPlan, "%s: %q is not a field path: %w", at, text, err)
+	}
+	return path, nil
+}

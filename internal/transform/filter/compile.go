@@ -27,14 +27,7 @@ type rule struct {
 // Compile checks the filters that a plan has at the given path. Its error is a
 // fault.InvalidPlan that names the field.
 func Compile(specs []v1alpha1.FieldFilter, at *field.Path) (Rules, error) {
-	rules := make(Rules, len(specs))
-	for i, spec := range specs {
-		var err error
-		if rules[i], err = compileRule(spec, at.Index(i)); err != nil {
-			return nil, err
-		}
-	}
-	return rules, nil
+	return selector.CompileEach(specs, at, compileRule)
 }
 
 func compileRule(spec v1alpha1.FieldFilter, at *field.Path) (r rule, err error) {
@@ -51,14 +44,8 @@ func compileRule(spec v1alpha1.FieldFilter, at *field.Path) (r rule, err error) 
 	if r.include {
 		texts, name = spec.Include, "include"
 	}
-	for i, text := range texts {
-		path, err := fieldpath.Parse(text)
-		if err != nil {
-			return r, fault.New(fault.InvalidPlan, "%s: %q is not a field path: %w", at.Child(name).Index(i), text, err)
-		}
-		r.paths = append(r.paths, path)
-	}
-	return r, nil
+	r.paths, err = selector.CompileEach(texts, at.Child(name), selector.CompilePath)
+	return r, err
 }
 
 // decided reports whether the rule treats everything at and below the cursor alike.

@@ -49,14 +49,7 @@ type target struct {
 // Compile checks the replacements that a plan has at the given path. Its error
 // is a fault.InvalidPlan that names the field.
 func Compile(specs []v1alpha1.Replacement, at *field.Path) (Rules, error) {
-	rules := make(Rules, len(specs))
-	for i, spec := range specs {
-		var err error
-		if rules[i], err = compileRule(spec, at.Index(i)); err != nil {
-			return nil, err
-		}
-	}
-	return rules, nil
+	return selector.CompileEach(specs, at, compileRule)
 }
 
 func invalid(at *field.Path, format string, args ...any) error {
@@ -80,13 +73,10 @@ func compileRule(spec v1alpha1.Replacement, at *field.Path) (r rule, err error) 
 	if len(spec.Targets) == 0 {
 		return rule{}, invalid(at.Child("targets"), "give at least one target")
 	}
-	r.targets = make([]target, len(spec.Targets))
-	for i, t := range spec.Targets {
-		if r.targets[i], err = compileTarget(t, r.literal, at.Child("targets").Index(i)); err != nil {
-			return rule{}, err
-		}
-	}
-	return r, nil
+	r.targets, err = selector.CompileEach(spec.Targets, at.Child("targets"), func(t v1alpha1.ReplacementTarget, at *field.Path) (target, error) {
+		return compileTarget(t, r.literal, at)
+	})
+	return r, err
 }
 
 func compileValue(raw []byte, at *field.Path) (*value, error) {
@@ -105,7 +95,7 @@ func compileSource(spec v1alpha1.ReplacementSource, at *field.Path) (s *source, 
 	if s.selector, err = selector.Compile(spec.Selector, at); err != nil {
 		return nil, err
 	}
-	if s.path, err = compilePath(cmp.Or(spec.FieldPath, defaultFieldPath), at.Child("fieldPath")); err != nil {
+	if s.path, err = selector.CompilePath(cmp.Or(spec.FieldPath, defaultFieldPath), at.Child("fieldPath")); err != nil {
 		return nil, err
 	}
 	if spec.Options != nil {
@@ -120,14 +110,6 @@ func compileSource(spec v1alpha1.ReplacementSource, at *field.Path) (s *source, 
 		return nil, invalid(at.Child("index"), "a source's index cannot be negative")
 	}
 	return s, nil
-}
-
-func compilePath(text string, at *field.Path) (fieldpath.Path, error) {
-	path, err := fieldpath.Parse(text)
-	if err != nil {
-		return nil, invalid(at, "%q is not a field path: %w", text, err)
-	}
-	return path, nil
 }
 
 func compileTarget(spec v1alpha1.ReplacementTarget, literal *value, at *field.Path) (t target, err error) {
@@ -152,11 +134,8 @@ func compileTarget(spec v1alpha1.ReplacementTarget, literal *value, at *field.Pa
 	if len(spec.FieldPaths) == 0 {
 		spec.FieldPaths = []string{defaultFieldPath}
 	}
-	t.paths = make([]fieldpath.Path, len(spec.FieldPaths))
-	for i, text := range spec.FieldPaths {
-		if t.paths[i], err = compilePath(text, at.Child("fieldPaths").Index(i)); err != nil {
-			return t, err
-		}
+	if t.paths, err = selector.CompileEach(spec.FieldPaths, at.Child("fieldPaths"), selector.CompilePath); err != nil {
+		return t, err
 	}
 	if spec.Options != nil {
 		t.options = *spec.Options
