@@ -81,8 +81,7 @@ func ToWire(err error) *Error {
 		return nil
 	}
 	wire := &Error{Message: err.Error()}
-	var known *fault.Error
-	if errors.As(err, &known) {
+	if known, ok := errors.AsType[*fault.Error](err); ok {
 		wire.Reason = known.Reason
 	} else {
 		wire.Absent = errors.Is(err, fs.ErrNotExist)

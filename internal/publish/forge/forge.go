@@ -64,3 +64,16 @@ type PullRequest struct {
 func ClosedByDeletion(closed, deleted time.Time) bool {
 	return deleted.Sub(closed).Abs() <= time.Second
 }
+
+// Classify marks a closed pull request as Orphaned if one of its events is the deletion that closed it.
+func Classify[T any](closed *PullRequest, events Page[*T], closedIt func(*T) bool) error {
+	deletion, err := Find(events, closedIt)
+	if deletion != nil {
+		closed.State = Orphaned
+	}
+	// A token that may not read the events cannot tell, and the closing then counts as a person's.
+	if Refused(err) {
+		return nil
+	}
+	return err
+}

@@ -97,17 +97,9 @@ func (c *client) Last(ctx context.Context) (*forge.PullRequest, error) {
 	if last == nil || last.State != forge.Closed || pr.Closed == nil {
 		return last, err
 	}
-	deletion, err := forge.Find(c.timeline(ctx, pr.Index, pr.Closed.Add(-time.Minute)), func(event *sdk.TimelineComment) bool {
+	return last, forge.Classify(last, c.timeline(ctx, pr.Index, pr.Closed.Add(-time.Minute)), func(event *sdk.TimelineComment) bool {
 		return event.Type == "delete_branch" && forge.ClosedByDeletion(*pr.Closed, event.Created)
 	})
-	if deletion != nil {
-		last.State = forge.Orphaned
-	}
-	// A token that may not read issues cannot tell, and the closing then counts as a person's.
-	if forge.Refused(err) {
-		return last, nil
-	}
-	return last, err
 }
 
 func (c *client) timeline(ctx context.Context, index int64, since time.Time) forge.Page[*sdk.TimelineComment] {

@@ -83,19 +83,11 @@ func (c *client) Last(ctx context.Context) (*forge.PullRequest, error) {
 	if last == nil || last.State != forge.Closed {
 		return last, err
 	}
-	deletion, err := forge.Find(func(page int) ([]*sdk.IssueEvent, int, error) {
+	return last, forge.Classify(last, func(page int) ([]*sdk.IssueEvent, int, error) {
 		return paged(c.api.Issues.ListIssueEvents(ctx, c.owner, c.repo, pr.GetNumber(), &sdk.ListOptions{Page: page, PerPage: pageSize}))
 	}, func(event *sdk.IssueEvent) bool {
 		return event.GetEvent() == "head_ref_deleted" && forge.ClosedByDeletion(pr.GetClosedAt().Time, event.GetCreatedAt().Time)
 	})
-	if deletion != nil {
-		last.State = forge.Orphaned
-	}
-	// A token that may not read the events cannot tell, and the closing then counts as a person's.
-	if forge.Refused(err) {
-		return last, nil
-	}
-	return last, err
 }
 
 func (c *client) Create(ctx context.Context, text forge.Text, draft bool) (*forge.PullRequest, error) {
