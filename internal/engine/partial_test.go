@@ -345,7 +345,7 @@ func TestAnAbandonedPartialRunLeavesNoCounts(t *testing.T) {
 	limits.OutputBytes = 2000
 	limited := func(cacheDir string) *engine.Engine {
 		e := engine.New(engine.Options{CacheDir: cacheDir, CacheBytes: 1 << 30, Workers: 2, Limits: limits})
-		t.Cleanup(func() { _ = e.Close() })
+		t.Cleanup(e.Close)
 		return e
 	}
 	w.cached, w.whole = limited(w.cacheDir), limited("")
