@@ -12,11 +12,20 @@ import (
 	"renderplan.dev/renderplan/test/gittest"
 )
 
-func run(t *testing.T, program string, args ...string) string {
+// need skips the test without the program, or fails it if CI is set.
+func need(t *testing.T, program string) {
 	t.Helper()
-	if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "" {
+	if _, err := exec.LookPath(program); err != nil {
+		if os.Getenv("CI") != "" {
+			t.Fatal(err)
+		}
 		t.Skipf("SKIPPED: %s is not installed", program)
 	}
+}
+
+func run(t *testing.T, program string, args ...string) string {
+	t.Helper()
+	need(t, program)
 	out, err := exec.CommandContext(t.Context(), program, args...).Output()
 	if err != nil {
 		t.Fatalf("%s %q: %v", program, args, err)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"os/user"
 	"path/filepath"
 	"strings"
@@ -48,9 +47,7 @@ func TestInsteadOf(t *testing.T) {
 }
 
 func TestSSHConfig(t *testing.T) {
-	if _, err := exec.LookPath("ssh"); err != nil {
-		t.Skip(err)
-	}
+	need(t, "ssh")
 	user, host, home := newSSHKey(), newSSHKey(), t.TempDir()
 	_, port, _ := net.SplitHostPort(sshd{acceptEnv: true}.start(t, user, host))
 	repo := gittest.NewServer(t).Repo(t, "r")
