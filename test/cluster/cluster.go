@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -26,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/test/ports"
 	"renderplan.dev/renderplan/test/services"
 )
 
@@ -44,8 +46,9 @@ type Cluster struct {
 func Start() (*Cluster, error) {
 	apiServer, errAPIServer := services.Find(services.KubeAPIServer)
 	etcd, errEtcd := services.Find(services.Etcd)
+	addresses, errPorts := ports.Reserve(3)
 	scheme := runtime.NewScheme()
-	if err := errors.Join(errAPIServer, errEtcd, clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(errAPIServer, errEtcd, errPorts, clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	log.SetLogger(logr.Discard())
@@ -55,6 +58,9 @@ func Start() (*Cluster, error) {
 		ControlPlaneStartTimeout: patience,
 		ControlPlaneStopTimeout:  patience,
 	}}
+	c.env.ControlPlane.APIServer.SecurePort = int(addresses[0].Port())
+	c.env.ControlPlane.Etcd.URL = &url.URL{Scheme: "http", Host: addresses[1].String()}
+	c.env.ControlPlane.Etcd.Configure().Set("listen-peer-urls", "http://"+addresses[2].String())
 	// A stopping server would otherwise wait a minute for the watches of a killed controller.
 	c.env.ControlPlane.APIServer.Configure().Set("shutdown-watch-termination-grace-period", "1s")
 	var err error

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -22,6 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"renderplan.dev/renderplan/test/ports"
 	"renderplan.dev/renderplan/test/services"
 )
 
@@ -49,24 +49,18 @@ type Controller struct {
 
 // StartController returns once the controller is ready. Close it afterwards.
 func (c *Cluster) StartController(ctx context.Context, opts ControllerOptions) (*Controller, error) {
-	for tries := 1; ; tries++ {
-		dir, err := os.MkdirTemp("", "renderplan-controller")
-		if err != nil {
-			return nil, err
-		}
-		p := &Controller{dir: dir, CacheDir: filepath.Join(dir, "cache")}
-		if err = c.writeKubeconfig(ctx, p.kubeconfig(), cmp.Or(opts.Namespace, SystemNamespace)); err == nil {
-			err = p.start(ctx, opts)
-		}
-		if err == nil {
-			return p, nil
-		}
-		err = errors.Join(fmt.Errorf("starting the controller: %w\n%s", err, p.Log()), p.Close())
-		// Another process can take a port between its choice and its use.
-		if tries == 3 || !strings.Contains(err.Error(), "address already in use") {
-			return nil, err
-		}
+	dir, err := os.MkdirTemp("", "renderplan-controller")
+	if err != nil {
+		return nil, err
 	}
+	p := &Controller{dir: dir, CacheDir: filepath.Join(dir, "cache")}
+	if err = c.writeKubeconfig(ctx, p.kubeconfig(), cmp.Or(opts.Namespace, SystemNamespace)); err == nil {
+		err = p.start(ctx, opts)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the controller: %w\n%s", err, p.Log()), p.Close())
+	}
+	return p, nil
 }
 
 // Controller is StartController for a test. It shows the log if the test fails.
@@ -101,11 +95,12 @@ func (c *Cluster) writeKubeconfig(ctx context.Context, path, namespace string) e
 }
 
 func (p *Controller) start(ctx context.Context, opts ControllerOptions) error {
-	addresses, err := freeAddresses(3)
+	addresses, err := ports.Reserve(3)
 	if err != nil {
 		return err
 	}
-	p.metricsURL, p.probeURL, p.WebhookURL = "http://"+addresses[0], "http://"+addresses[1], "http://"+addresses[2]
+	metrics, probe, webhook := addresses[0].String(), addresses[1].String(), addresses[2].String()
+	p.metricsURL, p.probeURL, p.WebhookURL = "http://"+metrics, "http://"+probe, "http://"+webhook
 	output, err := os.Create(filepath.Join(p.dir, "log"))
 	if err != nil {
 		return err
@@ -114,7 +109,7 @@ func (p *Controller) start(ctx context.Context, opts ControllerOptions) error {
 
 	cmd := exec.Command(opts.Binary, append([]string{
 		"controller", "--cache-dir", p.CacheDir,
-		"--metrics-bind-address", addresses[0], "--health-probe-bind-address", addresses[1], "--webhook-bind-address", addresses[2],
+		"--metrics-bind-address", metrics, "--health-probe-bind-address", probe, "--webhook-bind-address", webhook,
 	}, opts.Args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = p.dir, output, output
 	cmd.Env = []string{"PATH=", "KUBECONFIG=" + p.kubeconfig(), "TMPDIR=" + filepath.Join(p.dir, "absent")}
@@ -219,16 +214,4 @@ func get(ctx context.Context, url string) (string, error) {
 		return "", fmt.Errorf("%s: %s: %s", url, resp.Status, body)
 	}
 	return string(body), err
-}
-
-func freeAddresses(n int) (addresses []string, err error) {
-	for range n {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = listener.Close() }()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses, nil
 }

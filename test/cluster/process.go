@@ -33,14 +33,6 @@ func Run(t testing.TB, env []string, program string, args ...string) {
 	must(t, cmd.Start())
 }
 
-// FreeAddresses returns addresses of loopback that nothing listens on.
-func FreeAddresses(t testing.TB, n int) []string {
-	t.Helper()
-	addresses, err := freeAddresses(n)
-	must(t, err)
-	return addresses
-}
-
 // AdminKubeconfig writes an administrator's kubeconfig, and returns its path.
 func (c *Cluster) AdminKubeconfig(t testing.TB) string {
 	t.Helper()

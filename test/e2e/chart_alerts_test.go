@@ -13,6 +13,7 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/test/cluster"
+	"renderplan.dev/renderplan/test/ports"
 	"renderplan.dev/renderplan/test/services"
 )
 
@@ -36,8 +37,7 @@ func alertsFire(t team) {
 	t.must(json.Unmarshal(text, &monitor))
 	endpoint := monitor.Spec.Endpoints[0]
 
-	addresses := cluster.FreeAddresses(t, 2)
-	metrics, prometheus := addresses[0], addresses[1]
+	metrics, prometheus := ports.One(t).String(), ports.One(t).String()
 	dir := t.dir(map[string]string{"rules.yaml": string(rules), "prometheus.yaml": fmt.Sprintf(`
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [rules.yaml]

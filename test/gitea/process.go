@@ -15,6 +15,8 @@ import (
 	"testing"
 	"text/template"
 	"time"
+
+	"renderplan.dev/renderplan/test/ports"
 )
 
 //go:embed app.ini
@@ -24,7 +26,7 @@ var configTemplate string
 type process struct {
 	program           string
 	Dir               string
-	HTTPPort, SSHPort int
+	HTTPPort, SSHPort uint16
 }
 
 func newProcess(t testing.TB, program string, hostKey []byte) *process {
@@ -76,33 +78,14 @@ func (p *process) run(t testing.TB, args ...string) {
 	}
 }
 
-// serve starts the server. Another process can take a port between its choice and its use, so it tries again.
+// serve runs the server until the test ends.
 func (p *process) serve(t testing.TB) {
 	t.Helper()
-	var err error
-	for range 3 {
-		p.configure(t)
-		if err = p.start(t); err == nil {
-			return
-		}
-	}
-	must(t, err)
-}
-
-func (p *process) configure(t testing.TB) {
-	t.Helper()
-	for _, port := range []*int{&p.HTTPPort, &p.SSHPort} {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		must(t, err)
-		defer func() { _ = listener.Close() }()
-		*port = listener.Addr().(*net.TCPAddr).Port
-	}
+	p.HTTPPort, p.SSHPort = ports.One(t).Port(), ports.One(t).Port()
 	var config bytes.Buffer
 	must(t, template.Must(template.New("app.ini").Parse(configTemplate)).Execute(&config, p))
 	p.write(t, "app.ini", config.Bytes())
-}
 
-func (p *process) start(t testing.TB) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var output bytes.Buffer
 	cmd := p.command(ctx, "web")
@@ -122,7 +105,7 @@ func (p *process) start(t testing.TB) error {
 
 	if err := p.awaitReady(ended); err != nil {
 		stop()
-		return fmt.Errorf("%w\n%s", errors.Join(err, exit), &output)
+		t.Fatalf("%v\n%s", errors.Join(err, exit), &output)
 	}
 	t.Cleanup(func() {
 		stop()
@@ -130,7 +113,6 @@ func (p *process) start(t testing.TB) error {
 			t.Logf("gitea's log:\n%s", &output)
 		}
 	})
-	return nil
 }
 
 func (p *process) awaitReady(ended <-chan struct{}) error {

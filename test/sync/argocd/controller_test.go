@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"renderplan.dev/renderplan/test/cluster"
+	"renderplan.dev/renderplan/test/ports"
 	"renderplan.dev/renderplan/test/services"
 )
 
@@ -51,7 +52,7 @@ func startSetController(t testing.TB, repos *repoServer, secrets string) *cluste
 	}
 	must(t, c.Apply(t.Context(), []byte(definitions+settings+"---\n"+secrets)))
 
-	webhook := cluster.FreeAddresses(t, 1)[0]
+	webhook := ports.One(t).String()
 	serve(t, webhook, []string{"ARGOCD_BINARY_NAME=argocd-applicationset-controller", "KUBECONFIG=" + c.AdminKubeconfig(t)}, services.Path(t, services.ArgoCD),
 		"--namespace=argocd", "--metrics-addr=0", "--probe-addr=0", "--webhook-addr="+webhook, "--enable-scm-providers=false",
 		"--argocd-repo-server="+repos.address, "--repo-server-plaintext", "--loglevel=warn")

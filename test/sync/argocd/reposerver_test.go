@@ -19,7 +19,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"renderplan.dev/renderplan/test/cluster"
+	"renderplan.dev/renderplan/test/ports"
 	"renderplan.dev/renderplan/test/services"
 )
 
@@ -42,8 +42,7 @@ func startRepoServer(t testing.TB) *repoServer {
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
 
-	addresses := cluster.FreeAddresses(t, 3)
-	cache, server, metrics := addresses[0], addresses[1], addresses[2]
+	cache, server, metrics := ports.One(t).String(), ports.One(t).String(), ports.One(t).String()
 	serve(t, cache, nil, redis, "--bind", loopback, "--port", port(t, cache), "--save", "")
 	serve(t, server, []string{
 		"ARGOCD_BINARY_NAME=argocd-repo-server", "ARGOCD_GPG_ENABLED=false", "ARGOCD_EXEC_TIMEOUT=5m",

@@ -20,6 +20,7 @@ import (
 
 	"renderplan.dev/renderplan/test/cluster"
 	"renderplan.dev/renderplan/test/gittest"
+	"renderplan.dev/renderplan/test/ports"
 	"renderplan.dev/renderplan/test/services"
 )
 
@@ -50,7 +51,7 @@ func startFlux(t *testing.T) *cluster.Cluster {
 		must(t, err)
 		must(t, c.Apply(t.Context(), text))
 	}
-	storage := cluster.FreeAddresses(t, 1)[0]
+	storage := ports.One(t).String()
 	common := []string{"--metrics-addr=0", "--health-addr=0", "--max-retry-delay=1s", "--requeue-dependency=250ms"}
 	env := []string{"KUBECONFIG=" + c.AdminKubeconfig(t)}
 	for program, args := range map[string][]string{
