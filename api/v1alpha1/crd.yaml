@@ -1306,6 +1306,39 @@ spec:
                       description: Flux makes the directory the entry of a cluster,
                         and follows Flux's objects from there.
                       properties:
+                        ownSources:
+                          description: |-
+                            OwnSources are the sources that hold this repository although the tree does not show it: an
+                            OCIRepository whose artifact is pushed from here, or a GitRepository that the tree does not
+                            define. They are read from the plan's commit.
+                          items:
+                            description: FluxOwnSource names a Flux source that holds
+                              the plan's repository, or a directory of it.
+                            properties:
+                              kind:
+                                description: Kind is GitRepository or OCIRepository.
+                                enum:
+                                - GitRepository
+                                - OCIRepository
+                                type: string
+                              name:
+                                description: Name is the source's name.
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: Namespace is the source's namespace.
+                                  The default is that of each Kustomization.
+                                type: string
+                              path:
+                                description: |-
+                                  Path is the directory at the top of the artifact, as in `flux push artifact --path`.
+                                  The default is the top of the repository.
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
+                          type: array
                         repoint:
                           description: |-
                             Repoint rewrites each followed Kustomization to sync its rendered directory.

@@ -12,10 +12,26 @@ type FluxTarget struct {
 	// +optional
 	Skip []Selector `json:"skip,omitempty"`
 
+	// OwnSources are the sources that hold this repository although the tree does not show it: an
+	// OCIRepository whose artifact is pushed from here, or a GitRepository that the tree does not
+	// define. They are read from the plan's commit.
+	// +optional
+	OwnSources []FluxOwnSource `json:"ownSources,omitempty"`
+
 	// Repoint rewrites each followed Kustomization to sync its rendered directory.
 	// Without it the output is a mirror for review.
 	// +optional
 	Repoint *FluxRepoint `json:"repoint,omitempty"`
+}
+
+// FluxOwnSource names a Flux source that holds the plan's repository, or a directory of it.
+type FluxOwnSource struct {
+	FluxSourceRef `json:",inline"`
+
+	// Path is the directory at the top of the artifact, as in `flux push artifact --path`.
+	// The default is the top of the repository.
+	// +optional
+	Path string `json:"path,omitempty"`
 }
 
 // FluxRepoint says how the cluster reaches the output.

@@ -193,6 +193,9 @@ func (d *draft) report(w io.Writer, found *worker.Discovery, trial engine.Trial)
 		switch {
 		case t.Flux != nil:
 			say(w, "Follows Flux from %s.", from)
+			for _, own := range t.Flux.OwnSources {
+				d.note("Check flux.ownSources of %s. The %s %s is taken to hold %s.", t.Path, own.Kind, own.Name, cmp.Or(own.Path, "this repository"))
+			}
 		case t.ArgoCD != nil:
 			say(w, "Follows Argo CD from %s.", from)
 		}

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -103,13 +105,28 @@ func (p *Plan) parseTargets(found *problems) {
 			found.check(at.Child("into"), entry.Into, t.Path.CheckTemplate(entry.Into))
 			found.chart(t)
 		}
-		if entry.Flux != nil && entry.Flux.Repoint != nil {
-			found.repoint(at.Child("flux", "repoint", "sourceRef", "kind"), entry.Flux.Repoint.SourceRef.Kind, p.Spec.Output)
+		if flux := entry.Flux; flux != nil {
+			found.ownSources(at.Child("flux", "ownSources"), flux.OwnSources)
+			if flux.Repoint != nil {
+				found.repoint(at.Child("flux", "repoint", "sourceRef", "kind"), flux.Repoint.SourceRef.Kind, p.Spec.Output)
+			}
 		}
 		for j, exclude := range entry.Exclude {
 			t.Exclude = append(t.Exclude, found.pattern(at.Child("exclude").Index(j), exclude))
 		}
 		p.Targets = append(p.Targets, t)
+	}
+}
+
+// ownSources refuses a path that leaves the repository, and a source that two elements name.
+func (p *problems) ownSources(at *field.Path, sources []v1alpha1.FluxOwnSource) {
+	for i, s := range sources {
+		p.path(at.Index(i).Child("path"), s.Path)
+		if slices.ContainsFunc(sources[:i], func(o v1alpha1.FluxOwnSource) bool {
+			return o.Kind == s.Kind && o.Name == s.Name && cmp.Or(o.Namespace, s.Namespace) == cmp.Or(s.Namespace, o.Namespace)
+		}) {
+			p.check(at.Index(i).Child("name"), s.Name, errors.New("is listed twice"))
+		}
 	}
 }
 

@@ -130,7 +130,7 @@ func TestTheOperatorsArtifactIsThisRepository(t *testing.T) {
 		"fleet/apps/a.yaml":      configMap("a", ""),
 	})
 	p.entry = "fleet/cluster"
-	wantParts(t, strings.Join(p.publish(t).Warnings, "\n"), "below is not followed: its path is relative to fleet,")
+	wantParts(t, strings.Join(p.publish(t).Warnings, "\n"), "below is not followed: its path is relative to fleet;")
 	p.wantNames(t, map[string]string{"top": "a", "below": ""})
 
 	p.edit(t, "fleet/cluster/all.yaml", "./apps", "./absent")

@@ -28,7 +28,7 @@ func Repository(files vfs.FS, limits limit.Limits) (*worker.Discovery, error) {
 	flux, argo := r.fluxEntries(found), r.argoEntries(found)
 	// A cluster that Flux syncs may hold Applications too. One directory can be only one entry.
 	argo = slices.DeleteFunc(argo, func(dir string) bool { return withinAny(dir, flux) })
-	r.addTargets(found, flux, v1alpha1.Target{Flux: &v1alpha1.FluxTarget{}})
+	r.addFluxTargets(found, flux)
 	if dir, options := r.commonParent(argo); options != nil {
 		r.addTargets(found, []string{dir}, v1alpha1.Target{ArgoCD: &v1alpha1.ArgoCDTarget{Directory: options}})
 	} else {
@@ -41,54 +41,6 @@ func Repository(files vfs.FS, limits limit.Limits) (*worker.Discovery, error) {
 		r.addTargets(found, r.charts, v1alpha1.Target{Helm: &v1alpha1.HelmTarget{}})
 	}
 	return found, nil
-}
-
-// fluxEntries takes what Flux's bootstrap or its operator has recorded. Where there is
-// neither, it takes the places of the objects that no Kustomization's path leads to.
-func (r *repository) fluxEntries(found *worker.Discovery) []string {
-	entries := slices.Clone(r.bootstrapped)
-	var paths []string
-	for _, o := range r.objects {
-		spec := o.root.Get("spec")
-		switch {
-		case o.id.Kind == "GitRepository" && o.id.Name == "flux-system":
-			note(found, spec.Text("url"), spec.Text("ref", "branch"))
-		case o.id.Kind == follow.Kustomization:
-			if dir := local(spec.Text("path")); r.hasDir(dir) && (dir != "." || spec.Text("sourceRef", "name") == "flux-system") {
-				if paths = append(paths, dir); o.id.Name == "flux-system" && subpath.Within(o.file, dir) {
-					entries = append(entries, dir)
-				}
-			}
-		case o.id.Kind == "FluxInstance" || o.id.Kind == follow.HelmRelease:
-			sync := cmp.Or(spec.Get("sync"), spec.Get("values", "instance", "sync"))
-			if dir := local(sync.Text("path")); sync.Text("url") != "" && r.hasDir(dir) {
-				entries = append(entries, dir)
-				branch, isBranch := strings.CutPrefix(sync.Text("ref"), "refs/heads/")
-				if !isBranch {
-					branch = ""
-				}
-				note(found, sync.Text("url"), branch)
-			}
-		}
-	}
-	if len(entries) > 0 {
-		return sorted(entries)
-	}
-	// Beside Kustomizations, a HelmRelease that none leads to is one that was switched off.
-	if entries = r.roots(paths, func(o object) bool { return o.id.Kind == follow.Kustomization }); entries == nil {
-		entries = r.roots(paths, func(o object) bool { return follow.ToolOf(o.id) == follow.Flux })
-	}
-	// So is a Kustomization outside the directory in which a repository keeps its clusters.
-	if inClusters := slices.DeleteFunc(slices.Clone(entries), func(dir string) bool { return !strings.Contains("/"+dir, "/clusters/") }); len(inClusters) > 0 {
-		entries = inClusters
-	}
-	// Flux reads a directory that has no kustomization recursively.
-	return slices.DeleteFunc(slices.Clone(entries), func(dir string) bool {
-		return slices.ContainsFunc(entries, func(above string) bool {
-			return above != "." && above != dir && subpath.Within(dir, above) &&
-				!slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return k.dir == above })
-		})
-	})
 }
 
 // argoEntries are the places of the Applications and ApplicationSets that no other one's path leads to.
@@ -211,23 +163,28 @@ func (r *repository) overlays() []string {
 	return sorted(dirs)
 }
 
-// addTargets adds an entry like the given one for each directory, or a glob for siblings that are all of their parent's.
+// addTargets adds an entry like the given one for each directory.
 func (r *repository) addTargets(found *worker.Discovery, dirs []string, like v1alpha1.Target) {
+	for _, dir := range dirs {
+		r.addTarget(found, dir, dirs, like, func(string) bool { return true })
+	}
+}
+
+// addTarget adds the entry for one of dirs, or a glob if its siblings are all among them and can share its settings.
+func (r *repository) addTarget(found *worker.Discovery, dir string, dirs []string, target v1alpha1.Target, shares func(sibling string) bool) {
 	holdsOthers := func(dir string) bool {
 		return slices.ContainsFunc(dirs, func(other string) bool { return other != dir && subpath.Within(other, dir) })
 	}
-	for _, dir := range dirs {
-		target, siblings := like, r.subdirectories(path.Dir(dir))
-		switch target.Path = dir; {
-		case dir == "." || holdsOthers(dir):
-			// Output directories must not nest.
-			target.Into = path.Join(dir, "_top")
-		case len(siblings) > 1 && !slices.ContainsFunc(siblings, func(s string) bool { return !slices.Contains(dirs, s) || holdsOthers(s) }):
-			target.Path = path.Join(path.Dir(dir), "*")
-		}
-		if !slices.ContainsFunc(found.Targets, func(t v1alpha1.Target) bool { return t.Path == target.Path }) {
-			found.Targets = append(found.Targets, target)
-		}
+	siblings := r.subdirectories(path.Dir(dir))
+	switch target.Path = dir; {
+	case dir == "." || holdsOthers(dir):
+		// Output directories must not nest.
+		target.Into = path.Join(dir, "_top")
+	case len(siblings) > 1 && !slices.ContainsFunc(siblings, func(s string) bool { return !slices.Contains(dirs, s) || holdsOthers(s) || !shares(s) }):
+		target.Path = path.Join(path.Dir(dir), "*")
+	}
+	if !slices.ContainsFunc(found.Targets, func(t v1alpha1.Target) bool { return t.Path == target.Path }) {
+		found.Targets = append(found.Targets, target)
 	}
 }
 

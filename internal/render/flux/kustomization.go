@@ -63,7 +63,11 @@ var (
 // buildEntry builds the entry directory as a Kustomization with no other field would.
 func buildEntry(in followed.Input) (followed.Output, error) {
 	opened := &sources{Input: in}
-	built, err := kustomizeSource(in, opened.bootstrap(), kustomizationSpec{Path: in.Entry})
+	from, dir, err := opened.entry()
+	if err != nil {
+		return followed.Output{}, err
+	}
+	built, err := kustomizeSource(in, from, kustomizationSpec{Path: dir})
 	return followed.Output{
 		Objects: built.Objects, Warnings: append(opened.warnings(), built.Warnings...), Namespace: bootstrapName,
 		Applied: func(o *manifest.Object) (*manifest.Object, error) { return underUnknownRoot(in.Entry, o), nil },
@@ -109,7 +113,7 @@ func buildKustomization(in followed.Input) (followed.Output, error) {
 	}
 	out := followed.Output{
 		Objects: built.Objects, Warnings: slices.Concat(opened.warnings(), built.Warnings, post.warnings()), Applied: post.applied,
-		Entry: from.own && artifact.Clean(spec.Path) == in.Entry && spec.KubeConfig == nil, Namespace: bootstrapName, OtherCluster: spec.KubeConfig != nil,
+		Entry: from.own && path.Join(from.top, artifact.Clean(spec.Path)) == in.Entry && spec.KubeConfig == nil, Namespace: bootstrapName, OtherCluster: spec.KubeConfig != nil,
 	}
 	if repoint != nil {
 		out.Warnings = append(out.Warnings, repointWarnings(in, opened)...)
@@ -147,7 +151,7 @@ func readKustomization(in followed.Input, standIns map[string]string) (spec kust
 	}
 	namespace := in.Lead.ID.Namespace
 	spec.SourceRef = spec.SourceRef.in(namespace)
-	if repoint != nil && spec.SourceRef == outputSource(repoint).in(namespace) {
+	if repoint != nil && spec.SourceRef == named(repoint.SourceRef).in(namespace) {
 		return spec, follow.Cannot("its source, %s, fetches this plan's output", spec.SourceRef)
 	}
 	return spec, nil

@@ -6,17 +6,12 @@ import (
 	"path"
 	"slices"
 
-	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/render/followed"
 )
-
-func outputSource(repoint *v1alpha1.FluxRepoint) reference {
-	return reference{Kind: repoint.SourceRef.Kind, Name: repoint.SourceRef.Name, Namespace: repoint.SourceRef.Namespace}
-}
 
 // repointed returns the followed Kustomization as it syncs its rendered directory. It loses the fields
 // whose effect is in the render. All others stay, and so does a postBuild that substitutes.
@@ -40,7 +35,7 @@ func repointed(in followed.Input, isEntry, keepPostBuild bool) (*manifest.Object
 		spec.Delete("postBuild")
 	}
 
-	to := outputSource(in.Settings.Follow.Flux.Repoint)
+	to := named(in.Settings.Follow.Flux.Repoint.SourceRef)
 	ref := spec.Get("sourceRef")
 	ref.Delete("apiVersion")
 	setString(ref, "kind", to.Kind)
@@ -74,7 +69,7 @@ func repointWarnings(in followed.Input, opened *sources) (warnings []string) {
 		warnings = append(warnings, fact+", which has no effect on the render that a repointed Kustomization syncs: skip the Kustomization to keep it")
 	}
 	// A source that is nowhere in the tree may have been made by hand.
-	to := outputSource(in.Settings.Follow.Flux.Repoint).in(in.Lead.ID.Namespace)
+	to := named(in.Settings.Follow.Flux.Repoint.SourceRef).in(in.Lead.ID.Namespace)
 	found := in.Find(follow.Query{Group: sourceGroup, Kind: to.Kind, Name: to.Name})
 	if len(found) > 0 && !slices.ContainsFunc(found, func(o manifest.Rendered) bool { return o.ID.Namespace == to.Namespace }) {
 		warnings = append(warnings, fmt.Sprintf("it is repointed to %s, but the tree has that source only in %s: set flux.repoint.sourceRef.namespace", to, found[0].ID.Namespace))

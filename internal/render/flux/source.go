@@ -37,13 +37,16 @@ type reference struct {
 	Namespace string `json:"namespace"`
 }
 
+// named is the source that a plan names. Its namespace may be empty.
+func named(ref v1alpha1.FluxSourceRef) reference {
+	return reference{Kind: ref.Kind, Name: ref.Name, Namespace: ref.Namespace}
+}
+
 // in fills in the namespace of the object that holds the reference.
 func (r reference) in(namespace string) reference {
 	r.Namespace = cmp.Or(r.Namespace, namespace)
 	return r
 }
-
-func (r reference) isBootstrap() bool { return r.Name == bootstrapName && r.Namespace == bootstrapName }
 
 func (r reference) String() string {
 	return manifest.ID{Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}.String()
@@ -65,27 +68,11 @@ type sources struct {
 // A source is an artifact, ready to be read.
 type source struct {
 	artifact.Tree
-	// own is set if it is the plan's commit, and single if it includes no other source.
+	// own is set if it is the plan's commit, from the directory top down. single is set if it is the whole commit and nothing else.
 	own, single bool
-	// packed is set if it stands for an OCI artifact that someone pushes from the plan's repository.
-	packed bool
-}
-
-// requirePath refuses a packed source if dir shows that the artifact has only a directory above the entry, and not the whole repository.
-func (s source) requirePath(entry, dir string) error {
-	has := func(top string) bool {
-		_, err := s.Lookup(path.Join(top, artifact.Clean(dir)))
-		return err == nil
-	}
-	if !s.packed || has(".") {
-		return nil
-	}
-	for top := entry; top != "."; top = path.Dir(top) {
-		if has(top) {
-			return follow.Cannot("its path is relative to %s, and the artifact of OCIRepository flux-system can be read only if it is pushed from the top of the repository", top)
-		}
-	}
-	return nil
+	top         string
+	// assumed is set if it stands for an OCI artifact of which the plan does not say where it is pushed from.
+	assumed bool
 }
 
 // files shows the source as a build's file system, and returns its root there.
@@ -170,11 +157,6 @@ func (s *sources) warnings() (warnings []string) {
 	return warnings
 }
 
-// bootstrap is the plan's commit as the source that `flux bootstrap` creates would give it.
-func (s *sources) bootstrap() source {
-	return source{Tree: s.ignore(artifact.Checkout(s.Files, vfs.Source, vfs.Source, nil, false), ""), own: true, single: true}
-}
-
 type gitSpec struct {
 	commonSpec
 	Ref struct {
@@ -217,10 +199,8 @@ func (s *sources) git(ref reference) (source, error) {
 	switch found, err := s.spec(ref, &spec, "url", "ref", "ignore", "include", "sparseCheckout", "recurseSubmodules"); {
 	case err != nil:
 		return source{}, err
-	case !found && ref.isBootstrap():
-		return s.bootstrap(), nil
 	case !found:
-		return source{}, notInTree(ref)
+		return s.undefined(ref)
 	}
 	s.note(ref, spec.commonSpec)
 	gitRef, request := spec.ref()
@@ -292,11 +272,11 @@ func (s *sources) layer(ref reference) (ociSpec, []byte, error) {
 }
 
 func (s *sources) oci(ref reference) (source, error) {
-	// The Flux Operator creates this one for a cluster that syncs an artifact.
-	if ref.isBootstrap() && len(s.Find(follow.Query{Group: sourceGroup, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})) == 0 {
-		packed := s.bootstrap()
-		packed.packed = true
-		return packed, nil
+	if len(s.Find(follow.Query{Group: sourceGroup, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})) == 0 {
+		return s.undefined(ref)
+	}
+	if top, listed := s.ownTop(ref); listed {
+		return s.pushed(ref, top)
 	}
 	spec, data, err := s.layer(ref)
 	if err != nil {

@@ -1,0 +1,124 @@
+package discover
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/subpath"
+	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest/yamltext"
+	"renderplan.dev/renderplan/internal/worker"
+)
+
+const bootstrapName = "flux-system"
+
+// fluxEntries takes what Flux's bootstrap or its operator has recorded. Where there is
+// neither, it takes the places of the objects that no Kustomization's path leads to.
+func (r *repository) fluxEntries(found *worker.Discovery) []string {
+	entries := slices.Clone(r.bootstrapped)
+	var paths []string
+	for _, o := range r.objects {
+		spec := o.root.Get("spec")
+		switch dir, from := r.synced(o); {
+		case o.id.Kind == "GitRepository" && o.id.Name == bootstrapName:
+			note(found, spec.Text("url"), spec.Text("ref", "branch"))
+		case dir == "":
+		case o.id.Kind != follow.Kustomization:
+			entries = append(entries, dir)
+			branch, isBranch := strings.CutPrefix(o.sync().Text("ref"), "refs/heads/")
+			if !isBranch {
+				branch = ""
+			}
+			note(found, o.sync().Text("url"), branch)
+		case dir != "." || from.Name == bootstrapName:
+			if paths = append(paths, dir); o.id.Name == bootstrapName && subpath.Within(o.file, dir) {
+				entries = append(entries, dir)
+			}
+		}
+	}
+	if len(entries) > 0 {
+		return sorted(entries)
+	}
+	// Beside Kustomizations, a HelmRelease that none leads to is one that was switched off.
+	if entries = r.roots(paths, func(o object) bool { return o.id.Kind == follow.Kustomization }); entries == nil {
+		entries = r.roots(paths, func(o object) bool { return follow.ToolOf(o.id) == follow.Flux })
+	}
+	// So is a Kustomization outside the directory in which a repository keeps its clusters.
+	if inClusters := slices.DeleteFunc(slices.Clone(entries), func(dir string) bool { return !strings.Contains("/"+dir, "/clusters/") }); len(inClusters) > 0 {
+		entries = inClusters
+	}
+	// Flux reads a directory that has no kustomization recursively.
+	return slices.DeleteFunc(slices.Clone(entries), func(dir string) bool {
+		return slices.ContainsFunc(entries, func(above string) bool {
+			return above != "." && above != dir && subpath.Within(dir, above) &&
+				!slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return k.dir == above })
+		})
+	})
+}
+
+// sync returns the Flux Operator's settings, from a FluxInstance or from the values of its chart.
+func (o object) sync() *yamltext.Node {
+	if o.id.Kind != "FluxInstance" && o.id.Kind != follow.HelmRelease {
+		return nil
+	}
+	return cmp.Or(o.root.Get("spec", "sync"), o.root.Get("spec", "values", "instance", "sync"))
+}
+
+// synced returns the directory of the repository that a Kustomization or the operator's settings seem to name, or "",
+// and their source. The operator's artifact may be pushed from a directory above o, if the path fits only there.
+func (r *repository) synced(o object) (dir string, from v1alpha1.FluxOwnSource) {
+	spec, byOperator := o.root.Get("spec"), true
+	switch sync := o.sync(); {
+	case o.id.Kind == follow.Kustomization:
+		dir, from.Kind, from.Name = spec.Text("path"), spec.Text("sourceRef", "kind"), spec.Text("sourceRef", "name")
+		byOperator = from.Name == bootstrapName
+	case sync.Text("url") != "":
+		dir, from.Kind = sync.Text("path"), cmp.Or(sync.Text("kind"), "GitRepository")
+		from.Name = cmp.Or(sync.Text("name"), spec.Text("targetNamespace"), o.id.Namespace, bootstrapName)
+	default:
+		return "", from
+	}
+	if dir = local(dir); r.hasDir(dir) {
+		return dir, from
+	}
+	for top := path.Dir(o.file); byOperator && from.Kind == "OCIRepository" && top != "."; top = path.Dir(top) {
+		if from.Path = top; r.hasDir(path.Join(top, dir)) {
+			return path.Join(top, dir), from
+		}
+	}
+	return "", v1alpha1.FluxOwnSource{}
+}
+
+// ownSource returns the source of an entry that a plan has to name, or the zero one. One that the tree defines is left to its URL.
+func (r *repository) ownSource(entry string) v1alpha1.FluxOwnSource {
+	for _, o := range r.objects {
+		if o.sync() == nil && !subpath.Within(o.file, entry) {
+			continue
+		}
+		dir, from := r.synced(o)
+		needed := o.sync() != nil && dir == entry && from.Name != bootstrapName && from.Kind != "Bucket" ||
+			from.Path != "" && (dir == entry || subpath.Within(o.file, entry))
+		if needed && !slices.ContainsFunc(r.objects, func(s object) bool { return s.id.Kind == from.Kind && s.id.Name == from.Name }) {
+			return from
+		}
+	}
+	return v1alpha1.FluxOwnSource{}
+}
+
+// addFluxTargets lets entries share a glob only if they have the same source.
+func (r *repository) addFluxTargets(found *worker.Discovery, entries []string) {
+	sources := map[string]v1alpha1.FluxOwnSource{}
+	for _, entry := range entries {
+		sources[entry] = r.ownSource(entry)
+	}
+	for _, entry := range entries {
+		own, flux := sources[entry], &v1alpha1.FluxTarget{}
+		if own.Name != "" {
+			flux.OwnSources = []v1alpha1.FluxOwnSource{own}
+		}
+		r.addTarget(found, entry, entries, v1alpha1.Target{Flux: flux}, func(sibling string) bool { return sources[sibling] == own })
+	}
+}
