@@ -111,9 +111,15 @@ func unencrypted(secret *yamltext.Node, sops bool) (paths []string) {
 			paths = append(paths, name)
 		}
 		for _, f := range data.Fields {
+			if !plain(f.Value) {
+				continue
+			}
 			// Flux looks for SOPS files only in data, and only in a Secret that is not encrypted as a whole.
-			if plain(f.Value) && (sops || name != "data" || !isEncryptedFile(f.Value.Value)) {
+			switch file, err := base64.StdEncoding.DecodeString(f.Value.Value); {
+			case sops || name != "data" || err != nil || !sensitive.FluxDecrypts(file):
 				paths = append(paths, name+"."+f.Key.Value)
+			case !sensitive.FullyEncrypted(file):
+				paths = append(paths, name+"."+f.Key.Value+" (a SOPS file that was edited without SOPS, or whose rule matched no key)")
 			}
 		}
 	}
@@ -121,8 +127,3 @@ func unencrypted(secret *yamltext.Node, sops bool) (paths []string) {
 }
 
 func isEmpty(n *yamltext.Node) bool { return n.Value == "" && len(n.Fields) == 0 && len(n.Items) == 0 }
-
-func isEncryptedFile(encoded string) bool {
-	text, err := base64.StdEncoding.DecodeString(encoded)
-	return err == nil && sensitive.FluxDecrypts(text) && sensitive.FullyEncrypted(text)
-}

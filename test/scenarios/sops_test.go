@@ -158,6 +158,18 @@ func TestFileThatSOPSEncryptedInPartPasses(t *testing.T) {
 	}
 }
 
+func TestFileInWhichSOPSEncryptedNothingIsRefused(t *testing.T) {
+	for name, text := range map[string]string{"values.yaml": "pin: " + pin + "\n", "door.json": `{"pin": "` + pin + `"}`, "door.env": "PIN=" + pin + "\n"} {
+		r := newSOPSRepo(t, "secretGenerator: [{name: door, files: ["+name+"]}]\n")
+		encrypted := r.sops("encrypt", name, text, "--encrypted-regex", "^(data|stringData)$")
+		if !strings.Contains(encrypted, pin) {
+			t.Fatalf("SOPS has encrypted %s", name)
+		}
+		r.write("app/"+name, encrypted)
+		r.wantRefusal("Secret door-", "whose rule matched no key")
+	}
+}
+
 func TestWhatNothingCouldDecryptIsRefused(t *testing.T) {
 	r := newSOPSRepo(t, "")
 	patch := r.sops("encrypt", "patch.yaml", door+"stringData:\n  pin: "+pin+"\n", "--encrypted-regex", "^stringData$")

@@ -33,22 +33,20 @@ func IsEncryptedValue(text string) bool {
 }
 
 // FullyEncrypted reports whether a SOPS file has no value in plain text, as it would after an edit without SOPS.
-// Values that SOPS was told to leave do not count: a file with a rule for that, other than a suffix, is taken on trust.
+// Values that SOPS was told to leave do not count: a file with a rule for that, other than a suffix, is taken
+// on trust if the rule has matched anything. SOPS does not complain if it has not, as when a rule for Secrets meets a values file.
 func FullyEncrypted(text []byte) bool {
 	docs, err := yamltext.ParseObject(text, limit.Default())
 	if err != nil || len(docs) == 0 || !Encrypted(docs[0]) {
 		docs = []*yamltext.Node{assignments(string(text))}
 	}
-	return !slices.ContainsFunc(docs, func(doc *yamltext.Node) bool {
-		for _, rule := range []string{"encrypted_regex", "unencrypted_regex", "encrypted_suffix", "encrypted_comment_regex", "unencrypted_comment_regex"} {
-			if doc.Text(SOPSKey, rule) != "" {
-				return false
-			}
-		}
-		suffix := cmp.Or(doc.Text(SOPSKey, "unencrypted_suffix"), "_unencrypted")
+	rules := []string{"encrypted_regex", "unencrypted_regex", "encrypted_suffix", "encrypted_comment_regex", "unencrypted_comment_regex"}
+	hasRule := slices.ContainsFunc(rules, func(rule string) bool { return docs[0].Text(SOPSKey, rule) != "" })
+	suffix := cmp.Or(docs[0].Text(SOPSKey, "unencrypted_suffix"), "_unencrypted")
+	for _, doc := range docs {
 		doc.Delete(SOPSKey)
-		return hasPlaintext(doc, suffix)
-	})
+	}
+	return hasRule && slices.ContainsFunc(docs, Ciphertext) || !slices.ContainsFunc(docs, func(doc *yamltext.Node) bool { return hasPlaintext(doc, suffix) })
 }
 
 func hasPlaintext(n *yamltext.Node, unencryptedSuffix string) bool {
