@@ -263,7 +263,15 @@ metadata: {name: charts, namespace: apps}
 spec:
   sources: [{alias: repo, kind: GitRepository, name: flux-system, namespace: flux-system}]
   artifacts: [{name: web, copy: [{from: "@repo/charts/web/**", to: "@artifact/web/"}]}]
-`+fluxObject("HelmRelease", "generated", "chartRef: {kind: ExternalArtifact, name: web}")+
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: hosts, namespace: apps}
+data:
+  values.yaml: |
+    settings: {hosts: [a.${TOKEN}:80, 'b.${TOKEN:="c"}'], ${TOKEN}: ${COUNT}}
+`+fluxObject("HelmRelease", "listed", "chartRef: {kind: OCIRepository, name: web}, valuesFrom: [{kind: ConfigMap, name: hosts}]")+
+		fluxObject("HelmRelease", "generated", "chartRef: {kind: ExternalArtifact, name: web}")+
 		fluxObject("HelmRelease", "packed", strings.Replace(ownChart, "chart: chart", "chart: web.tgz", 1))+
 		fluxObject("OCIRepository", "web", "url: '"+origin+"/web', ref: {tag: 1.0.0}")+
 		fluxObject("HelmRelease", "variables", "chartRef: {kind: OCIRepository, name: web}, values: {settings: {count: 'is ${COUNT}', domain: 'www.${DOMAIN}', token: 'is ${TOKEN}'}}")+
@@ -275,5 +283,7 @@ spec:
 		"HelmRelease apps/unnamed is not followed: spec.releaseName depends on ${TOKEN}", "HelmRelease apps/bucket is not followed: its source is Bucket apps/charts")
 	outcome{stdout: p.preview(t, "generated")}.want(t, 0, "name: generated-web", `version: "0.1.0"`)
 	outcome{stdout: p.preview(t, "packed")}.want(t, 0, "name: packed-web", `version: "1.0.0"`)
+	// The braces of a variable are no part of the YAML that helm-controller reads.
+	outcome{stdout: p.preview(t, "listed")}.want(t, 0, `\"hosts\":[\"a.${TOKEN}:80\",\"b.${TOKEN:=\\\"c\\\"}\"]`, `\"${TOKEN}\":5`)
 	outcome{stdout: p.preview(t, "variables")}.want(t, 0, `\"count\":\"is 5\",\"domain\":\"www.example.com\"`, `\"token\":\"is ${TOKEN}\"`)
 }

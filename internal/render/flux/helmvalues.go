@@ -37,16 +37,16 @@ func (p *preview) values(release *manifest.Object) (map[string]any, error) {
 	}
 	merged := map[string]any{}
 	for i, from := range p.spec.ValuesFrom {
-		text, hidden, err := p.valuesText(from)
+		input, err := p.valuesInput(from)
 		switch {
-		case err != nil || text == nil:
+		case err != nil || input == nil:
 		case from.TargetPath != "":
 			// The two then share the maps that only inline has, and that is how a targetPath comes to win over inline values.
 			merged = loader.MergeMaps(merged, inline)
-			err = setPath(merged, from, string(text))
+			err = setPath(merged, from, input.text)
 		default:
 			var values map[string]any
-			if values, err = p.parseValues(text); hidden {
+			if values, err = p.parseValues(input); input.hidden {
 				hideValues(values)
 			}
 			merged = loader.MergeMaps(merged, values)
@@ -78,49 +78,59 @@ func (p *preview) inlineValues(release *manifest.Object) (values map[string]any,
 	return values, nil
 }
 
-// valuesText returns what a reference stands for, or nil for nothing. hidden is set if that is a Secret's values file.
-func (p *preview) valuesText(from valuesReference) (text []byte, hidden bool, _ error) {
+// A valuesInput is the text that an element of valuesFrom stands for.
+type valuesInput struct {
+	text string
+	// unresolved are the variables in it that only the cluster has.
+	unresolved []string
+	// hidden is set for a Secret's values file.
+	hidden bool
+}
+
+// valuesInput returns nil if the reference stands for nothing.
+func (p *preview) valuesInput(from valuesReference) (*valuesInput, error) {
 	ref, key := reference{Kind: from.Kind, Namespace: p.Lead.ID.Namespace, Name: from.Name}, cmp.Or(from.ValuesKey, "values.yaml")
 	if ref.Kind != "ConfigMap" && ref.Kind != "Secret" {
-		return nil, false, fmt.Errorf("it names a %q, and takes only ConfigMap and Secret", ref.Kind)
+		return nil, fmt.Errorf("it names a %q, and takes only ConfigMap and Secret", ref.Kind)
 	}
 	o, err := lookup(p.Input, "", ref)
 	if o != nil {
 		o, err = withStandIns(o, p.standIns)
 	}
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	var value *yamltext.Node
 	if o != nil && !editedInCluster(o) {
 		if value = cmp.Or(o.Root.Get("stringData", key), o.Root.Get("data", key)); value == nil && from.Optional {
-			return nil, false, nil
+			return nil, nil
 		} else if value == nil {
-			return nil, false, fmt.Errorf("%s has no key %s", ref, key)
+			return nil, fmt.Errorf("%s has no key %s", ref, key)
 		}
 		if ref.Kind == "ConfigMap" && !sensitive.IsEncryptedValue(value.Value) {
 			p.noteVariables(o, value)
-			return []byte(value.Value), false, nil
+			return &valuesInput{text: value.Value, unresolved: unresolved(o)}, nil
 		}
 	}
 	p.unknown = append(p.unknown, fmt.Sprintf("the key %s of %s", key, ref))
 	switch {
 	case o == nil && from.Optional:
-		return nil, false, nil
+		return nil, nil
 	case from.TargetPath != "":
-		return []byte(manifest.Hidden), false, nil
+		return &valuesInput{text: manifest.Hidden}, nil
 	case value == nil || sensitive.IsEncryptedValue(value.Value):
-		return nil, false, nil
+		return nil, nil
 	}
-	text = []byte(value.Value)
+	text := []byte(value.Value)
 	if value == o.Root.Get("data", key) {
 		text, err = base64.StdEncoding.DecodeString(value.Value)
 	}
+	input := &valuesInput{text: string(text), unresolved: unresolved(o), hidden: true}
 	// A value may be a variable or a whole SOPS file. What cannot be read is left out, with no message that could show it.
-	if _, invalid := p.parseValues(text); err != nil || invalid != nil || sensitive.FluxDecrypts(text) {
-		return nil, false, nil //nolint:nilerr // The key is already listed as an unknown input.
+	if _, invalid := p.parseValues(input); err != nil || invalid != nil || sensitive.FluxDecrypts(text) {
+		return nil, nil //nolint:nilerr // The key is already listed as an unknown input.
 	}
-	return text, true, nil
+	return input, nil
 }
 
 // noteVariables adds to the unknown inputs the variables that n, which is part of o, still refers to.
@@ -130,11 +140,30 @@ func (p *preview) noteVariables(o *manifest.Object, n *yamltext.Node) {
 	}
 }
 
-func (p *preview) parseValues(text []byte) (map[string]any, error) {
+// parseValues reads a variable as the plain word that the cluster will have put there. Its braces would end a list such as [a.${DOMAIN}].
+func (p *preview) parseValues(input *valuesInput) (map[string]any, error) {
+	var words []string // and what each stands for, as in a JSON string
+	text := []byte(replaceExpressions(input.text, false, func(e expression) string {
+		if len(mentioned(e.text, input.unresolved)) == 0 {
+			return e.text
+		}
+		word, quoted := fmt.Sprintf("renderplan-variable-%d-", len(words)), yamltext.NewString(e.text).JSON()
+		words = append(words, word, string(quoted[1:len(quoted)-1]))
+		return word
+	}))
 	if _, _, err := yamltext.ParseRepeated(text, p.Limits); fault.ReasonOf(err) == fault.LimitExceeded {
 		return nil, err
 	}
-	return common.ReadValues(text)
+	values, err := common.ReadValues(text)
+	if err != nil || words == nil {
+		return values, err
+	}
+	if text, err = json.Marshal(values); err != nil {
+		return nil, err
+	}
+	var restored map[string]any
+	err = json.Unmarshal([]byte(strings.NewReplacer(words...).Replace(string(text))), &restored)
+	return restored, err
 }
 
 // hideValues keeps of a Secret's values only the keys and the booleans, which switch a chart's objects on and off.
