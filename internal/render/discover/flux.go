@@ -15,16 +15,13 @@ import (
 
 const bootstrapName = "flux-system"
 
-// fluxEntries takes what Flux's bootstrap or its operator has recorded. Where there is
-// neither, it takes the places of the objects that no Kustomization's path leads to.
+// fluxEntries takes what Flux's bootstrap or its operator has recorded, or else what a root applies itself from. Where there is
+// none of these, it takes the places of the objects that no Kustomization's path leads to.
 func (r *repository) fluxEntries(found *worker.Discovery) []string {
 	entries := slices.Clone(r.bootstrapped)
 	var paths []string
 	for _, o := range r.objects {
-		spec := o.root.Get("spec")
 		switch dir, from := r.synced(o); {
-		case o.id.Kind == "GitRepository" && o.id.Name == bootstrapName:
-			note(found, spec.Text("url"), spec.Text("ref", "branch"))
 		case dir == "":
 		case o.id.Kind != follow.Kustomization:
 			entries = append(entries, dir)
@@ -38,6 +35,10 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 				entries = append(entries, dir)
 			}
 		}
+	}
+	r.noteGitRepository(found, bootstrapName)
+	if len(entries) == 0 {
+		entries = r.selfApplied(found, paths)
 	}
 	if len(entries) > 0 {
 		return sorted(entries)
@@ -59,12 +60,49 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 	})
 }
 
+// selfApplied returns the paths of the Kustomizations that apply themselves and that no other applies.
+func (r *repository) selfApplied(found *worker.Discovery, paths []string) (entries []string) {
+	for _, o := range r.objects {
+		if o.id.Kind != follow.Kustomization {
+			continue
+		}
+		dir, from := r.synced(o)
+		if !slices.Contains(paths, dir) || !subpath.Within(o.file, dir) {
+			continue
+		}
+		above := slices.ContainsFunc(paths, func(other string) bool { return other != dir && subpath.Within(dir, other) })
+		if !above && !slices.ContainsFunc(r.owners(o.file), func(owner string) bool { return !subpath.Within(owner, dir) }) && r.reads(dir, o.file) {
+			entries = append(entries, dir)
+			r.noteGitRepository(found, from.Name)
+		}
+	}
+	return entries
+}
+
+// reads reports whether Flux's build of dir gets to a file in it.
+func (r *repository) reads(dir, file string) bool {
+	return !slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return k.dir == dir }) ||
+		slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return slices.Contains(k.includes, file) })
+}
+
+func (r *repository) noteGitRepository(found *worker.Discovery, name string) {
+	for _, o := range r.objects {
+		if o.id.Kind == "GitRepository" && o.id.Name == name {
+			note(found, o.root.Text("spec", "url"), o.root.Text("spec", "ref", "branch"))
+		}
+	}
+}
+
 // sync returns the Flux Operator's settings, from a FluxInstance or from the values of its chart.
 func (o object) sync() *yamltext.Node {
-	if o.id.Kind != "FluxInstance" && o.id.Kind != follow.HelmRelease {
-		return nil
+	switch o.id.Kind {
+	case "FluxInstance":
+		return o.root.Get("spec", "sync")
+	case follow.HelmRelease:
+		return o.root.Get("spec", "values", "instance", "sync")
+	default:
+		return o.root.Get("instance", "sync")
 	}
-	return cmp.Or(o.root.Get("spec", "sync"), o.root.Get("spec", "values", "instance", "sync"))
 }
 
 // synced returns the directory of the repository that a Kustomization or the operator's settings seem to name, or "",

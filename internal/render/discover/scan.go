@@ -35,6 +35,7 @@ type kustomization struct {
 }
 
 // An object is one of Flux's or Argo CD's. root is nil for one in a chart's template.
+// id is zero for a values file of the Flux Operator's chart.
 type object struct {
 	file string
 	id   manifest.ID
@@ -43,6 +44,7 @@ type object struct {
 
 var (
 	ofInterest          = regexp.MustCompile(`fluxcd\.(io|controlplane\.io)/|argoproj\.io/`)
+	operatorValues      = regexp.MustCompile(`(?m)^instance:`)
 	applicationTemplate = regexp.MustCompile(`(?m)^kind: *["']?Application(Set)?["']?\s*$`)
 )
 
@@ -85,7 +87,7 @@ func (r *repository) read(file, chart string) {
 		}
 		return
 	}
-	if !vfs.IsKustomization(file) && !ofInterest.Match(text) {
+	if !vfs.IsKustomization(file) && !ofInterest.Match(text) && !operatorValues.Match(text) {
 		return
 	}
 	roots, _ := yamltext.Parse(text, r.limits)
@@ -95,6 +97,8 @@ func (r *repository) read(file, chart string) {
 		case ofInterest.MatchString(id.Group + "/"):
 			r.objects = append(r.objects, object{file: file, id: id, root: root})
 			isLandmark = isLandmark || follow.ToolOf(id) != ""
+		case root.Get("instance", "sync") != nil:
+			r.objects = append(r.objects, object{file: file, root: root})
 		case vfs.IsKustomization(file):
 			r.addKustomization(path.Dir(file), root)
 			isLandmark = true
