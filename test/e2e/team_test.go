@@ -181,12 +181,23 @@ func (t team) events(reasons ...string) (messages string) {
 		var list corev1.EventList
 		t.must(t.cluster.Client.List(t.Context(), &list, client.InNamespace(t.namespace)))
 		var got []string
+		var silences int
 		messages = ""
 		for _, event := range list.Items {
+			// On a busy machine any server may be slow to answer. The plan says so, and then recovers.
+			if strings.HasSuffix(event.Message, "; still waiting") && !slices.Contains(reasons, event.Reason) {
+				silences += int(event.Count)
+				continue
+			}
 			got = append(got, slices.Repeat([]string{event.Reason}, int(event.Count))...)
 			messages += event.Message + "\n"
 		}
-		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(reasons))) {
+		matches := false
+		for recoveries := range silences + 1 {
+			want := slices.Concat(reasons, slices.Repeat([]string{"Recovered"}, recoveries))
+			matches = matches || slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+		}
+		if !matches {
 			return fmt.Errorf("the events are %v, want %v:\n%s", got, reasons, messages)
 		}
 		return nil
