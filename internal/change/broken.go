@@ -13,6 +13,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/sourcemap"
+	"renderplan.dev/renderplan/internal/manifest"
 )
 
 // A Gap is a part of the output that a render leaves open, because a target failed.
@@ -25,11 +26,16 @@ type Gap struct {
 
 func (g Gap) contains(dir string) bool { return subpath.Within(dir, g.Dir) }
 
+func inAny(gaps []Gap, dir string) bool {
+	return slices.ContainsFunc(gaps, func(g Gap) bool { return g.contains(dir) })
+}
+
 // ErrCannotKeep is in the chain of an error that says why the published files of a failed target cannot stay.
 var ErrCannotKeep = errors.New("nothing is published in spite of onTargetError")
 
 // fillGaps returns the render with the published files of its gaps, and the directories of those files.
 func fillGaps(published Published, dirs []string, render Render, limits limit.Limits) (Render, []string, error) {
+	render = withholdArrivals(published, dirs, render)
 	matching, err := sourcemap.Match(dirs, published.Sources, render.Sources, render.Exists)
 	if err != nil {
 		return render, nil, err
@@ -49,8 +55,7 @@ func fillGaps(published Published, dirs []string, render Render, limits limit.Li
 		dir := path.Dir(name)
 		_, filled := render.Sources.Directories[dir]
 		source, recorded := published.Sources.Directories[dir]
-		inGap := slices.ContainsFunc(render.Gaps, func(g Gap) bool { return g.contains(dir) })
-		if !filled && (recorded || !delta.IsAuxiliary(name)) && (inGap || moved >= 0 && matching.Successors[dir] == "") {
+		if !filled && (recorded || !delta.IsAuxiliary(name)) && (inAny(render.Gaps, dir) || moved >= 0 && matching.Successors[dir] == "") {
 			kept[dir], clusters[source.Cluster] = true, true
 		}
 	}
@@ -76,6 +81,23 @@ func fillGaps(published Published, dirs []string, render Render, limits limit.Li
 		}
 	}
 	return render, slices.Sorted(maps.Keys(kept)), nil
+}
+
+// withholdArrivals empties the gaps that have nothing published, if the render leaves a directory that may be their old place.
+// Were a part of such an entry published, the next run would take it for the entry's files, and prune the old ones.
+func withholdArrivals(published Published, dirs []string, render Render) Render {
+	left := slices.ContainsFunc(dirs, func(dir string) bool {
+		_, filled := render.Sources.Directories[dir]
+		return !filled && !inAny(render.Gaps, dir)
+	})
+	if !left {
+		return render
+	}
+	arrivals := slices.DeleteFunc(slices.Clone(render.Gaps), published.has)
+	render.Files = slices.DeleteFunc(slices.Clone(render.Files), func(f manifest.File) bool { return inAny(arrivals, path.Dir(f.Path)) })
+	render.Sources.Directories = maps.Clone(render.Sources.Directories)
+	maps.DeleteFunc(render.Sources.Directories, func(dir string, _ sourcemap.Directory) bool { return inAny(arrivals, dir) })
+	return render
 }
 
 // has reports whether the output has, within the gap, a directory of the gap's source.

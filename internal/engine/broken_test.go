@@ -256,3 +256,20 @@ func TestABrokenApplicationStopsNoSibling(t *testing.T) {
 	// The broken Application might have registered a cluster.
 	f.change(map[string]string{"apps/a/o.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: [\n", "apps/b/o.yaml": settingsMap("b", "2")}, nil, "Application/argocd/a", "b")
 }
+
+func TestABrokenClusterThatMovesLosesNothing(t *testing.T) {
+	const apart = ", {path: free, into: apart, plain: true}]"
+	f := newBrokenFleet(t, "[{path: cluster, into: out, flux: {}}"+apart, fluxCluster)
+	f.retarget("[{path: cluster, into: new, flux: {}}" + apart)
+	for _, value := range []string{"b", "c"} {
+		f.change(map[string]string{"child/o.yaml": notYAML, "free/o.yaml": settingsMap("free", value)}, nil, "Kustomization/flux-system/child", "apart")
+	}
+	f.change(map[string]string{"child/o.yaml": settingsMap("child", "1")}, nil, "", "-out child config content entry free new release second strict user")
+}
+
+func TestANewClusterIsPublishedAroundItsBrokenObject(t *testing.T) {
+	const apart = "{path: free, into: apart, plain: true}]"
+	f := newBrokenFleet(t, "["+apart, fluxCluster)
+	f.retarget("[{path: cluster, into: out, flux: {}}, " + apart)
+	f.change(map[string]string{"child/o.yaml": notYAML}, nil, "Kustomization/flux-system/child", "config content entry free out release second strict user")
+}
