@@ -17,8 +17,8 @@ const (
 )
 
 // A scheduler decides which plans run. A group is the plans of one namespace that use the
-// same hosts. A plan starts when its group's runs and the other groups' recent runs are
-// fewer than the limit, so plans that hang take nothing from other hosts and namespaces.
+// same hosts. A plan starts when its group's runs are fewer than the limit, and so are the recent
+// runs of all groups. So plans that hang take nothing from other hosts and namespaces.
 type scheduler struct {
 	limit int
 
@@ -42,13 +42,13 @@ type party struct {
 }
 
 type group struct {
-	key             string
-	namespace       *party
-	hosts           []*party
-	waiting         []*ticket
-	running, recent int
-	aside           int // of the running, those that have made way
-	since           int // the clock when it last started a run, or was formed
+	key       string
+	namespace *party
+	hosts     []*party
+	waiting   []*ticket
+	running   int
+	aside     int // of the running, those that have made way
+	since     int // the clock when it last started a run, or was formed
 }
 
 // A ticket is one run's request to start.
@@ -104,7 +104,7 @@ func (s *scheduler) dispatch() {
 	for s.recent < s.limit {
 		var next *group
 		for _, g := range s.groups {
-			if len(g.waiting) > 0 && g.running-g.aside+s.recent-g.recent < s.limit && (next == nil || s.compare(g, next) < 0) {
+			if len(g.waiting) > 0 && g.running-g.aside < s.limit && (next == nil || s.compare(g, next) < 0) {
 				next = g
 			}
 		}
@@ -143,7 +143,6 @@ func (s *scheduler) start(g *group) {
 	s.turn++
 	s.clock++
 	s.recent++
-	g.recent++
 	g.running++
 	g.since, g.namespace.lastTurn = s.clock, s.turn
 	for _, host := range g.hosts {
@@ -164,7 +163,6 @@ func (s *scheduler) start(g *group) {
 func (t *ticket) age() {
 	if t.recent {
 		t.recent = false
-		t.group.recent--
 		t.scheduler.recent--
 	}
 }

@@ -184,3 +184,20 @@ func TestRunsThatWaitForAPushMakeWayForABoundedNumber(t *testing.T) {
 		leaveAll(t, s, all[1:])
 	})
 }
+
+func TestAGroupWithASlowRunGetsTurnsBesideABusyOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScheduler(8)
+		slow := enterMany(s, 1, at("team", "git"))
+		time.Sleep(time.Minute)
+		busy, next := enterMany(s, 300, at("other", "git")), enterMany(s, 1, at("team", "git"))
+		for running(next...) == 0 {
+			busy[0].leave()
+			busy = busy[1:]
+		}
+		if ended := 300 - len(busy); ended > 2 {
+			t.Errorf("the plan waited for %d runs of the busy group", ended)
+		}
+		leaveAll(t, s, slow, busy, next)
+	})
+}
