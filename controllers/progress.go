@@ -65,6 +65,8 @@ func (p *progress) reportSilence(ctx context.Context, hosts []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if retrying(p.rp) {
+		// After a restart the plan has no metric yet, and its run may be far from its end.
+		p.reconciler.metrics.observePlan(p.rp)
 		return
 	}
 	failure := fault.New(fault.Timeout, "no answer from %s; still waiting", strings.Join(hosts, " or "))
