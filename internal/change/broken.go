@@ -50,6 +50,13 @@ func fillGaps(published Published, dirs []string, render Render, limits limit.Li
 			return render, nil, fmt.Errorf("%w: another target now goes into %s, which may have the files of %s", ErrCannotKeep, dir, render.Gaps[moved].Source)
 		}
 	}
+	// A directory that was kept would continue at its own path, and its target would lose its held fields.
+	for _, dir := range slices.Sorted(maps.Keys(matching.Successors)) {
+		_, filled := render.Sources.Directories[dir]
+		if next := matching.Successors[dir]; next != "" && !filled && inAny(render.Gaps, dir) {
+			return render, nil, fmt.Errorf("%w: %s moves to %s, and a target that failed takes its place", ErrCannotKeep, dir, next)
+		}
+	}
 	kept, clusters := map[string]bool{}, map[string]bool{}
 	for name := range published.Files {
 		dir := path.Dir(name)

@@ -131,6 +131,15 @@ func TestABrokenTargetThatMovesLosesNothing(t *testing.T) {
 	f.change(map[string]string{"apps/c/o.yaml": notYAML}, nil, "nothing is published in spite of onTargetError", "")
 }
 
+// Were b kept, its target would be new at its next path, and the held field would take the source's value.
+func TestABrokenTargetKeepsNoDirectoryThatMovesAway(t *testing.T) {
+	const frozen = "\n  changeFilters: [{exclude: [data.V]}]"
+	f := newBrokenFleet(t, "[{path: apps/b, into: b, plain: true}]"+frozen, threeApps)
+	f.change(map[string]string{"apps/b/o.yaml": settingsMap("b", "2")}, nil, "", "")
+	f.retarget("[{path: apps/b, into: new, plain: true}, {path: apps/c, into: b, plain: true}]" + frozen)
+	f.change(map[string]string{"apps/c/o.yaml": notYAML}, nil, "b moves to new", "")
+}
+
 func TestABrokenTargetExcusesNoSetterOfAnotherEntry(t *testing.T) {
 	const targets = "[{path: apps/a, into: a, plain: true, setters: [{name: v, value: set}]}, {path: apps/b, into: b, plain: true, setters: [{name: v, value: set}]}]"
 	marked := func(name, marker string) string {
