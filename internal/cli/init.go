@@ -194,7 +194,7 @@ func (d *draft) report(w io.Writer, found *worker.Discovery, trial engine.Trial)
 		case t.Flux != nil:
 			say(w, "Follows Flux from %s.", from)
 			for _, own := range t.Flux.OwnSources {
-				d.note("Check flux.ownSources of %s. The %s %s is taken to hold %s.", t.Path, own.Kind, own.Name, cmp.Or(own.Path, "this repository"))
+				d.note("Check flux.ownSources of %s. The %s %s is taken to hold %s.", from, own.Kind, own.Name, cmp.Or(own.Path, "this repository"))
 			}
 		case t.ArgoCD != nil:
 			say(w, "Follows Argo CD from %s.", from)

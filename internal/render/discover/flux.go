@@ -2,6 +2,7 @@ package discover
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -15,16 +16,21 @@ import (
 
 const bootstrapName = "flux-system"
 
-// fluxEntries takes what Flux's bootstrap or its operator has recorded, or else what a root applies itself from. Where there is
-// none of these, it takes the places of the objects that no Kustomization's path leads to.
+// fluxEntries takes what Flux's bootstrap or its operator has recorded. Where there is neither, it takes the places
+// of the objects that no Kustomization's path leads to, and the paths that seem to be a root's.
 func (r *repository) fluxEntries(found *worker.Discovery) []string {
 	entries := slices.Clone(r.bootstrapped)
-	var paths []string
+	var paths, likely []string
 	for _, o := range r.objects {
 		switch dir, from := r.synced(o); {
 		case dir == "":
 		case o.id.Kind != follow.Kustomization:
-			entries = append(entries, dir)
+			// A values file may be one of several, for one cluster among others.
+			if o.id.Kind != "" {
+				entries = append(entries, dir)
+			} else if dir != "." {
+				likely = append(likely, dir)
+			}
 			branch, isBranch := strings.CutPrefix(o.sync().Text("ref"), "refs/heads/")
 			if !isBranch {
 				branch = ""
@@ -37,19 +43,23 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 		}
 	}
 	r.noteGitRepository(found, bootstrapName)
-	if len(entries) == 0 {
-		entries = r.selfApplied(found, paths)
-	}
 	if len(entries) > 0 {
 		return sorted(entries)
 	}
 	// Beside Kustomizations, a HelmRelease that none leads to is one that was switched off.
-	if entries = r.roots(paths, func(o object) bool { return o.id.Kind == follow.Kustomization }); entries == nil {
+	selfApplied := r.selfApplied(paths)
+	entries = slices.Concat(r.roots(paths, func(o object) bool { return o.id.Kind == follow.Kustomization }), likely, slices.Collect(maps.Keys(selfApplied)))
+	if entries = sorted(entries); entries == nil {
 		entries = r.roots(paths, func(o object) bool { return follow.ToolOf(o.id) == follow.Flux })
 	}
 	// So is a Kustomization outside the directory in which a repository keeps its clusters.
 	if inClusters := slices.DeleteFunc(slices.Clone(entries), func(dir string) bool { return !strings.Contains("/"+dir, "/clusters/") }); len(inClusters) > 0 {
 		entries = inClusters
+	}
+	for _, entry := range entries {
+		if source, ok := selfApplied[entry]; ok {
+			r.noteGitRepository(found, source)
+		}
 	}
 	// Flux reads a directory that has no kustomization recursively.
 	return slices.DeleteFunc(slices.Clone(entries), func(dir string) bool {
@@ -60,23 +70,23 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 	})
 }
 
-// selfApplied returns the paths of the Kustomizations that apply themselves and that no other applies.
-func (r *repository) selfApplied(found *worker.Discovery, paths []string) (entries []string) {
+// selfApplied returns, by path, the source of each Kustomization that applies itself and whose path no other leads to.
+func (r *repository) selfApplied(paths []string) map[string]string {
+	sources := map[string]string{}
 	for _, o := range r.objects {
 		if o.id.Kind != follow.Kustomization {
 			continue
 		}
 		dir, from := r.synced(o)
-		if !slices.Contains(paths, dir) || !subpath.Within(o.file, dir) {
+		own := slices.Index(paths, dir)
+		if own < 0 || !subpath.Within(o.file, dir) || withinAny(dir, slices.Concat(paths[:own], paths[own+1:])) {
 			continue
 		}
-		above := slices.ContainsFunc(paths, func(other string) bool { return other != dir && subpath.Within(dir, other) })
-		if !above && !slices.ContainsFunc(r.owners(o.file), func(owner string) bool { return !subpath.Within(owner, dir) }) && r.reads(dir, o.file) {
-			entries = append(entries, dir)
-			r.noteGitRepository(found, from.Name)
+		if !slices.ContainsFunc(r.owners(o.file), func(owner string) bool { return !subpath.Within(owner, dir) }) && r.reads(dir, o.file) {
+			sources[dir] = from.Name
 		}
 	}
-	return entries
+	return sources
 }
 
 // reads reports whether Flux's build of dir gets to a file in it.
