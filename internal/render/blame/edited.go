@@ -71,7 +71,7 @@ func (t *observer) sourceOf(name string) origin.Source {
 		}
 	}
 	// It is a URL, a chart's output, or nobody's file.
-	return t.files.Source(t.written, name)
+	return t.files.Source(artifact, name)
 }
 
 // authored returns the documents of a file, with no change but the setters'.
