@@ -28,7 +28,7 @@ type FluxTarget struct {
 type FluxOwnSource struct {
 	FluxSourceRef `json:",inline"`
 
-	// Path is the directory at the top of the artifact, as in `flux push artifact --path`.
+	// Path is the directory at the top of an OCIRepository's artifact, as in `flux push artifact --path`.
 	// The default is the top of the repository.
 	// +optional
 	Path string `json:"path,omitempty"`

@@ -121,7 +121,9 @@ func (p *Plan) parseTargets(found *problems) {
 // ownSources refuses a path that leaves the repository, and a source that two elements name.
 func (p *problems) ownSources(at *field.Path, sources []v1alpha1.FluxOwnSource) {
 	for i, s := range sources {
-		p.path(at.Index(i).Child("path"), s.Path)
+		if p.path(at.Index(i).Child("path"), s.Path) != "." && s.Kind == "GitRepository" {
+			p.check(at.Index(i).Child("path"), s.Path, errors.New("is only for an OCIRepository, since a GitRepository has the whole repository"))
+		}
 		if slices.ContainsFunc(sources[:i], func(o v1alpha1.FluxOwnSource) bool {
 			return o.Kind == s.Kind && o.Name == s.Name && cmp.Or(o.Namespace, s.Namespace) == cmp.Or(s.Namespace, o.Namespace)
 		}) {

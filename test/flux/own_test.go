@@ -44,6 +44,7 @@ func TestAnArtifactFromASubdirectoryEqualsFluxBuild(t *testing.T) {
 	p.commit(t, files{"fleet/.sourceignore": "/apps/b.yaml\n"}).publish(t)
 	p.wantNames(t, map[string]string{"apps": "a-x"})
 	p.run(t, "verify").want(t, 0)
+	p.run(t, "blame", "ConfigMap/a-x", "--source", writeTree(t, p.tree)).want(t, 0, "fleet/apps/a.yaml:")
 
 	p.commit(t, files{"fleet/apps/kustomization.yaml": "resources: [../../apps/other.yaml]\n"})
 	p.run(t, "publish").want(t, 2, "outside the source")
@@ -60,6 +61,34 @@ func TestAnOwnArtifactThatTheTreeDefines(t *testing.T) {
 	p.flux += ", " + repoint
 	wantParts(t, strings.Join(p.publish(t).Warnings, "\n"), "OCIRepository flux-system/flux-system chooses a release by its `ref`")
 	wantParts(t, p.published(t, "entry"), "path: ./out/entry", "path: ./out/kustomizations/flux-system/apps")
+
+	for tag, warns := range map[string]bool{"v1.0.0": true, "latest": false, "main": false} {
+		p.commit(t, files{"fleet/cluster/sync.yaml": source("OCIRepository", "flux-system", "url: oci://registry.example.com/fleet", "ref: {tag: "+tag+"}")})
+		if warnings := strings.Join(p.publish(t).Warnings, "\n"); strings.Contains(warnings, "chooses a release") != warns {
+			t.Errorf("the tag %s gives the warnings %q", tag, warnings)
+		}
+	}
+}
+
+func TestARootInAnOwnArtifactSubstitutes(t *testing.T) {
+	t.Parallel()
+	p := newPushedProject(t).commit(t, files{"fleet/cluster/root.yaml": kustomization("root", "cluster", from("OCIRepository", "flux-system"), "postBuild: {substitute: {ENV: prod}}",
+		`patches: [{target: {name: apps}, patch: '- {op: add, path: /spec/namePrefix, value: "${ENV}-"}'}]`)})
+	p.flux += ", " + repoint
+	p.publish(t)
+	p.wantNames(t, map[string]string{"apps": "prod-a-x prod-b-x"})
+}
+
+func TestAnotherOwnArtifactLeavesTheEntryInGit(t *testing.T) {
+	t.Parallel()
+	p := newPushedProject(t)
+	p.edit(t, "fleet/cluster/all.yaml", "name: flux-system}", "name: apps}")
+	p.flux = strings.Replace(pushedFleet, "flux-system", "apps", 1)
+	p.publish(t)
+	p.wantNames(t, map[string]string{"apps": "a-x b-x"})
+	if entry := p.published(t, "entry"); strings.Contains(entry, "in-entry") {
+		t.Errorf("the repository's .sourceignore does not apply to\n%s", entry)
+	}
 }
 
 func TestAnOwnGitRepository(t *testing.T) {
@@ -91,6 +120,7 @@ func TestOwnSourcesThatCannotWork(t *testing.T) {
 		"{kind: OCIRepository, name: flux-system, path: link}":                         "the path link in flux.ownSources must be a directory",
 		"{kind: OCIRepository, name: flux-system, path: apps/other.yaml}":              "must be a directory",
 		"{kind: OCIRepository, name: flux-system, path: ../fleet}":                     "flux.ownSources[0].path",
+		"{kind: GitRepository, name: flux-system, path: fleet}":                        "is only for an OCIRepository",
 		"{kind: Bucket, name: flux-system}":                                            "flux.ownSources[0].kind",
 		"{kind: GitRepository, name: a}, {kind: GitRepository, name: a, namespace: b}": "is listed twice",
 	} {

@@ -1331,7 +1331,7 @@ spec:
                                 type: string
                               path:
                                 description: |-
-                                  Path is the directory at the top of the artifact, as in `flux push artifact --path`.
+                                  Path is the directory at the top of an OCIRepository's artifact, as in `flux push artifact --path`.
                                   The default is the top of the repository.
                                 type: string
                             required:

@@ -70,7 +70,7 @@ func buildEntry(in followed.Input) (followed.Output, error) {
 	built, err := kustomizeSource(in, from, kustomizationSpec{Path: dir})
 	return followed.Output{
 		Objects: built.Objects, Warnings: append(opened.warnings(), built.Warnings...), Namespace: bootstrapName,
-		Applied: func(o *manifest.Object) (*manifest.Object, error) { return underUnknownRoot(in.Entry, o), nil },
+		Applied: func(o *manifest.Object) (*manifest.Object, error) { return opened.underUnknownRoot(o), nil },
 	}, err
 }
 

@@ -1,14 +1,17 @@
 package flux
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 
 	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/render/flux/artifact"
 )
 
@@ -43,19 +46,25 @@ func (s *sources) pushed(ref reference, top string) (source, error) {
 		return source{}, follow.Cannot("%s is in flux.ownSources, but copies its layer as it is", ref)
 	}
 	s.note(ref, spec.commonSpec)
-	if spec.Ref.Digest != "" || spec.Ref.SemVer != "" {
+	if moving := []string{"", "latest", s.Settings.Follow.Ref.Branch, s.DefaultBranch}; spec.Ref.Digest != "" || spec.Ref.SemVer != "" || !slices.Contains(moving, spec.Ref.Tag) {
 		s.unchecked = append(s.unchecked, fmt.Sprintf("%s chooses a release by its `ref`", ref))
 	}
 	return s.commit(top, spec.Ignore)
 }
 
-// entry opens the innermost of flux.ownSources that has the entry directory, and returns the entry's path in it.
+// namesEntry reports whether the path of a Kustomization is the entry directory, if its source is this repository.
+func (s *sources) namesEntry(o *manifest.Object) bool {
+	ref := o.Root.Get("spec", "sourceRef")
+	top, _ := s.ownTop(reference{Kind: ref.Text("kind"), Name: ref.Text("name"), Namespace: cmp.Or(ref.Text("namespace"), o.ID().Namespace, bootstrapName)})
+	return path.Join(top, artifact.Clean(o.Root.Text("spec", "path"))) == s.Entry
+}
+
+// entry opens the source that has the entry directory, and returns the entry's path in it.
+// Only the Flux Operator's own artifact is known to be the one that a root outside the tree syncs.
 func (s *sources) entry() (source, string, error) {
-	top := "."
-	for _, own := range s.Settings.Follow.Flux.OwnSources {
-		if inner := artifact.Clean(own.Path); subpath.Within(s.Entry, inner) && subpath.Within(inner, top) {
-			top = inner
-		}
+	top, _ := s.ownTop(reference{Kind: ociRepository, Name: bootstrapName, Namespace: bootstrapName})
+	if !subpath.Within(s.Entry, top) {
+		top = "."
 	}
 	dir, _ := subpath.Rel(s.Entry, top)
 	from, err := s.commit(top, "")

@@ -8,7 +8,6 @@ import (
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
-	"renderplan.dev/renderplan/internal/render/flux/artifact"
 )
 
 // unresolvedKey is a top-level field of an object as other builds get it, and is never published. It lists the variables
@@ -52,14 +51,14 @@ func unknownIn(o *manifest.Object, fields ...string) (field, why string) {
 
 // underUnknownRoot is followed.Output.Applied for the bare entry. The Kustomization that applies it is not
 // in the tree and may have a postBuild, so each variable is one that only the cluster has. A root is taken as written.
-func underUnknownRoot(entry string, o *manifest.Object) *manifest.Object {
+func (s *sources) underUnknownRoot(o *manifest.Object) *manifest.Object {
 	id := o.ID()
-	if !readByOtherBuilds(id) || substitutionDisabled(o) || id.Kind == follow.Kustomization && artifact.Clean(o.Root.Text("spec", "path")) == entry {
+	if !readByOtherBuilds(id) || substitutionDisabled(o) || id.Kind == follow.Kustomization && s.namesEntry(o) {
 		return nil
 	}
 	var names []string
-	eachString(o.Root, func(s *yamltext.Node) {
-		replaceExpressions(s.Value, false, func(e expression) string {
+	eachString(o.Root, func(n *yamltext.Node) {
+		replaceExpressions(n.Value, false, func(e expression) string {
 			names = append(names, e.names()...)
 			return ""
 		})
