@@ -97,6 +97,8 @@ func TestSideEffects(t *testing.T) {
 		"reordered: new reference": {container(env), patches(container("env: [{name: NEW, value: $(URL)}]")), "kustomization.yaml:3: Pod a: spec.containers.[name=c].env.[name=NEW] now comes before URL"},
 		"reordered: webhooks": {"{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: a}, webhooks: [{name: one}, {name: two}]}",
 			selecting("{name: a}", "{kind: K, metadata: {name: a}, webhooks: [{name: two, timeoutSeconds: 1}]}"), "in.yaml:1: MutatingWebhookConfiguration a: webhooks.[name=two] now runs before one"},
+		"a Secret's value in a key": {"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {password:hunter2}}", selecting("{name: a}", "{kind: K, metadata: {name: a}}"),
+			"in.yaml:1: Secret a: stringData.(hidden) has no value"},
 
 		"asked: null":                      {custom("a: 1, b: {c: 2}"), patches(custom("a: null, b: {$patch: delete}")), ""},
 		"asked: replaced map":              {custom("b: {c: 2}"), patches(custom("b: {$patch: replace, d: 3}")), ""},

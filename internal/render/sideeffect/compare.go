@@ -24,6 +24,10 @@ func (c *comparison) warn(at fieldpath.Path, v *value, format string, args ...an
 	if !c.isReplaced(at) {
 		// YAML reads an unquoted password in braces as a map, whose key it is.
 		if sensitive.IsSecret(c.id, at) && sensitive.IsContent(at) {
+			// So is all or part of the password in {password:hunter2} and {password: hun,ter2}.
+			if len(at) == 2 && isAbsent(v.node) {
+				at = at[:1].Key(manifest.Hidden)
+			}
 			at = at[:min(len(at), 2)]
 		}
 		c.warnings = append(c.warnings, fmt.Sprintf("%s:%d: %s: %s %s", v.source.File, v.source.Offset+v.line, c.id, at, fmt.Sprintf(format, args...)))
@@ -104,7 +108,7 @@ func (c *comparison) lostField(at fieldpath.Path, v *value, parent *schema) {
 		c.compare(at, v, &yamltext.Node{Kind: yamltext.Map}, nil)
 	case at.Under("metadata", "annotations") && (strings.Contains(v.key, "config.kubernetes.io/") || strings.Contains(v.key, "config.k8s.io/")):
 		// These instruct kustomize, which removes them.
-	case n.Kind == yamltext.Null && n.Spelling() == "":
+	case isAbsent(n):
 		c.warn(at, v, "has no value, so kustomize drops it when it applies %s: write null to keep it", culprit)
 	case culprit.isJSON():
 		c.warn(at, v, "is not in the output, as kustomize reads the keys of a JSON patch as YAML 1.1: quote the key")
@@ -112,6 +116,9 @@ func (c *comparison) lostField(at fieldpath.Path, v *value, parent *schema) {
 		c.warn(at, v, "is dropped by %s, which does not ask for that: use a JSON patch", culprit)
 	}
 }
+
+// isAbsent reports whether n is the null of a key that is written without a value.
+func isAbsent(n *yamltext.Node) bool { return n.Kind == yamltext.Null && n.Spelling() == "" }
 
 func (c *comparison) compareScalars(at fieldpath.Path, v *value, built *yamltext.Node, s *schema) {
 	written := v.node
