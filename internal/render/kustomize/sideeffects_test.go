@@ -48,6 +48,13 @@ func TestSideEffects(t *testing.T) {
 		env      = "env: [{name: HOST, value: h}, {name: URL, value: $(HOST)/a}]"
 		vars     = "vars: [{name: V, objref: {apiVersion: v1, kind: Pod, name: a}, fieldref: {fieldpath: spec.priority}}]\n"
 		dns      = "{name: tcp, port: 53}, {name: udp, port: 53, protocol: UDP}"
+		// kilnSchema makes spec.l of a Kiln a merged list.
+		kilnSchema = `openapi: {path: kiln.json}
+-- kiln.json --
+{"definitions": {"Kiln": {"x-kubernetes-group-version-kind": [{"group": "pottery.example", "version": "v1", "kind": "Kiln"}],
+"properties": {"spec": {"properties": {"l": {"type": "array", "items": {"type": "object"},
+"x-kubernetes-patch-strategy": "merge", "x-kubernetes-patch-merge-key": "name"}}}}}}}
+`
 	)
 	touch := patches(pod("hostname: h"))
 	selecting := func(target, patch string) string {
@@ -122,6 +129,8 @@ func TestSideEffects(t *testing.T) {
 		"harmless: number in a string":          {container(`env: [{name: A, value: "1"}]`), patches(container("env: [{name: A, value: 2}]")), ""},
 		"harmless: kustomize's annotations":     {configMap + "  annotations: {config.kubernetes.io/index: '1', config.kubernetes.io/origin: 'path: a'}\n", patches(configMap), ""},
 		"harmless: renamed element":             {pod("imagePullSecrets: [{name: s}]"), touch + "secretGenerator: [{name: s}]\n", ""},
+		"asked: deletion under a custom schema": {custom("l: [{name: a}, {name: b}]"), patches(custom("l: [{name: b, $patch: delete}]")) + kilnSchema, ""},
+		"asked: null under a custom schema":     {custom("l: [{name: a, b: 1}]"), patches(custom("l: [{name: a, b: null}]")) + kilnSchema, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := tree(withInput + c.kustomization + input + c.object + "\n-- s.json --\n{}\n")

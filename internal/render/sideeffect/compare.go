@@ -101,7 +101,7 @@ func (c *comparison) lostField(at fieldpath.Path, v *value, parent *schema) {
 	keys := at.Keys()
 	standard := parent.declares(v.key) || len(keys) == 1 || keys[len(keys)-2] == "metadata"
 	switch {
-	case culprit == nil || sensitive.IsIdentity(at):
+	case culprit == nil || v.verbatim || sensitive.IsIdentity(at):
 	case standard && (n.Kind == yamltext.Null || n.Kind == yamltext.List && len(n.Items) == 0):
 	case standard && v.key == "protocol" && n.Value == defaultProtocol:
 	case at.Is("metadata", "annotations") || at.Is("metadata", "labels"):

@@ -25,6 +25,9 @@ type value struct {
 	opened   bool
 	// removed is set for a field that a patch removes, and unknown for a value that cannot be told.
 	removed, unknown bool
+	// verbatim is set inside a list that a merge patch is taken to replace. If the schema
+	// under `openapi` has the list merged instead, its nulls and directives are followed.
+	verbatim bool
 
 	// Of a merged list: the orders in which the manifest and the patches name its elements,
 	// the latest first; the orders that it had before each patch; and the elements that patches delete.
@@ -44,6 +47,7 @@ func (v *value) open() []*value {
 		for _, f := range v.node.Fields {
 			child := newValue(f.Value, v.source, v.writtenBy)
 			child.key, child.line = f.Key.Value, f.Key.Style.Line
+			child.verbatim = v.writtenBy != nil && !v.writtenBy.isJSON()
 			v.children = append(v.children, child)
 		}
 		for _, item := range v.node.Items {
