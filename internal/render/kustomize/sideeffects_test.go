@@ -131,6 +131,8 @@ func TestSideEffects(t *testing.T) {
 		"harmless: renamed element":             {pod("imagePullSecrets: [{name: s}]"), touch + "secretGenerator: [{name: s}]\n", ""},
 		"asked: deletion under a custom schema": {custom("l: [{name: a}, {name: b}]"), patches(custom("l: [{name: b, $patch: delete}]")) + kilnSchema, ""},
 		"asked: null under a custom schema":     {custom("l: [{name: a, b: 1}]"), patches(custom("l: [{name: a, b: null}]")) + kilnSchema, ""},
+		"asked: of a namesake in another group": {service("{port: 80}") + "\n---\n{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: a}, spec: {}}",
+			patches(service("{port: 81}")), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := tree(withInput + c.kustomization + input + c.object + "\n-- s.json --\n{}\n")

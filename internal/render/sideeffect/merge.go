@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -13,7 +14,7 @@ const (
 )
 
 // apply returns the object as the patch asks for it.
-func apply(root *value, p *Patch, s *schema) *value {
+func apply(root *value, id manifest.ID, p *Patch, s *schema) *value {
 	switch {
 	case root.removed || root.unknown:
 	case p.Behavior == "replace":
@@ -26,12 +27,18 @@ func apply(root *value, p *Patch, s *schema) *value {
 		for _, operation := range p.Root.Items {
 			p.operate(root, operation)
 		}
-	case p.Doubtful:
+	case p.Doubtful || namesAnotherGroup(p.Root, id):
 		forgetNamed(root, p.Root)
 	default:
 		return p.merge(root, p.Root, s)
 	}
 	return root
+}
+
+// namesAnotherGroup reports whether a merge patch may be meant for another object of the same kind and name, such as a Knative Service.
+func namesAnotherGroup(patch *yamltext.Node, id manifest.ID) bool {
+	own := manifest.IDOf(patch)
+	return own.Kind == id.Kind && own.Group != id.Group && patch.Get("apiVersion") != nil
 }
 
 // forgetNamed marks as unknown all that a merge patch would change.

@@ -60,7 +60,7 @@ func (b Build) find(built *yamltext.Node, written restyle.Source, patches []Patc
 	root := newValue(written.Root, &written, nil)
 	c := comparison{Build: b, id: manifest.IDOf(built), patches: patches}
 	for i := range patches {
-		root = apply(root, &patches[i], schema)
+		root = apply(root, c.id, &patches[i], schema)
 	}
 	if !root.removed {
 		c.compare(nil, root, built, schema)
