@@ -106,6 +106,12 @@ func TestSideEffects(t *testing.T) {
 			selecting("{name: a}", "{kind: K, metadata: {name: a}, webhooks: [{name: two, timeoutSeconds: 1}]}"), "in.yaml:1: MutatingWebhookConfiguration a: webhooks.[name=two] now runs before one"},
 		"a Secret's value in a key": {"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {password:hunter2}}", selecting("{name: a}", "{kind: K, metadata: {name: a}}"),
 			"in.yaml:1: Secret a: stringData.(hidden) has no value"},
+		"lost: field under a generator, after a patch": {configMap + "immutable: true\n", "components: [patch, merge]\n" +
+			"-- patch/kustomization.yaml --\nkind: Component\n" + patches(configMap) +
+			"-- merge/kustomization.yaml --\nkind: Component\nconfigMapGenerator: [{name: a, behavior: merge}]\n",
+			"in.yaml:5: ConfigMap a: immutable is dropped by the generator at merge/kustomization.yaml:2"},
+		"lost: container, by the second patch": {pod("containers: [{name: a}, {name: b}]"), patches(pod("hostname: h"), pod("containers: [{name: b}]")) + "openapi: {path: s.json}\n",
+			"in.yaml:1: Pod a: spec.containers.[name=a] is dropped by the patch at kustomization.yaml:4"},
 
 		"asked: null":                      {custom("a: 1, b: {c: 2}"), patches(custom("a: null, b: {$patch: delete}")), ""},
 		"asked: replaced map":              {custom("b: {c: 2}"), patches(custom("b: {$patch: replace, d: 3}")), ""},

@@ -1,6 +1,7 @@
 package sideeffect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,14 +87,19 @@ func isDirective(key string) bool {
 
 // culprit returns the first patch that merged the object once it had v, or else the patch that wrote v, if any.
 func (c *comparison) culprit(v *value) *Patch {
+	return cmp.Or(c.firstToMeet(v, func(p *Patch) bool { return !p.isJSON() }), v.writtenBy)
+}
+
+// firstToMeet returns the first patch that fits among those applied once the object had v, or nil.
+func (c *comparison) firstToMeet(v *value, fits func(*Patch) bool) *Patch {
 	met := v.writtenBy == nil
 	for i := range c.patches {
 		p := &c.patches[i]
-		if met = met || p == v.writtenBy; met && !p.isJSON() {
+		if met = met || p == v.writtenBy; met && fits(p) {
 			return p
 		}
 	}
-	return v.writtenBy
+	return nil
 }
 
 func (c *comparison) lostField(at fieldpath.Path, v *value, parent *schema) {
@@ -113,7 +119,8 @@ func (c *comparison) lostField(at fieldpath.Path, v *value, parent *schema) {
 	case culprit.isJSON():
 		c.warn(at, v, "is not in the output, as kustomize reads the keys of a JSON patch as YAML 1.1: quote the key")
 	default:
-		c.warn(at, v, "is dropped by %s, which does not ask for that: use a JSON patch", culprit)
+		generator := c.firstToMeet(v, func(p *Patch) bool { return p.Behavior != "" })
+		c.warn(at, v, "is dropped by %s, which does not ask for that: use a JSON patch", cmp.Or(generator, culprit))
 	}
 }
 

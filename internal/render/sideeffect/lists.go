@@ -1,6 +1,7 @@
 package sideeffect
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func (c *comparison) lostElements(l pairedList, s *schema) {
 			c.warn(l.paths[i], l.children[i], "is dropped by %s, which does not ask for that: kustomize takes elements with the same %s for one. Use a JSON patch",
 				culprit, s.keys[0])
 		default:
-			c.warn(l.paths[i], l.children[i], "is dropped by %s, which does not ask for that: use a JSON patch", culprit)
+			c.warn(l.paths[i], l.children[i], "is dropped by %s, which does not ask for that: use a JSON patch", cmp.Or(l.mergedBy, culprit))
 		}
 	}
 }
