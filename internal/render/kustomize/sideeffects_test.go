@@ -112,6 +112,14 @@ func TestSideEffects(t *testing.T) {
 			"in.yaml:5: ConfigMap a: immutable is dropped by the generator at merge/kustomization.yaml:2"},
 		"lost: container, by the second patch": {pod("containers: [{name: a}, {name: b}]"), patches(pod("hostname: h"), pod("containers: [{name: b}]")) + "openapi: {path: s.json}\n",
 			"in.yaml:1: Pod a: spec.containers.[name=a] is dropped by the patch at kustomization.yaml:4"},
+		"ignored: removal of a port's field": {service("{port: 80, protocol: TCP, nodePort: 1}"), patches(service("{port: 80, nodePort: null}")),
+			"kustomization.yaml:3: Service a: spec.ports.[port=80].nodePort keeps its old value"},
+		"ignored: replacement of an element": {container("image: i, args: [a]"), patches(container("$patch: replace, image: j")),
+			"kustomization.yaml:3: Pod a: spec.containers.[name=c].$patch is a directive that kustomize does not follow here, so the old value stays"},
+		"ignored: replacement of the object": {pod("hostname: a, subdomain: b"), patches("{apiVersion: v1, kind: Pod, metadata: {name: a}, $patch: replace, spec: {hostname: h}}"),
+			"kustomization.yaml:3: Pod a: $patch is a directive"},
+		"lost: replacement of an absent list": {container("image: i"), patches(container("env: [{name: A}, {$patch: replace}]")),
+			"kustomization.yaml:3: Pod a: spec.containers.[name=c].env has the directive of the patch at kustomization.yaml:3 as an element"},
 
 		"asked: null":                      {custom("a: 1, b: {c: 2}"), patches(custom("a: null, b: {$patch: delete}")), ""},
 		"asked: replaced map":              {custom("b: {c: 2}"), patches(custom("b: {$patch: replace, d: 3}")), ""},
@@ -139,6 +147,9 @@ func TestSideEffects(t *testing.T) {
 		"asked: null under a custom schema":     {custom("l: [{name: a, b: 1}]"), patches(custom("l: [{name: a, b: null}]")) + kilnSchema, ""},
 		"asked: of a namesake in another group": {service("{port: 80}") + "\n---\n{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: a}, spec: {}}",
 			patches(service("{port: 81}")), ""},
+		"asked: removal of a port's field":        {service("{port: 80, protocol: TCP, nodePort: 1}"), patches(service("{port: 80, protocol: TCP, nodePort: null}")), ""},
+		"harmless: element replaced by its equal": {container("image: i"), patches(container("$patch: replace, image: i")), ""},
+		"harmless: label that comes back":         {configMap + "  labels: {a: b}\n", patches(configMap+"  labels: {$patch: replace, c: d}") + "labels: [{pairs: {a: b}}]\n", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := tree(withInput + c.kustomization + input + c.object + "\n-- s.json --\n{}\n")

@@ -66,6 +66,10 @@ func (c *comparison) compareMaps(at fieldpath.Path, v *value, built *yamltext.No
 	for _, f := range built.Fields {
 		fields[f.Key.Value] = f.Value
 	}
+	if v.isNotReplaced(fields) {
+		c.warn(at.Key(directive), v, "is a directive that kustomize does not follow here, so the old value stays: use a JSON patch")
+		return
+	}
 	for _, child := range v.open() {
 		key, got := child.key, fields[child.key]
 		switch {
@@ -78,6 +82,17 @@ func (c *comparison) compareMaps(at fieldpath.Path, v *value, built *yamltext.No
 			c.compare(at.Key(key), child, got, s.field(key))
 		}
 	}
+}
+
+// isNotReplaced reports whether a map that was to replace another was built with a field that only the other has.
+func (v *value) isNotReplaced(built map[string]*yamltext.Node) bool {
+	if v.overwritten == nil {
+		return false
+	}
+	asked := v.current()
+	return slices.ContainsFunc(v.overwritten.Fields, func(old yamltext.Field) bool {
+		return yamltext.Equal(built[old.Key.Value], old.Value) && !yamltext.Equal(asked.Get(old.Key.Value), old.Value)
+	})
 }
 
 func isDirective(key string) bool {

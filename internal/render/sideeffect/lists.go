@@ -33,6 +33,11 @@ func (c *comparison) compareLists(at fieldpath.Path, v *value, built *yamltext.N
 	if len(s.keys) > 0 && c.isReplaced(at.Key(s.keys[0])) {
 		return
 	}
+	if v.mergedBy != nil && slices.ContainsFunc(l.built, isListDirective) && !slices.ContainsFunc(l.asked, isListDirective) {
+		c.warn(at, v, "has the directive of %s as an element, and may have lost others, as there was no list to apply it to: remove the directive",
+			cmp.Or(v.writtenBy, v.mergedBy))
+		return
+	}
 	l.Pairing = at.PairElements(l.asked, l.built)
 	c.lostElements(l, s)
 	for i, j := range l.NewOf {

@@ -30,7 +30,7 @@ func apply(root *value, id manifest.ID, p *Patch, s *schema) *value {
 	case p.Doubtful || namesAnotherGroup(p.Root, id):
 		forgetNamed(root, p.Root)
 	default:
-		return p.merge(root, p.Root, s)
+		return p.mergeWhole(root, p.Root, s)
 	}
 	return root
 }
@@ -63,10 +63,8 @@ func (p *Patch) merge(old *value, patch *yamltext.Node, s *schema) *value {
 	switch {
 	case old != nil && old.unknown:
 		return old
-	case patch.Kind == yamltext.Null || asked == "delete":
-		next.removed = true
-		return next
-	case patch.IsScalar() || patch.Kind == yamltext.List && !s.isMerged():
+	case asked == "delete" || patch.IsScalar() || patch.Kind == yamltext.List && !s.isMerged():
+		next.removed = asked == "delete" || patch.Kind == yamltext.Null
 		if old != nil {
 			next.overwritten = old.node
 		}
@@ -88,6 +86,15 @@ func (p *Patch) merge(old *value, patch *yamltext.Node, s *schema) *value {
 			}
 			next.setField(key, child)
 		}
+	}
+	return next
+}
+
+// mergeWhole is merge for an object or an element of a list, where kustomize ignores `$patch: replace`.
+func (p *Patch) mergeWhole(old *value, patch *yamltext.Node, s *schema) *value {
+	next := p.merge(old, patch, s)
+	if old.is(yamltext.Map) && !old.unknown && patch.Text(directive) == "replace" {
+		next.overwritten = old.current()
 	}
 	return next
 }
@@ -121,7 +128,7 @@ func (p *Patch) mergeList(list *value, patch *yamltext.Node, s *schema) {
 			old = rest[at]
 			rest = slices.Delete(rest, at, at+1)
 		}
-		if next := p.merge(old, item, s.element()); !next.removed {
+		if next := p.mergeWhole(old, item, s.element()); !next.removed {
 			named = append(named, next)
 		} else if old != nil {
 			next.overwritten = old.current()
