@@ -120,6 +120,8 @@ func TestSideEffects(t *testing.T) {
 			"kustomization.yaml:3: Pod a: $patch is a directive"},
 		"lost: replacement of an absent list": {container("image: i"), patches(container("env: [{name: A}, {$patch: replace}]")),
 			"kustomization.yaml:3: Pod a: spec.containers.[name=c].env has the directive of the patch at kustomization.yaml:3 as an element"},
+		"lost: before a patch names the list": {container("env: [{name: A}, {value: b}]"), patches(pod("hostname: h"), container("env: []")),
+			"in.yaml:1: Pod a: spec.containers.[name=c].env.[name=A] is dropped by the patch at kustomization.yaml:3"},
 
 		"asked: null":                      {custom("a: 1, b: {c: 2}"), patches(custom("a: null, b: {$patch: delete}")), ""},
 		"asked: replaced map":              {custom("b: {c: 2}"), patches(custom("b: {$patch: replace, d: 3}")), ""},

@@ -61,6 +61,7 @@ func (c *comparison) compareLists(at fieldpath.Path, v *value, built *yamltext.N
 // lostElements goes by the list's length, since a transformer may rename an element beyond recognition.
 func (c *comparison) lostElements(l pairedList, s *schema) {
 	missing := len(l.asked) - len(l.built)
+	lacksKey := func(element *yamltext.Node) bool { return len(s.keys) > 0 && element.Get(s.keys[0]) == nil }
 	for i, j := range l.NewOf {
 		element, culprit := l.asked[i], c.culprit(l.children[i])
 		if missing <= 0 || j >= 0 || culprit == nil || l.children[i].unknown {
@@ -77,7 +78,11 @@ func (c *comparison) lostElements(l pairedList, s *schema) {
 			c.warn(l.paths[i], l.children[i], "is dropped by %s, which does not ask for that: kustomize takes elements with the same %s for one. Use a JSON patch",
 				culprit, s.keys[0])
 		default:
-			c.warn(l.paths[i], l.children[i], "is dropped by %s, which does not ask for that: use a JSON patch", cmp.Or(l.mergedBy, culprit))
+			// Where an element has no key, any merge patch does the damage. Otherwise it takes one that names the list.
+			if l.children[i].writtenBy == nil && !slices.ContainsFunc(l.asked, lacksKey) {
+				culprit = cmp.Or(l.mergedBy, culprit)
+			}
+			c.warn(l.paths[i], l.children[i], "is dropped by %s, which does not ask for that: use a JSON patch", culprit)
 		}
 	}
 }
