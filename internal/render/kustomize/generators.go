@@ -50,10 +50,31 @@ func (s *survey) generator(sc scope, written kustomization.Generator) error {
 		return err
 	}
 	source := restyle.Source{File: sc.File, Root: g.sketch(kind, args)}
+	secretType := kustomization.Text(args, "type")
 	if behavior := kustomization.Text(args, "behavior"); behavior == "merge" || behavior == "replace" {
-		s.addPatch(sc, &patch{Patch: sideeffect.Patch{Source: source, Line: sc.Offset + args.Style.Line, Behavior: behavior}})
+		s.addPatch(sc, &patch{Patch: sideeffect.Patch{Source: source, Line: sc.Offset + args.Style.Line, Behavior: behavior}, secretType: secretType})
 	} else {
-		sc.objects.add(source).generated = true
+		o := sc.objects.add(source)
+		o.generated, o.secretType = true, secretType
+	}
+	return nil
+}
+
+// lostType warns if a merging generator that names no type has made a Secret of another type Opaque.
+func (p *product) lostType() []string {
+	const opaque = "Opaque"
+	if !p.ID().IsSecret() || p.Root.Text("type") != opaque {
+		return nil
+	}
+	had := cmp.Or(p.origin.secretType, p.origin.Root.Text("type"), opaque)
+	for _, u := range p.origin.patches {
+		switch {
+		case u.Behavior == "" || !u.mayName(p.identities):
+		case u.Behavior == "merge" && u.secretType == "" && had != opaque:
+			return []string{fmt.Sprintf("%s:%d: %s: type becomes Opaque, as this generator merges without naming one: repeat the Secret's type in it", u.File, u.Line, p.ID())}
+		default:
+			had = cmp.Or(u.secretType, opaque)
+		}
 	}
 	return nil
 }

@@ -31,9 +31,10 @@ type origin struct {
 	expected manifest.Name
 	// patches are those of the kustomizations that the object passes through.
 	patches []use
-	// generated is set if Source is the sketch of a generator.
-	generated bool
-	claimed   bool
+	// generated is set if Source is the sketch of a generator, and secretType is then the type that it names, if any.
+	generated  bool
+	secretType string
+	claimed    bool
 }
 
 type objectKey struct{ kind, namespace, name string }
@@ -189,7 +190,7 @@ func (p *product) sideEffects(declared sideeffect.Build) []string {
 	if p.origin.generated {
 		written.Root = nil
 	}
-	return declared.Find(p.Root, written, patches)
+	return append(declared.Find(p.Root, written, patches), p.lostType()...)
 }
 
 // release is the kustomize program whose library is built in.

@@ -23,6 +23,8 @@ type patch struct {
 	target *patchTarget
 	// targeted is set if a target is written, even one that could not be read.
 	targeted bool
+	// secretType is what a generator names, if anything.
+	secretType string
 }
 
 type patchTarget struct {

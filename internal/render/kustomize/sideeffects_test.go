@@ -43,11 +43,12 @@ func sideEffectsOf(result Result) []string {
 
 func TestSideEffects(t *testing.T) {
 	const (
-		twoPorts = "ports: [{name: api, containerPort: 80}, {name: metrics, containerPort: 80}]"
-		inits    = "initContainers: [{name: one}, {name: two}, {name: three}]"
-		env      = "env: [{name: HOST, value: h}, {name: URL, value: $(HOST)/a}]"
-		vars     = "vars: [{name: V, objref: {apiVersion: v1, kind: Pod, name: a}, fieldref: {fieldpath: spec.priority}}]\n"
-		dns      = "{name: tcp, port: 53}, {name: udp, port: 53, protocol: UDP}"
+		twoPorts  = "ports: [{name: api, containerPort: 80}, {name: metrics, containerPort: 80}]"
+		inits     = "initContainers: [{name: one}, {name: two}, {name: three}]"
+		env       = "env: [{name: HOST, value: h}, {name: URL, value: $(HOST)/a}]"
+		vars      = "vars: [{name: V, objref: {apiVersion: v1, kind: Pod, name: a}, fieldref: {fieldpath: spec.priority}}]\n"
+		dns       = "{name: tcp, port: 53}, {name: udp, port: 53, protocol: UDP}"
+		tlsSecret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, type: kubernetes.io/tls}"
 		// kilnSchema makes spec.l of a Kiln a merged list.
 		kilnSchema = `openapi: {path: kiln.json}
 -- kiln.json --
@@ -81,6 +82,12 @@ func TestSideEffects(t *testing.T) {
 		"lost: key of a JSON patch":            {custom(""), patches("- {op: add, path: /spec/at, value: {x: 1, y: 2}}"), "kustomization.yaml:3: Kiln a: spec.at.y is not in the output"},
 		"lost: field under a generator": {configMap + "immutable: true\ndata: {a: b}\n", "configMapGenerator: [{name: a, behavior: merge, literals: [a=c]}]\n",
 			"in.yaml:5: ConfigMap a: immutable is dropped by the generator at kustomization.yaml:2"},
+		"lost: a Secret's type": {tlsSecret, "secretGenerator: [{name: a, behavior: merge, literals: [a=c]}]\n", "kustomization.yaml:2: Secret a: type becomes Opaque"},
+		"lost: a generated Secret's type": {configMap, "secretGenerator:\n- {name: b, type: example.com/b, options: {disableNameSuffixHash: true}}\n- {name: b, behavior: merge, options: {disableNameSuffixHash: true}}\n",
+			"kustomization.yaml:4: Secret b: type becomes Opaque"},
+		"harmless: a repeated type":   {tlsSecret, "secretGenerator: [{name: a, behavior: merge, type: kubernetes.io/tls}]\n", ""},
+		"harmless: a type on purpose": {tlsSecret, "secretGenerator: [{name: a, behavior: merge, type: Opaque}]\n", ""},
+		"harmless: a replaced Secret": {tlsSecret, "secretGenerator: [{name: a, behavior: replace}]\n", ""},
 		"lost: container under a schema without Pods": {pod("containers: [{name: a}, {name: b}]"), patches(pod("containers: [{name: b}]")) + "openapi: {path: s.json}\n",
 			"in.yaml:1: Pod a: spec.containers.[name=a] is dropped"},
 		"ignored: change of a port":        {service("{port: 80, targetPort: 1}"), patches(service("{port: 80, protocol: TCP, targetPort: 2}")), "kustomization.yaml:3: Service a: spec.ports.[port=80].targetPort keeps its old value"},
