@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -58,7 +59,8 @@ func Start() (*Cluster, error) {
 		ControlPlaneStartTimeout: patience,
 		ControlPlaneStopTimeout:  patience,
 	}}
-	c.env.ControlPlane.APIServer.SecurePort = int(addresses[0].Port())
+	serving := &c.env.ControlPlane.APIServer.SecureServing
+	serving.Address, serving.Port = addresses[0].Addr().String(), strconv.Itoa(int(addresses[0].Port()))
 	c.env.ControlPlane.Etcd.URL = &url.URL{Scheme: "http", Host: addresses[1].String()}
 	c.env.ControlPlane.Etcd.Configure().Set("listen-peer-urls", "http://"+addresses[2].String())
 	// A stopping server would otherwise wait a minute for the watches of a killed controller.
