@@ -67,6 +67,7 @@ func (r *reconciler) remove(ctx context.Context, rp *v1alpha1.RenderPlan) (_ eng
 	defer fault.Recover(&err)
 	ticket := r.scheduler.enter(rp.Namespace, hostsOf(&rp.Spec))
 	defer ticket.leave()
+	defer func() { ticket.ended(ctx, err) }()
 	if err := ticket.wait(ctx); err != nil {
 		return engine.Report{}, err
 	}

@@ -91,9 +91,10 @@ func (r *reconciler) runInTurn(ctx context.Context, rp *v1alpha1.RenderPlan) (ru
 	if run.failure = ticket.wait(ctx); run.failure == nil {
 		run = r.publish(ctx, asRead.DeepCopy(), engine.Run{DueAt: ticket.enteredAt, MakeWay: ticket.makeWay, Started: func() { p.started(ctx) }})
 	}
-	if run.failure == nil || run.Idle {
+	if run.Idle {
 		ticket.answered()
 	}
+	ticket.ended(ctx, run.failure)
 	stop()
 	return run, p.announced
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 const (
@@ -195,6 +197,24 @@ func (t *ticket) answered() {
 	t.scheduler.mu.Lock()
 	defer t.scheduler.mu.Unlock()
 	t.stopAsking(true)
+}
+
+// ended records what the end of a run shows about its hosts.
+func (t *ticket) ended(ctx context.Context, failure error) {
+	t.scheduler.mu.Lock()
+	defer t.scheduler.mu.Unlock()
+	switch reason := fault.ReasonOf(failure); {
+	case failure == nil:
+		t.stopAsking(true)
+	case ctx.Err() != nil || reason == fault.InvalidPlan || reason == fault.InvalidReference || reason == fault.HostNotAllowed:
+		// However soon this run ended, it has heard nothing from them.
+		t.stopAsking(false)
+		for _, host := range t.group.hosts {
+			if host.asking == 0 && host.askedAt.Equal(t.startedAt) {
+				host.askedAt = time.Time{}
+			}
+		}
+	}
 }
 
 func (t *ticket) stopAsking(answered bool) {

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/base/fault"
 )
 
 // The tests run on synctest's clock, which moves only when they sleep.
@@ -135,6 +137,45 @@ func TestOnlyAHostThatDoesNotAnswerIsSilent(t *testing.T) {
 		hung[1].answered()
 		check("after an answer", hung[1:])
 		leaveAll(t, s, hung[1:], building)
+	})
+}
+
+func TestARunThatHearsNothingDoesNotEndAHostsSilence(t *testing.T) {
+	const patience = 10 * time.Second
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for name, end := range map[string]func(*ticket){
+		"no Secret":  func(run *ticket) { run.ended(t.Context(), fault.New(fault.InvalidReference, "no such Secret")) },
+		"superseded": func(run *ticket) { run.ended(cancelled, cancelled.Err()) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newScheduler(1)
+			hung := enterMany(s, 2, at("a", "git"))
+			time.Sleep(patience / 2)
+			quick := s.enter("b", []string{"git"})
+			end(quick)
+			quick.leave()
+			time.Sleep(patience / 2)
+			if silent := hung[1].silentHosts(patience); !slices.Equal(silent, []string{"git"}) {
+				t.Errorf("%s: the waiting plan blames %v, want git", name, silent)
+			}
+			leaveAll(t, s, hung)
+		})
+	}
+}
+
+func TestARunThatNeverAskedDoesNotBeginAHostsSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const patience = 10 * time.Second
+		s := newScheduler(1)
+		runs := enterMany(s, 3, at("a", "git"))
+		runs[0].ended(t.Context(), fault.New(fault.InvalidPlan, "invalid"))
+		time.Sleep(patience)
+		runs[0].leave()
+		if silent := runs[2].silentHosts(patience); silent != nil {
+			t.Errorf("the waiting plan blames %v, which was asked only now", silent)
+		}
+		leaveAll(t, s, runs[1:])
 	})
 }
 
