@@ -25,11 +25,14 @@ args+=(--)
 for pattern in $DIRECTORIES; do
   set +f
   shopt -s nullglob
+  before=${#args[@]}
   for dir in $pattern; do args+=("$dir"); done
   # A glob misses the directories that the pull request removes.
   while read -r -d '' file; do
     [ -d "${file%/*}" ] || args+=("${file%/*}")
   done < <(git diff -z --name-only --no-renames --relative --diff-filter=D "$base..." -- ":(glob)${pattern%/}/*")
+  # A glob that matches nothing is passed on, so that the diff fails and names it.
+  [ "${#args[@]}" -gt "$before" ] || args+=("$pattern")
 done
 
 status=0

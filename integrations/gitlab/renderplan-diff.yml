@@ -34,11 +34,14 @@
     for pattern in $RENDERPLAN_DIRECTORIES; do
       set +f
       shopt -s nullglob
+      before=${#args[@]}
       for dir in $pattern; do args+=("$dir"); done
       # A glob misses the directories that the merge request removes.
       while read -r -d '' file; do
         [ -d "${file%/*}" ] || args+=("${file%/*}")
       done < <(git diff -z --name-only --no-renames --relative --diff-filter=D "$base..." -- ":(glob)${pattern%/}/*")
+      # A glob that matches nothing is passed on, so that the diff fails and names it.
+      [ "${#args[@]}" -gt "$before" ] || args+=("$pattern")
     done
 
     status=0

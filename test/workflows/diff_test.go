@@ -169,6 +169,7 @@ func TestDiffComment(t *testing.T) {
 		for name, test := range map[string]func(*pullRequest, runner){
 			"one comment is kept current": keptCurrent, "text stays text": textStaysText, "a glob finds a removed directory": removedDirectory,
 			"a fork gets no comment": fromFork, "an old job leaves the comment": oldJob, "a refusal fails the job": refusal,
+			"a mistyped glob fails the job": mistypedGlob,
 		} {
 			t.Run(forge+"/"+name, func(t *testing.T) {
 				t.Parallel()
@@ -251,6 +252,12 @@ func removedDirectory(p *pullRequest, on runner) {
 	p.commit(nil)
 	_, comments = p.expect(on, job{directories: "./overlays/*/"}, true, 1)
 	contains(p.T, comments[0], "Removed from overlays/prod", "overlays/staging")
+}
+
+func mistypedGlob(p *pullRequest, on runner) {
+	p.promote("1.5.0")
+	_, comments := p.expect(on, job{directories: "overlays/s*\noverlay/p*"}, false, 1)
+	contains(p.T, comments[0], "The diff failed", "overlay/p*")
 }
 
 func fromFork(p *pullRequest, on runner) {
