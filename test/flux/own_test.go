@@ -70,6 +70,19 @@ func TestAnOwnArtifactThatTheTreeDefines(t *testing.T) {
 	}
 }
 
+func TestRepointWarnsOfAnotherBranchsArtifact(t *testing.T) {
+	t.Parallel()
+	p := newPushedProject(t)
+	p.source, p.flux = "ref: {branch: staging}", p.flux+", "+repoint
+	for tag, warns := range map[string]bool{"main": true, "staging": false} {
+		p.tree["fleet/cluster/sync.yaml"] = source("OCIRepository", "flux-system", "url: oci://registry.example.com/fleet", "ref: {tag: "+tag+"}")
+		p.Commit(t, "staging", "Sync the tag "+tag, p.tree)
+		if warnings := strings.Join(p.publish(t).Warnings, "\n"); strings.Contains(warnings, "chooses a release") != warns {
+			t.Errorf("the tag %s gives the warnings %q", tag, warnings)
+		}
+	}
+}
+
 func TestARootInAnOwnArtifactSubstitutes(t *testing.T) {
 	t.Parallel()
 	p := newPushedProject(t).commit(t, files{"fleet/cluster/root.yaml": kustomization("root", "cluster", from("OCIRepository", "flux-system"), "postBuild: {substitute: {ENV: prod}}",

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/follow"
@@ -46,7 +47,11 @@ func (s *sources) pushed(ref reference, top string) (source, error) {
 		return source{}, follow.Cannot("%s is in flux.ownSources, but copies its layer as it is", ref)
 	}
 	s.note(ref, spec.commonSpec)
-	if moving := []string{"", "latest", s.Settings.Follow.Ref.Branch, s.DefaultBranch}; spec.Ref.Digest != "" || spec.Ref.SemVer != "" || !slices.Contains(moving, spec.Ref.Tag) {
+	branch := s.Settings.Follow.Ref.Branch
+	if s.Settings.Follow.Ref == (v1alpha1.GitRef{}) {
+		branch = s.DefaultBranch
+	}
+	if moving := []string{"", "latest", branch}; spec.Ref.Digest != "" || spec.Ref.SemVer != "" || !slices.Contains(moving, spec.Ref.Tag) {
 		s.unchecked = append(s.unchecked, fmt.Sprintf("%s chooses a release by its `ref`", ref))
 	}
 	return s.commit(top, spec.Ignore)
