@@ -67,16 +67,38 @@ func (p *product) lostType() []string {
 		return nil
 	}
 	had := cmp.Or(p.origin.secretType, p.origin.Root.Text("type"), opaque)
+	var lost []string
 	for _, u := range p.origin.patches {
 		switch {
-		case u.Behavior == "" || !u.mayName(p.identities):
-		case u.Behavior == "merge" && u.secretType == "" && had != opaque:
-			return []string{fmt.Sprintf("%s:%d: %s: type becomes Opaque, as this generator merges without naming one: repeat the Secret's type in it", u.File, u.Line, p.ID())}
-		default:
-			had = cmp.Or(u.secretType, opaque)
+		case !u.mayName(p.identities):
+		case u.Behavior == "":
+			written, writes := u.writtenType()
+			if first, last := u.selects(p.origin.Root), u.selects(p.Root); writes && (first || last) {
+				// After a patch that may not have applied, no type is known to be lost.
+				if had, lost = opaque, nil; first == last && u.surelyNames(p.origin.id, p.ID()) {
+					had = cmp.Or(written, opaque)
+				}
+			}
+		case u.Behavior != "merge" || u.secretType != "":
+			had, lost = cmp.Or(u.secretType, opaque), nil
+		case had != opaque:
+			had, lost = opaque, []string{fmt.Sprintf("%s:%d: %s: type becomes Opaque, as this generator merges without naming one: repeat the Secret's type in it", u.File, u.Line, p.ID())}
 		}
 	}
-	return nil
+	return lost
+}
+
+// writtenType returns what a merge patch or a JSON patch writes to the field type. It is "" for a removal or a copy.
+func (p *patch) writtenType() (written string, writes bool) {
+	if n := p.Root.Get("type"); n != nil {
+		return n.Text(), true
+	}
+	for _, operation := range p.Root.Items {
+		if operation.Text("path") == "/type" && operation.Text("op") != "test" {
+			written, writes = operation.Text("value"), true
+		}
+	}
+	return written, writes
 }
 
 // generated collects the keys of one generator's object, in the order in which they are written.

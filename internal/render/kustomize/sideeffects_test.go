@@ -171,6 +171,36 @@ func TestSideEffects(t *testing.T) {
 	}
 }
 
+func TestALostTypeIsTheOneThatTheGeneratorMet(t *testing.T) {
+	const (
+		secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, type: %s}"
+		tls    = "kubernetes.io/tls"
+		merge  = "secretGenerator: [{name: a, behavior: merge}]\n"
+	)
+	for name, c := range map[string]struct {
+		written, base, overlay string
+		warns                  bool
+	}{
+		"set by a patch":          {"Opaque", patches(fmt.Sprintf(secret, tls)), merge, true},
+		"set by a JSON patch":     {"Opaque", patches("- {op: replace, path: /type, value: " + tls + "}"), merge, true},
+		"left by a patch":         {tls, patches("- {op: test, path: /type, value: " + tls + "}"), merge, true},
+		"set for other labels":    {"Opaque", fmt.Sprintf("patches: [{target: {labelSelector: l}, patch: '"+secret+"'}]\n", tls), merge, false},
+		"Opaque by a patch":       {tls, patches(fmt.Sprintf(secret, "Opaque")), merge, false},
+		"removed by a JSON patch": {tls, patches("- {op: remove, path: /type}"), merge, false},
+		"Opaque on purpose later": {tls, merge, "secretGenerator: [{name: a, behavior: merge, type: Opaque}]\n", false},
+		"restored and lost again": {tls, merge + patches(fmt.Sprintf(secret, tls)), merge, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := tree("-- kustomization.yaml --\nresources: [base]\n" + c.overlay +
+				"-- base/kustomization.yaml --\nresources: [in.yaml]\n" + c.base + "-- base/in.yaml --\n" + fmt.Sprintf(secret, c.written))
+			got := sideEffectsOf(mustBuild(t, files, ".", defaults()))
+			if !c.warns && len(got) > 0 || c.warns && (len(got) != 1 || !strings.HasPrefix(got[0], "kustomization.yaml:2: Secret a: type becomes Opaque")) {
+				t.Errorf("got %q, want a warning: %t", got, c.warns)
+			}
+		})
+	}
+}
+
 // Patches that name each element once, in lists whose order means nothing, have no side effects in any combination.
 func TestOrdinaryPatchesGiveNoWarning(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
