@@ -39,8 +39,15 @@ type party struct {
 	lastTurn int
 	// asking counts the runs that have had no answer yet from this host or another that they use.
 	asking int
-	// askedAt is when the first run asked that started after the host's last answer.
-	askedAt time.Time
+	// unanswered are those of them that started after the host's last answer, oldest first.
+	unanswered []*ticket
+	// askedInVain is the earliest start of the runs that have given up since that answer, or zero.
+	askedInVain time.Time
+}
+
+// silentFor reports whether the first run that asked after the host's last answer did so at least d ago.
+func (p *party) silentFor(d time.Duration) bool {
+	return len(p.unanswered) > 0 && time.Since(p.unanswered[0].startedAt) >= d || !p.askedInVain.IsZero() && time.Since(p.askedInVain) >= d
 }
 
 type group struct {
@@ -149,9 +156,8 @@ func (s *scheduler) start(g *group) {
 	g.since, g.namespace.lastTurn = s.clock, s.turn
 	for _, host := range g.hosts {
 		host.lastTurn = s.turn
-		if host.asking++; host.askedAt.IsZero() {
-			host.askedAt = t.startedAt
-		}
+		host.asking++
+		host.unanswered = append(host.unanswered, t)
 	}
 	t.aging = time.AfterFunc(slowRun, func() {
 		s.mu.Lock()
@@ -206,14 +212,12 @@ func (t *ticket) ended(ctx context.Context, failure error) {
 	switch reason := fault.ReasonOf(failure); {
 	case failure == nil:
 		t.stopAsking(true)
-	case ctx.Err() != nil || reason == fault.InvalidPlan || reason == fault.InvalidReference || reason == fault.HostNotAllowed:
-		// However soon this run ended, it has heard nothing from them.
-		t.stopAsking(false)
+	case ctx.Err() != nil && time.Since(t.startedAt) < slowRun, reason == fault.InvalidPlan, reason == fault.InvalidReference, reason == fault.HostNotAllowed:
+		// This run has heard nothing from them, and may never have asked.
 		for _, host := range t.group.hosts {
-			if host.asking == 0 && host.askedAt.Equal(t.startedAt) {
-				host.askedAt = time.Time{}
-			}
+			host.unanswered = slices.DeleteFunc(host.unanswered, func(other *ticket) bool { return other == t })
 		}
+		t.stopAsking(false)
 	}
 }
 
@@ -224,7 +228,12 @@ func (t *ticket) stopAsking(answered bool) {
 	t.asking = false
 	for _, host := range t.group.hosts {
 		if host.asking--; answered {
-			host.askedAt = time.Time{}
+			host.unanswered, host.askedInVain = nil, time.Time{}
+		} else if i := slices.Index(host.unanswered, t); i >= 0 {
+			host.unanswered = slices.Delete(host.unanswered, i, i+1)
+			if host.askedInVain.IsZero() || t.startedAt.Before(host.askedInVain) {
+				host.askedInVain = t.startedAt
+			}
 		}
 	}
 }
@@ -264,7 +273,7 @@ func (t *ticket) silentHosts(patience time.Duration) []string {
 	var all, silent []string
 	for _, host := range t.group.hosts {
 		all = append(all, host.name)
-		if host.asking > 0 && !host.askedAt.IsZero() && time.Since(host.askedAt) >= patience {
+		if host.asking > 0 && host.silentFor(patience) {
 			silent = append(silent, host.name)
 		}
 	}

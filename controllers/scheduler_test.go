@@ -179,6 +179,47 @@ func TestARunThatNeverAskedDoesNotBeginAHostsSilence(t *testing.T) {
 	})
 }
 
+func TestOverlappingRunsThatNeverAskedLeaveNoSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const patience = 10 * time.Second
+		s := newScheduler(2)
+		building := enterMany(s, 3, at("a", "git"))
+		building[0].answered()
+		building[1].answered()
+		time.Sleep(patience)
+		first := s.enter("b", []string{"git"})
+		time.Sleep(time.Millisecond)
+		for _, run := range []*ticket{first, s.enter("b", []string{"git"})} {
+			run.ended(t.Context(), fault.New(fault.InvalidReference, "no such Secret"))
+			run.leave()
+		}
+		time.Sleep(patience)
+		asking := enterMany(s, 1, at("c", "git"))
+		if silent := building[2].silentHosts(patience); silent != nil {
+			t.Errorf("the waiting plan blames %v, which was asked only now", silent)
+		}
+		leaveAll(t, s, asking, building)
+	})
+}
+
+func TestASupersededRunThatHungStillCounts(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	synctest.Test(t, func(t *testing.T) {
+		const patience = 10 * time.Second
+		s := newScheduler(1)
+		hung := enterMany(s, 3, at("a", "git"))
+		time.Sleep(patience / 2)
+		hung[0].ended(cancelled, cancelled.Err())
+		hung[0].leave()
+		time.Sleep(patience / 2)
+		if silent := hung[2].silentHosts(patience); !slices.Equal(silent, []string{"git"}) {
+			t.Errorf("the waiting plan blames %v, want git", silent)
+		}
+		leaveAll(t, s, hung[1:])
+	})
+}
+
 func TestHostsOf(t *testing.T) {
 	var spec v1alpha1.RenderPlanSpec
 	spec.Source.URL = "git@Git.example.com:shop/config.git"
