@@ -54,7 +54,7 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 	}
 	// So is a Kustomization outside the directory in which a repository keeps its clusters.
 	if inClusters := slices.DeleteFunc(slices.Clone(entries), func(dir string) bool { return !strings.Contains("/"+dir, "/clusters/") }); len(inClusters) > 0 {
-		entries = inClusters
+		entries = sorted(append(inClusters, likely...))
 	}
 	for _, entry := range entries {
 		if source, ok := selfApplied[entry]; ok {
