@@ -50,6 +50,8 @@ test: build ## Run all tests but those of test-sync; they fetch the services tha
 test-sync: build ## Test against Flux's controllers and Argo CD's repo-server; the first run builds Flux
 	RENDERPLAN_BINARY='$(BINARY)' go test -timeout 40m ./test/sync/...
 
+# Cached findings name the files of the checkout that made them. If that one is gone, their nolint comments are missed.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: ## Run golangci-lint
 	$(GOLANGCI_LINT) run ./...
 
