@@ -15,6 +15,9 @@ import (
 	"renderplan.dev/renderplan/internal/manifest/selector"
 )
 
+// BootstrapName is the name and the namespace of the source and the Kustomization that `flux bootstrap` creates.
+const BootstrapName = "flux-system"
+
 // Rules are compiled Settings.
 type Rules struct {
 	tool Tool
@@ -67,7 +70,7 @@ func (r Rules) Note(outcome *Outcome, from *Lead, o *manifest.Object, text []byt
 }
 
 // defaultNamespaces are where each tool is installed unless its user chooses otherwise.
-var defaultNamespaces = map[Tool]string{Flux: "flux-system", ArgoCD: "argocd"}
+var defaultNamespaces = map[Tool]string{Flux: BootstrapName, ArgoCD: "argocd"}
 
 // NotExpanded is the warning for a plan whose output holds objects that lead on, given their counts, in targets that do not follow.
 func NotExpanded(counts map[Tool]int) string {

@@ -14,8 +14,6 @@ import (
 	"renderplan.dev/renderplan/internal/worker"
 )
 
-const bootstrapName = "flux-system"
-
 // fluxEntries takes what Flux's bootstrap or its operator has recorded. Where there is neither, it takes the places
 // of the objects that no Kustomization's path leads to, and the paths that seem to be a root's.
 func (r *repository) fluxEntries(found *worker.Discovery) []string {
@@ -36,13 +34,13 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 				branch = ""
 			}
 			note(found, o.sync().Text("url"), branch)
-		case dir != "." || from.Name == bootstrapName:
-			if paths = append(paths, dir); o.id.Name == bootstrapName && subpath.Within(o.file, dir) {
+		case dir != "." || from.Name == follow.BootstrapName:
+			if paths = append(paths, dir); o.id.Name == follow.BootstrapName && subpath.Within(o.file, dir) {
 				entries = append(entries, dir)
 			}
 		}
 	}
-	r.noteGitRepository(found, bootstrapName)
+	r.noteGitRepository(found, follow.BootstrapName)
 	if len(entries) > 0 {
 		return sorted(entries)
 	}
@@ -64,8 +62,7 @@ func (r *repository) fluxEntries(found *worker.Discovery) []string {
 	// Flux reads a directory that has no kustomization recursively.
 	return slices.DeleteFunc(slices.Clone(entries), func(dir string) bool {
 		return slices.ContainsFunc(entries, func(above string) bool {
-			return above != "." && above != dir && subpath.Within(dir, above) &&
-				!slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return k.dir == above })
+			return above != "." && above != dir && subpath.Within(dir, above) && !r.hasKustomization(above)
 		})
 	})
 }
@@ -91,8 +88,7 @@ func (r *repository) selfApplied(paths []string) map[string]string {
 
 // reads reports whether Flux's build of dir gets to a file in it.
 func (r *repository) reads(dir, file string) bool {
-	return !slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return k.dir == dir }) ||
-		slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return slices.Contains(k.includes, file) })
+	return !r.hasKustomization(dir) || slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return slices.Contains(k.includes, file) })
 }
 
 func (r *repository) noteGitRepository(found *worker.Discovery, name string) {
@@ -122,10 +118,10 @@ func (r *repository) synced(o object) (dir string, from v1alpha1.FluxOwnSource) 
 	switch sync := o.sync(); {
 	case o.id.Kind == follow.Kustomization:
 		dir, from.Kind, from.Name = spec.Text("path"), spec.Text("sourceRef", "kind"), spec.Text("sourceRef", "name")
-		byOperator = from.Name == bootstrapName
+		byOperator = from.Name == follow.BootstrapName
 	case sync.Text("url") != "":
 		dir, from.Kind = sync.Text("path"), cmp.Or(sync.Text("kind"), "GitRepository")
-		from.Name = cmp.Or(sync.Text("name"), spec.Text("targetNamespace"), o.id.Namespace, bootstrapName)
+		from.Name = cmp.Or(sync.Text("name"), spec.Text("targetNamespace"), o.id.Namespace, follow.BootstrapName)
 	default:
 		return "", from
 	}
@@ -147,7 +143,7 @@ func (r *repository) ownSource(entry string) v1alpha1.FluxOwnSource {
 			continue
 		}
 		dir, from := r.synced(o)
-		needed := o.sync() != nil && dir == entry && from.Name != bootstrapName && from.Kind != "Bucket" ||
+		needed := o.sync() != nil && dir == entry && from.Name != follow.BootstrapName && from.Kind != "Bucket" ||
 			from.Path != "" && (dir == entry || subpath.Within(o.file, entry))
 		if needed && !slices.ContainsFunc(r.objects, func(s object) bool { return s.id.Kind == from.Kind && s.id.Name == from.Name }) {
 			return from

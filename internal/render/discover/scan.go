@@ -119,6 +119,10 @@ func (r *repository) addKustomization(dir string, root *yamltext.Node) {
 	r.kustomizations = append(r.kustomizations, k)
 }
 
+func (r *repository) hasKustomization(dir string) bool {
+	return slices.ContainsFunc(r.kustomizations, func(k kustomization) bool { return k.dir == dir })
+}
+
 func (r *repository) hasDir(dir string) bool {
 	if strings.HasPrefix(dir, "..") {
 		return false

@@ -69,7 +69,7 @@ func buildEntry(in followed.Input) (followed.Output, error) {
 	}
 	built, err := kustomizeSource(in, from, kustomizationSpec{Path: dir})
 	return followed.Output{
-		Objects: built.Objects, Warnings: append(opened.warnings(), built.Warnings...), Namespace: bootstrapName,
+		Objects: built.Objects, Warnings: append(opened.warnings(), built.Warnings...), Namespace: follow.BootstrapName,
 		Applied: func(o *manifest.Object) (*manifest.Object, error) { return opened.underUnknownRoot(o), nil },
 	}, err
 }
@@ -113,7 +113,7 @@ func buildKustomization(in followed.Input) (followed.Output, error) {
 	}
 	out := followed.Output{
 		Objects: built.Objects, Warnings: slices.Concat(opened.warnings(), built.Warnings, post.warnings()), Applied: post.applied,
-		Entry: from.own && path.Join(from.top, artifact.Clean(spec.Path)) == in.Entry && spec.KubeConfig == nil, Namespace: bootstrapName, OtherCluster: spec.KubeConfig != nil,
+		Entry: from.own && path.Join(from.top, artifact.Clean(spec.Path)) == in.Entry && spec.KubeConfig == nil, Namespace: follow.BootstrapName, OtherCluster: spec.KubeConfig != nil,
 	}
 	if repoint != nil {
 		out.Warnings = append(out.Warnings, repointWarnings(in, opened)...)

@@ -29,7 +29,7 @@ func (s *sources) ownTop(ref reference) (top string, listed bool) {
 // undefined opens a source that the tree does not define. `flux bootstrap` and the Flux Operator make such a one.
 func (s *sources) undefined(ref reference) (source, error) {
 	top, listed := s.ownTop(ref)
-	if !listed && (ref.Name != bootstrapName || ref.Namespace != bootstrapName) {
+	if !listed && (ref.Name != follow.BootstrapName || ref.Namespace != follow.BootstrapName) {
 		return source{}, follow.Cannot("%s; if it holds this repository, list it in flux.ownSources", notInTree(ref))
 	}
 	from, err := s.commit(top, "")
@@ -60,14 +60,14 @@ func (s *sources) pushed(ref reference, top string) (source, error) {
 // namesEntry reports whether the path of a Kustomization is the entry directory, if its source is this repository.
 func (s *sources) namesEntry(o *manifest.Object) bool {
 	ref := o.Root.Get("spec", "sourceRef")
-	top, _ := s.ownTop(reference{Kind: ref.Text("kind"), Name: ref.Text("name"), Namespace: cmp.Or(ref.Text("namespace"), o.ID().Namespace, bootstrapName)})
+	top, _ := s.ownTop(reference{Kind: ref.Text("kind"), Name: ref.Text("name"), Namespace: cmp.Or(ref.Text("namespace"), o.ID().Namespace, follow.BootstrapName)})
 	return path.Join(top, artifact.Clean(o.Root.Text("spec", "path"))) == s.Entry
 }
 
 // entry opens the source that has the entry directory, and returns the entry's path in it.
 // Only the Flux Operator's own artifact is known to be the one that a root outside the tree syncs.
 func (s *sources) entry() (source, string, error) {
-	top, _ := s.ownTop(reference{Kind: ociRepository, Name: bootstrapName, Namespace: bootstrapName})
+	top, _ := s.ownTop(reference{Kind: ociRepository, Name: follow.BootstrapName, Namespace: follow.BootstrapName})
 	if !subpath.Within(s.Entry, top) {
 		top = "."
 	}

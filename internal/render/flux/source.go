@@ -17,11 +17,7 @@ import (
 	"renderplan.dev/renderplan/internal/render/followed"
 )
 
-const (
-	sourceGroup = "source.toolkit.fluxcd.io"
-	// bootstrapName is the name and the namespace of the source that `flux bootstrap` creates.
-	bootstrapName = "flux-system"
-)
+const sourceGroup = "source.toolkit.fluxcd.io"
 
 // The kinds of source.
 const (

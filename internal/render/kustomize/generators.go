@@ -75,7 +75,8 @@ func (p *product) lostType() []string {
 			written, writes := u.writtenType()
 			if first, last := u.selects(p.origin.Root), u.selects(p.Root); writes && (first || last) {
 				// After a patch that may not have applied, no type is known to be lost.
-				if had, lost = opaque, nil; first == last && u.surelyNames(p.origin.id, p.ID()) {
+				had, lost = opaque, nil
+				if first == last && u.surelyNames(p.origin.id, p.ID()) {
 					had = cmp.Or(written, opaque)
 				}
 			}
