@@ -24,9 +24,16 @@ type Selector struct {
 	Name string `json:"name,omitempty"`
 
 	// Namespace is an anchored RE2 expression for the namespace. It also matches
-	// the namespace that the object had before kustomize changed it.
+	// the namespace that the object had before kustomize changed it, and the one
+	// that its Application or HelmRelease puts it into if it names none.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
+
+	// AppliedBy is an anchored RE2 expression for the followed object that applies
+	// this one directly, such as an Application or a Kustomization. It matches
+	// that object's name, or its NAMESPACE/NAME.
+	// +optional
+	AppliedBy string `json:"appliedBy,omitempty"`
 
 	// LabelSelector is a Kubernetes label selector, such as "tier in (web,api),!canary".
 	// +optional

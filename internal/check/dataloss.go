@@ -58,7 +58,7 @@ func losses(c *change.Comparison, checks v1alpha1.Checks) (lost []loss) {
 		case change.Old == nil:
 		case follow.ToolOf(change.Old.ID) != "" && deletesUnseen(c, change):
 			lost = append(lost, loss{change, unseenDeleted})
-		case !effect.Destroys() && effect != delta.Orphan, !protected.holdsData(change.Old, change.Namespace, effect):
+		case !effect.Destroys() && effect != delta.Orphan, !protected.holdsData(c.Before, change.Old, effect):
 		case effect == delta.Delete:
 			lost = append(lost, loss{change, dataDeleted})
 		case effect == delta.Recreate:
@@ -73,7 +73,7 @@ func losses(c *change.Comparison, checks v1alpha1.Checks) (lost []loss) {
 			continue
 		}
 		for _, o := range c.Before.Objects(dir) {
-			if now.Keeps(o.Owned(), owner.Pruned) == "" && protected.holdsData(o, c.Before.Place(o).ID.Namespace, delta.Delete) {
+			if now.Keeps(o.Owned(), owner.Pruned) == "" && protected.holdsData(c.Before, o, delta.Delete) {
 				lost = append(lost, loss{delta.Change{Old: o}, dataUnseen})
 			}
 		}

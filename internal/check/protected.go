@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
+	"renderplan.dev/renderplan/internal/change/cluster"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/selector"
@@ -82,8 +83,8 @@ func CompileProtected(specs []v1alpha1.Selector) (Protected, error) {
 	return selector.CompileEach(specs, field.NewPath("spec", "checks", "protect"), selector.Compile)
 }
 
-// holdsData reports whether data is at stake if the object, which lands in namespace, meets the effect.
-func (p Protected) holdsData(o *delta.Object, namespace string, effect delta.Effect) bool {
+// holdsData reports whether data is at stake if an object of the view meets the effect.
+func (p Protected) holdsData(view *cluster.View, o *delta.Object, effect delta.Effect) bool {
 	if o.Unreadable {
 		return dataFile.MatchString(path.Base(o.Path))
 	}
@@ -94,7 +95,8 @@ func (p Protected) holdsData(o *delta.Object, namespace string, effect delta.Eff
 		return false
 	}
 	root, err := o.Root()
-	if err != nil || slices.ContainsFunc(p, func(s *selector.Selector) bool { return s.MatchesIn(namespace, &manifest.Object{Root: root}) }) {
+	object := &manifest.Object{Root: root, History: manifest.History{Applier: view.Applier(o.Dir())}}
+	if err != nil || slices.ContainsFunc(p, func(s *selector.Selector) bool { return s.MatchesIn(view.Place(o).ID.Namespace, object) }) {
 		return true
 	}
 	// A StatefulSet that is made again finds its claims, unless they went with it.

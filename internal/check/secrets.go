@@ -69,11 +69,14 @@ func Secrets(objects []*manifest.Object, policy string, allowed ...*selector.Sel
 }
 
 // isAllowed matches m, which is o or one of its items. Only o itself has earlier names.
+// A Secret must name its namespace itself, so that no edit of an Application's destination publishes it.
 func isAllowed(allowed []*selector.Selector, o *manifest.Object, m member) bool {
-	if m.root != o.Root {
-		o = &manifest.Object{Root: m.root}
+	secret := &manifest.Object{Root: m.root}
+	if m.root == o.Root {
+		secret.History = o.History
 	}
-	return slices.ContainsFunc(allowed, func(s *selector.Selector) bool { return s.Matches(o) })
+	secret.Applier = manifest.Applier{Name: o.Applier.Name}
+	return slices.ContainsFunc(allowed, func(s *selector.Selector) bool { return s.Matches(secret) })
 }
 
 // Plaintext reports whether the object is, or lists, a Secret with unencrypted data.

@@ -54,7 +54,7 @@ Without DIR and -f, it looks in the repository around the current directory.`,
 		},
 	}
 	addSourceFlag(cmd, &f.source)
-	cmd.Flags().StringArrayVar(&f.targets, "target", nil, "look only in the targets whose source or output directory matches this glob, or lies below a match; repeats")
+	addTargetFlag(cmd, &f.targets, "look only in")
 	cmd.Flags().StringVar(&f.format, "format", "text", "text or json")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	addRestrictorFlag(cmd, &f.restrictor)

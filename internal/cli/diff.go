@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"renderplan.dev/renderplan/internal/base/fault"
-	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/review"
@@ -82,7 +80,7 @@ be rendered, and 2 if it breaks a target, touches a broken one, or cannot be pub
 	cmd.Flags().StringVar(&f.base, "base", "", "compare the working tree with its merge base with this branch, tag or commit")
 	f.cluster.add(cmd, "live", "compare with the cluster of your kubeconfig, by dry runs")
 	addSourceFlag(cmd, &f.source)
-	cmd.Flags().StringArrayVar(&f.targets, "target", nil, "show only the targets whose source or output directory matches this glob, or lies below a match; repeats")
+	addTargetFlag(cmd, &f.targets, "show only")
 	cmd.Flags().StringVar(&f.format, "format", "text", "text, summary, markdown, html or json")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(diffFormats, cobra.ShellCompDirectiveNoFileComp))
 	cmd.Flags().StringVar(&f.htmlFile, "html-file", "", "also write the format html to this file")
@@ -112,16 +110,6 @@ func (f *diffFlags) check(cmd *cobra.Command, dirs []string) error {
 	default:
 		return nil
 	}
-}
-
-func parseTargets(texts []string) (patterns []glob.Pattern, err error) {
-	patterns = make([]glob.Pattern, len(texts))
-	for i, text := range texts {
-		if patterns[i], err = glob.Parse(text); err != nil {
-			return nil, fmt.Errorf("--target %q %w", text, err)
-		}
-	}
-	return patterns, nil
 }
 
 func (f *diffFlags) compare(cmd *cobra.Command, dirs []string) (preview engine.Preview, err error) {

@@ -63,26 +63,27 @@ func compareCommand() *cobra.Command {
 	f := diffFlags{secrets: true}
 	cmd := &cobra.Command{
 		Use:   "compare [-f PLAN] A B",
-		Short: "Show what differs between two clusters or output directories of one render",
+		Short: "Show what differs between two clusters, applications or directories of one render",
 		Long: `compare renders a plan, pairs the objects of A with those of B, and lists what only
 one of them has, and the images and values that differ. A and B each name a cluster,
-an output directory or a target's source directory.
+an Application, a Kustomization, or a directory of the source or the output.
 
 Version labels, checksums and values that differ only in the names of A and B are
 counted as routine. It never shows a Secret's values.
 
 Exit status: 0 if all differences are routine, 1 if others are or may be there,
 and 2 if a target of A or B fails.`,
-		Example: `  renderplan compare -f plan.yaml --source . staging prod`,
-		Args:    cobra.ExactArgs(2),
+		Example: `  renderplan compare -f plan.yaml --source . staging prod
+  renderplan compare apps/cart/staging apps/cart/prod`,
+		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			preview, err := f.report(cmd)
 			if err != nil {
 				return err
 			}
-			sides, err := twins.Pair(preview.Delta.Changes, preview.Context.Gaps, args[0], args[1])
+			sides, err := twins.Pair(preview.Delta.Changes, preview.Context.Gaps, preview.Catalog.Named, args[0], args[1])
 			if err != nil {
-				return errors.Join(err, preview.Failure)
+				return err
 			}
 			contrast, err := review.NewContrast(sides, preview.Context)
 			if err != nil {
@@ -109,7 +110,7 @@ var reportFormats = []string{"text", "json"}
 func (f *diffFlags) addReportFlags(cmd *cobra.Command, verb string) {
 	f.noOrigins, f.quiet = true, true
 	addSourceFlag(cmd, &f.source)
-	cmd.Flags().StringArrayVar(&f.targets, "target", nil, verb+" only the targets whose source or output directory matches this glob, or lies below a match; repeats")
+	addTargetFlag(cmd, &f.targets, verb+" only")
 	cmd.Flags().StringVar(&f.format, "format", "text", "text or json")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(reportFormats, cobra.ShellCompDirectiveNoFileComp))
 	f.planFlags.add(cmd)

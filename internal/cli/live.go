@@ -53,7 +53,7 @@ func (f *diffFlags) compareLive(cmd *cobra.Command, cluster *live.Cluster, patte
 		// Nothing is published, and a Secret that was left out would seem to be pruned.
 		j.plan.Spec.Checks.Secrets = v1alpha1.SecretsAllow
 		return j.engine.Inspect(cmd.Context(), j.plan, j.run, func(ctx context.Context, _ *fleet.Builder, r *fleet.Render) error {
-			chosen, err := r.Only(patterns)
+			patterns, err := fleet.CatalogOf(r).Resolve(patterns)
 			if err != nil {
 				return err
 			}
@@ -61,7 +61,7 @@ func (f *diffFlags) compareLive(cmd *cobra.Command, cluster *live.Cluster, patte
 			if err != nil {
 				return err
 			}
-			preview.Delta, preview.Failure = result.Delta, fleet.Failures(chosen.Units)
+			preview.Delta, preview.Failure = result.Delta, fleet.Failures(r.Only(patterns).Units)
 			preview.Context = review.Context{Plan: j.plan.ID(), Ignore: j.plan.Ignore, Findings: result.Findings, Gaps: result.Gaps}
 			if preview.Failure == nil && finding.Fails(result.Findings) {
 				preview.Failure = fault.New(fault.SchemaViolation, "the cluster would refuse the render")

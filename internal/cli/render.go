@@ -52,7 +52,7 @@ plan that init would print.`,
 	}
 	addSourceFlag(cmd, &f.source)
 	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the plan's files into this directory, and remove those of its last render that are gone")
-	cmd.Flags().StringArrayVar(&f.targets, "target", nil, "render only the targets whose source or output directory matches this glob, or lies below a match; repeats")
+	addTargetFlag(cmd, &f.targets, "render only")
 	cmd.Flags().BoolVar(&f.explain, "explain", false, "list on standard error what each setter, replacement and filter matched")
 	cmd.Flags().BoolVar(&f.keepIntegerKeys, "keep-integer-keys", false, "leave keys such as 8080 bare, which Flux cannot read")
 	addRestrictorFlag(cmd, &f.restrictor)

@@ -54,12 +54,15 @@ func (r *run) diffBase(ctx context.Context, base Base) (Preview, error) {
 	}
 	b.tree = base.Tree.WithSubmodules(ctx, b.remotes, b.plan.Source.URL.String())
 	now, earlier := fleet.Side{Plan: r.rules, Input: r.input()}, fleet.Side{Plan: b.rules, Input: b.input()}
-	now.Only, earlier.Only = r.Targets, r.Targets
 	return r.diffSides(ctx, now, earlier, base)
 }
 
 // diffSides builds no more of the two sides than it takes to know what the change does.
 func (r *run) diffSides(ctx context.Context, now, earlier fleet.Side, base Base) (Preview, error) {
+	if err := r.resolveTargets(ctx, now, earlier); err != nil {
+		return Preview{}, err
+	}
+	now.Only, earlier.Only = r.Targets, r.Targets
 	// The output is not read, but a controller knows from its last run which approvals are used up.
 	spent := r.recall().Spent
 	for whole := map[string]bool{}; ; {

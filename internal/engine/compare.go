@@ -62,7 +62,15 @@ func (r *run) judge(ctx context.Context, c *change.Comparison, recall *check.Rec
 	subject := r.subject(c)
 	subject.Done, subject.Recall = ctx.Done(), recall
 	found, err := check.Findings(subject)
-	return found, cmp.Or(ctx.Err(), err)
+	return withAppliers(c, found), cmp.Or(ctx.Err(), err)
+}
+
+// withAppliers tells each finding what applies its target.
+func withAppliers(c *change.Comparison, findings []finding.Finding) []finding.Finding {
+	for i, f := range findings {
+		findings[i].Applier = cmp.Or(c.After.Applier(f.Target), c.Before.Applier(f.Target))
+	}
+	return findings
 }
 
 // isSource reports whether a recorded repository is the plan's source, or one of its aliases.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/review"
+	"renderplan.dev/renderplan/internal/change/sourcemap"
 	"renderplan.dev/renderplan/internal/fleet"
 	"renderplan.dev/renderplan/internal/manifest/finding"
 	"renderplan.dev/renderplan/internal/plan"
@@ -22,6 +24,8 @@ type Preview struct {
 	Context review.Context
 	// Units are those of the render that Run.Targets matches.
 	Units []fleet.Unit
+	// Catalog knows what the render's units are called.
+	Catalog fleet.Catalog
 	// Failure is what the change breaks, or brings in that stops a publication. The rest is compared all the same.
 	Failure error
 	// Standing is what fails without the change too.
@@ -52,6 +56,12 @@ func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, 
 		if err := claim(out, state); err != nil {
 			return Preview{}, err
 		}
+		if len(r.Targets) > 0 {
+			known := fleet.CatalogOf(out).WithPublished(slices.Collect(maps.Keys(state.Files)), *cmp.Or(state.Sources, &sourcemap.Map{}))
+			if r.Targets, err = known.Resolve(r.Targets); err != nil {
+				return Preview{}, err
+			}
+		}
 		// Where a run would publish around failures, that is what it would change.
 		if around, err := r.publishable(out); err == nil && out.Err() != nil {
 			if c, err := r.compare(around.Output(), state); err == nil {
@@ -67,12 +77,7 @@ func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, 
 // Check judges the plan's render as the change from nothing.
 func (e *Engine) Check(ctx context.Context, p *plan.Plan, options Run) (Preview, error) {
 	return e.preview(ctx, p, options, func(ctx context.Context, r *run) (Preview, error) {
-		if err := r.open(ctx); err != nil {
-			return Preview{}, err
-		}
-		in := r.input()
-		in.Only = r.Targets
-		out, err := r.render(ctx, in)
+		out, err := r.needed(ctx)
 		if err != nil {
 			return Preview{}, err
 		}
@@ -114,9 +119,7 @@ func (r *run) describe(ctx context.Context, out *fleet.Render, c *change.Compari
 	if err != nil {
 		return Preview{}, err
 	}
-	if err := c.Narrow(r.Targets, out.Output().Unseen); err != nil {
-		return Preview{}, cmp.Or(j.Failure, err)
-	}
+	c.Narrow(r.Targets)
 	found = out.FindingsIn(append(found, r.builder.NoEffect(ctx, out, len(state.Files) == 0)...), r.Targets)
 	if !r.plan.HasOutput() {
 		// There is nothing for a Secret to be left out of.
@@ -126,6 +129,7 @@ func (r *run) describe(ctx context.Context, out *fleet.Render, c *change.Compari
 	preview := Preview{Delta: c.Delta, Standing: j.Standing, Provisional: mayPass(j.Failure) || mayPass(j.Mended), Context: r.reviewContext(c, hold, slices.Concat(j.Findings, found))}
 	preview.Failure = errors.Join(j.Failure, fleet.Failures(out.Refused(r.rules.Refusals(found))))
 	preview.Units = slices.DeleteFunc(slices.Clone(out.Units), func(u fleet.Unit) bool { return !u.Matches(r.Targets) })
+	preview.Catalog = fleet.CatalogOf(out)
 	preview.Context.Origins, preview.Context.Gaps, preview.Context.UnreadFiles = origins, j.Gaps, j.Unread
 	if preview.Failure != nil {
 		preview.Context.Failure, preview.Context.PreviewOnly = preview.Failure.Error(), r.Anywhere

@@ -48,18 +48,35 @@ func (r *run) count(out *fleet.Render) {
 	r.report.Warnings = distinct.Append(r.report.Warnings, out.Warnings...)
 }
 
-// chosen renders the working tree, or else the plan's source, as far as Run.Targets needs. Its other units are deferred.
-func (r *run) chosen(ctx context.Context) (*fleet.Render, error) {
+// resolveTargets turns the names among Run.Targets into the directories that they have in any of the sides.
+func (r *run) resolveTargets(ctx context.Context, sides ...fleet.Side) (err error) {
+	defer r.timed(StageBuild)()
+	var builds int
+	r.Targets, builds, err = r.builder.Resolve(ctx, r.Targets, sides...)
+	r.report.Built += builds
+	return err
+}
+
+// needed renders the working tree, or else the plan's source, as far as Run.Targets needs.
+func (r *run) needed(ctx context.Context) (*fleet.Render, error) {
 	if err := r.open(ctx); err != nil {
 		return nil, err
 	}
 	in := r.input()
+	if err := r.resolveTargets(ctx, fleet.Side{Plan: r.rules, Input: in}); err != nil {
+		return nil, err
+	}
 	in.Only = r.Targets
-	out, err := r.render(ctx, in)
+	return r.render(ctx, in)
+}
+
+// chosen is needed with the other units deferred.
+func (r *run) chosen(ctx context.Context) (*fleet.Render, error) {
+	out, err := r.needed(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return out.Only(r.Targets)
+	return out.Only(r.Targets), nil
 }
 
 // publishable is the one rule for a render with failures: it is an error, unless the plan lets the failed units keep their published files.

@@ -37,7 +37,7 @@ type Input struct {
 
 	// Targets, if not nil, take the place of the plan's. The checks of a whole plan are then left out.
 	Targets []target.Target
-	// Only defers, as far as they can do without them, the units that match none of these patterns.
+	// Only defers, as far as they can do without them, the units that match none of these patterns, which come from Resolve.
 	Only []glob.Pattern
 	// Postpone defers each followed unit for whose directory it is true, if that would fetch a remote.
 	Postpone func(cluster, dir string) bool
@@ -69,11 +69,6 @@ func (b *Builder) Render(ctx context.Context, p *Plan, in Input) (*Render, error
 		return nil, err
 	}
 	r.check(targets)
-	// What a pattern stands for may lie behind a deferred chart.
-	if _, err := r.Only(in.Only); err != nil && r.has(Deferred) && in.Postpone == nil {
-		in.Only = nil
-		return b.Render(ctx, p, in)
-	}
 	return r, nil
 }
 

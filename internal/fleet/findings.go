@@ -28,7 +28,7 @@ type ignored struct {
 func (r *Plan) Visible(findings []finding.Finding) (visible []finding.Finding, hidden int) {
 	visible = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
 		return slices.ContainsFunc(r.ignored, func(i ignored) bool {
-			return i.code == f.Code && (i.only == nil || i.only.MatchesID(f.Object, manifest.History{}))
+			return i.code == f.Code && (i.only == nil || i.only.MatchesID(f.Object, manifest.History{Applier: f.Applier}))
 		})
 	})
 	return visible, len(findings) - len(visible)

@@ -67,8 +67,7 @@ func (r *Render) Judge(c *change.Comparison, only []glob.Pattern, edited []strin
 	for _, f := range c.Delta.Files {
 		changing[path.Dir(f.Path)] = true
 	}
-	chosen, _ := r.Only(only) // Narrowing the comparison tells of a pattern that matches nothing.
-	j.Failure = chosen.Err()
+	j.Failure = r.Only(only).Err()
 	for _, u := range r.Units {
 		if u.IsGap() && u.Matches(only) {
 			published := slices.ContainsFunc(c.Unseen, func(dir string) bool {

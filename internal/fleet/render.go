@@ -85,7 +85,7 @@ func (u Unit) IsGap() bool { return u.State != Built && u.State != Deferred }
 
 // Matches reports whether the unit's source or output directory matches one of the patterns, or lies below a match. With no pattern, any unit does.
 func (u Unit) Matches(patterns []glob.Pattern) bool {
-	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(p glob.Pattern) bool { return change.Covers(p, u.Dir) || change.CoversUnit(p, u.ID) })
+	return len(patterns) == 0 || change.Chosen(patterns, u.Dir, u.ID)
 }
 
 // Failure is why the unit failed or is refused, with its name, or nil.
@@ -167,13 +167,8 @@ func (r *Render) Count(state State) (units, objects int) {
 	return units, objects
 }
 
-// Only returns the render with just the units that match. It refuses a pattern that matches none.
-func (r *Render) Only(patterns []glob.Pattern) (*Render, error) {
-	for i, p := range patterns {
-		if !slices.ContainsFunc(r.Units, func(u Unit) bool { return u.Matches(patterns[i : i+1]) }) {
-			return r, cmp.Or(r.Err(), change.NoSuchTarget(p))
-		}
-	}
+// Only returns the render with just the units that match.
+func (r *Render) Only(patterns []glob.Pattern) *Render {
 	units := slices.Clone(r.Units)
 	for i, u := range units {
 		// What a unit that failed would have led to may match.
@@ -182,7 +177,7 @@ func (r *Render) Only(patterns []glob.Pattern) (*Render, error) {
 			units[i] = u.deferred()
 		}
 	}
-	return r.with(units), nil
+	return r.with(units)
 }
 
 // WithoutPreviews returns the render with its previews deferred.

@@ -174,11 +174,13 @@ type Lead struct {
 	Spoke string `json:",omitempty"`
 	// Unsynced is set under repoint if the object does not reach its cluster from the output, and so cannot be repointed.
 	Unsynced bool `json:",omitempty"`
+	// Applier is the object's own. It is set only under repoint, where the build must know whether a change filter selects the object.
+	Applier manifest.Applier `json:",omitzero"`
 }
 
 // texts is all of the object that a build may depend on.
 func (l *Lead) texts() string {
-	return fmt.Sprintf("%s\x00%s\x00%s\x00%t %t", l.Text, l.Published, l.Spoke, l.Unsynced, l.Index == Generated)
+	return fmt.Sprintf("%s\x00%s\x00%s\x00%t %t %q", l.Text, l.Published, l.Spoke, l.Unsynced, l.Index == Generated, l.Applier)
 }
 
 // Generated is the Index of an Application that an ApplicationSet generates.

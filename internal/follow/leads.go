@@ -25,12 +25,14 @@ type Rules struct {
 	// urls are those of the plan's repository.
 	urls     []string
 	repoints bool
+	// freezes is set under repoint if the entry has change filters.
+	freezes bool
 }
 
 // Compile checks the selectors of the target at the given path.
 func (s *Settings) Compile(at *field.Path) (Rules, error) {
 	skip, err := selector.CompileEach(s.skip(), at.Child(string(s.Tool()), "skip"), selector.Compile)
-	return Rules{tool: s.Tool(), skip: skip, urls: s.URLs, repoints: s.Output != nil}, err
+	return Rules{tool: s.Tool(), skip: skip, urls: s.URLs, repoints: s.Output != nil, freezes: s.Output != nil && len(s.Output.ChangeFilters) > 0}, err
 }
 
 // Skips reports whether the plan says not to follow o, which is applied in namespace if it names none.
@@ -55,6 +57,9 @@ func (r Rules) Note(outcome *Outcome, from *Lead, o *manifest.Object, text []byt
 	lead := Lead{ID: id, Text: text, Spec: fmt.Sprintf("%x", sha256.Sum256(spec)), Reach: ReachOf(id, o.Root.Get("spec"), r.urls), Index: index}
 	madeInCluster := from != nil && (from.Unsynced || IsPreview(from.ID) && index != Generated)
 	lead.Spoke, lead.Unsynced = outcome.Spoke, r.repoints && (madeInCluster || outcome.Spoke != "" || outcome.Incomplete)
+	if r.freezes {
+		lead.Applier = o.Applier
+	}
 	if r.Skips(id.Namespace, o) {
 		outcome.Skipped = append(outcome.Skipped, lead)
 		return

@@ -67,7 +67,20 @@ type History struct {
 	// Previous lists the names before each prefix, suffix, namespace change or hash.
 	Previous []Name
 	// Hashed is set if the name ends in a generator's content hash.
-	Hashed bool
+	Hashed  bool
+	Applier Applier `json:",omitzero"`
+}
+
+// An Applier is the followed object that applies another. It is zero in an ordinary target.
+type Applier struct {
+	Name
+	// Default is the namespace that it gives to the objects that name none, if it has one.
+	Default string `json:",omitempty"`
+}
+
+// ApplierOf returns the Applier for the object with this ID.
+func ApplierOf(id ID, defaultNamespace string) Applier {
+	return Applier{Name: Name{Namespace: id.Namespace, Name: id.Name}, Default: defaultNamespace}
 }
 
 // An Object is a built object that later stages may still edit.

@@ -116,6 +116,8 @@ spec:
                       properties:
                         annotationSelector:
                           type: string
+                        appliedBy:
+                          type: string
                         group:
                           type: string
                         kind:
@@ -138,6 +140,8 @@ spec:
                     items:
                       properties:
                         annotationSelector:
+                          type: string
+                        appliedBy:
                           type: string
                         group:
                           type: string
@@ -170,6 +174,8 @@ spec:
                           properties:
                             annotationSelector:
                               type: string
+                            appliedBy:
+                              type: string
                             group:
                               type: string
                             kind:
@@ -198,6 +204,8 @@ spec:
                     items:
                       properties:
                         annotationSelector:
+                          type: string
+                        appliedBy:
                           type: string
                         group:
                           type: string
@@ -253,6 +261,8 @@ spec:
                     select:
                       properties:
                         annotationSelector:
+                          type: string
+                        appliedBy:
                           type: string
                         group:
                           type: string
@@ -436,6 +446,8 @@ spec:
                       properties:
                         annotationSelector:
                           type: string
+                        appliedBy:
+                          type: string
                         fieldPath:
                           type: string
                         group:
@@ -496,6 +508,8 @@ spec:
                               properties:
                                 annotationSelector:
                                   type: string
+                                appliedBy:
+                                  type: string
                                 group:
                                   type: string
                                 kind:
@@ -514,6 +528,8 @@ spec:
                           select:
                             properties:
                               annotationSelector:
+                                type: string
+                              appliedBy:
                                 type: string
                               group:
                                 type: string
@@ -770,6 +786,8 @@ spec:
                             properties:
                               annotationSelector:
                                 type: string
+                              appliedBy:
+                                type: string
                               group:
                                 type: string
                               kind:
@@ -806,6 +824,8 @@ spec:
                           select:
                             properties:
                               annotationSelector:
+                                type: string
+                              appliedBy:
                                 type: string
                               group:
                                 type: string
@@ -844,6 +864,8 @@ spec:
                           select:
                             properties:
                               annotationSelector:
+                                type: string
+                              appliedBy:
                                 type: string
                               group:
                                 type: string
@@ -932,6 +954,8 @@ spec:
                             properties:
                               annotationSelector:
                                 type: string
+                              appliedBy:
+                                type: string
                               group:
                                 type: string
                               kind:
@@ -1012,6 +1036,8 @@ spec:
                             properties:
                               annotationSelector:
                                 type: string
+                              appliedBy:
+                                type: string
                               fieldPath:
                                 type: string
                               group:
@@ -1072,6 +1098,8 @@ spec:
                                     properties:
                                       annotationSelector:
                                         type: string
+                                      appliedBy:
+                                        type: string
                                       group:
                                         type: string
                                       kind:
@@ -1090,6 +1118,8 @@ spec:
                                 select:
                                   properties:
                                     annotationSelector:
+                                      type: string
+                                    appliedBy:
                                       type: string
                                     group:
                                       type: string

@@ -28,7 +28,7 @@ func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
 		if err != nil {
 			return followed.Output{}, err
 		}
-		if in.Object = (&manifest.Object{Root: roots[0]}); in.Lead.Unsynced {
+		if in.Object = (&manifest.Object{Root: roots[0], History: manifest.History{Applier: in.Lead.Applier}}); in.Lead.Unsynced {
 			in.Settings.Follow = in.Settings.Follow.AsMirror()
 		}
 		in.Tracer.Adopt(in.Lead.ID, in.Object.Root)
@@ -48,6 +48,9 @@ func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
 		spec := in.Object.Root.Get("spec")
 		out.Spoke = follow.SpokeOf(in.Lead.Spoke, in.Lead.ID.Namespace, spec)
 		out.OtherCluster, out.Entry = spec.Get("kubeConfig") != nil && out.Spoke == in.Lead.Spoke, out.Entry && out.Spoke == ""
+	}
+	for _, o := range slices.Concat(out.Objects, out.Generated) {
+		o.Applier = in.Applier(out.Namespace)
 	}
 	for _, obstacle := range out.Syncing.Keeps {
 		out.Repointed, out.Findings = nil, append(out.Findings, obstacle.Finding(in.Lead.ID))

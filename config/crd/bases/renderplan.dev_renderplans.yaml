@@ -177,6 +177,12 @@ spec:
                           description: AnnotationSelector has the syntax of a label
                             selector, and tests annotations.
                           type: string
+                        appliedBy:
+                          description: |-
+                            AppliedBy is an anchored RE2 expression for the followed object that applies
+                            this one directly, such as an Application or a Kustomization. It matches
+                            that object's name, or its NAMESPACE/NAME.
+                          type: string
                         group:
                           description: Group is an anchored RE2 expression for the
                             API group. The core group is "^$".
@@ -198,7 +204,8 @@ spec:
                         namespace:
                           description: |-
                             Namespace is an anchored RE2 expression for the namespace. It also matches
-                            the namespace that the object had before kustomize changed it.
+                            the namespace that the object had before kustomize changed it, and the one
+                            that its Application or HelmRelease puts it into if it names none.
                           type: string
                         version:
                           description: Version is an anchored RE2 expression for the
@@ -225,6 +232,12 @@ spec:
                           description: AnnotationSelector has the syntax of a label
                             selector, and tests annotations.
                           type: string
+                        appliedBy:
+                          description: |-
+                            AppliedBy is an anchored RE2 expression for the followed object that applies
+                            this one directly, such as an Application or a Kustomization. It matches
+                            that object's name, or its NAMESPACE/NAME.
+                          type: string
                         group:
                           description: Group is an anchored RE2 expression for the
                             API group. The core group is "^$".
@@ -246,7 +259,8 @@ spec:
                         namespace:
                           description: |-
                             Namespace is an anchored RE2 expression for the namespace. It also matches
-                            the namespace that the object had before kustomize changed it.
+                            the namespace that the object had before kustomize changed it, and the one
+                            that its Application or HelmRelease puts it into if it names none.
                           type: string
                         version:
                           description: Version is an anchored RE2 expression for the
@@ -281,6 +295,12 @@ spec:
                               description: AnnotationSelector has the syntax of a
                                 label selector, and tests annotations.
                               type: string
+                            appliedBy:
+                              description: |-
+                                AppliedBy is an anchored RE2 expression for the followed object that applies
+                                this one directly, such as an Application or a Kustomization. It matches
+                                that object's name, or its NAMESPACE/NAME.
+                              type: string
                             group:
                               description: Group is an anchored RE2 expression for
                                 the API group. The core group is "^$".
@@ -302,7 +322,8 @@ spec:
                             namespace:
                               description: |-
                                 Namespace is an anchored RE2 expression for the namespace. It also matches
-                                the namespace that the object had before kustomize changed it.
+                                the namespace that the object had before kustomize changed it, and the one
+                                that its Application or HelmRelease puts it into if it names none.
                               type: string
                             version:
                               description: Version is an anchored RE2 expression for
@@ -337,6 +358,12 @@ spec:
                           description: AnnotationSelector has the syntax of a label
                             selector, and tests annotations.
                           type: string
+                        appliedBy:
+                          description: |-
+                            AppliedBy is an anchored RE2 expression for the followed object that applies
+                            this one directly, such as an Application or a Kustomization. It matches
+                            that object's name, or its NAMESPACE/NAME.
+                          type: string
                         group:
                           description: Group is an anchored RE2 expression for the
                             API group. The core group is "^$".
@@ -358,7 +385,8 @@ spec:
                         namespace:
                           description: |-
                             Namespace is an anchored RE2 expression for the namespace. It also matches
-                            the namespace that the object had before kustomize changed it.
+                            the namespace that the object had before kustomize changed it, and the one
+                            that its Application or HelmRelease puts it into if it names none.
                           type: string
                         version:
                           description: Version is an anchored RE2 expression for the
@@ -433,6 +461,12 @@ spec:
                           description: AnnotationSelector has the syntax of a label
                             selector, and tests annotations.
                           type: string
+                        appliedBy:
+                          description: |-
+                            AppliedBy is an anchored RE2 expression for the followed object that applies
+                            this one directly, such as an Application or a Kustomization. It matches
+                            that object's name, or its NAMESPACE/NAME.
+                          type: string
                         group:
                           description: Group is an anchored RE2 expression for the
                             API group. The core group is "^$".
@@ -454,7 +488,8 @@ spec:
                         namespace:
                           description: |-
                             Namespace is an anchored RE2 expression for the namespace. It also matches
-                            the namespace that the object had before kustomize changed it.
+                            the namespace that the object had before kustomize changed it, and the one
+                            that its Application or HelmRelease puts it into if it names none.
                           type: string
                         version:
                           description: Version is an anchored RE2 expression for the
@@ -710,6 +745,12 @@ spec:
                           description: AnnotationSelector has the syntax of a label
                             selector, and tests annotations.
                           type: string
+                        appliedBy:
+                          description: |-
+                            AppliedBy is an anchored RE2 expression for the followed object that applies
+                            this one directly, such as an Application or a Kustomization. It matches
+                            that object's name, or its NAMESPACE/NAME.
+                          type: string
                         fieldPath:
                           description: FieldPath is the field to copy. The default
                             is metadata.name.
@@ -735,7 +776,8 @@ spec:
                         namespace:
                           description: |-
                             Namespace is an anchored RE2 expression for the namespace. It also matches
-                            the namespace that the object had before kustomize changed it.
+                            the namespace that the object had before kustomize changed it, and the one
+                            that its Application or HelmRelease puts it into if it names none.
                           type: string
                         options:
                           description: Options can narrow the value to one part, with
@@ -844,6 +886,12 @@ spec:
                                   description: AnnotationSelector has the syntax of
                                     a label selector, and tests annotations.
                                   type: string
+                                appliedBy:
+                                  description: |-
+                                    AppliedBy is an anchored RE2 expression for the followed object that applies
+                                    this one directly, such as an Application or a Kustomization. It matches
+                                    that object's name, or its NAMESPACE/NAME.
+                                  type: string
                                 group:
                                   description: Group is an anchored RE2 expression
                                     for the API group. The core group is "^$".
@@ -865,7 +913,8 @@ spec:
                                 namespace:
                                   description: |-
                                     Namespace is an anchored RE2 expression for the namespace. It also matches
-                                    the namespace that the object had before kustomize changed it.
+                                    the namespace that the object had before kustomize changed it, and the one
+                                    that its Application or HelmRelease puts it into if it names none.
                                   type: string
                                 version:
                                   description: Version is an anchored RE2 expression
@@ -882,6 +931,12 @@ spec:
                               annotationSelector:
                                 description: AnnotationSelector has the syntax of
                                   a label selector, and tests annotations.
+                                type: string
+                              appliedBy:
+                                description: |-
+                                  AppliedBy is an anchored RE2 expression for the followed object that applies
+                                  this one directly, such as an Application or a Kustomization. It matches
+                                  that object's name, or its NAMESPACE/NAME.
                                 type: string
                               group:
                                 description: Group is an anchored RE2 expression for
@@ -904,7 +959,8 @@ spec:
                               namespace:
                                 description: |-
                                   Namespace is an anchored RE2 expression for the namespace. It also matches
-                                  the namespace that the object had before kustomize changed it.
+                                  the namespace that the object had before kustomize changed it, and the one
+                                  that its Application or HelmRelease puts it into if it names none.
                                 type: string
                               version:
                                 description: Version is an anchored RE2 expression
@@ -1280,6 +1336,12 @@ spec:
                                 description: AnnotationSelector has the syntax of
                                   a label selector, and tests annotations.
                                 type: string
+                              appliedBy:
+                                description: |-
+                                  AppliedBy is an anchored RE2 expression for the followed object that applies
+                                  this one directly, such as an Application or a Kustomization. It matches
+                                  that object's name, or its NAMESPACE/NAME.
+                                type: string
                               group:
                                 description: Group is an anchored RE2 expression for
                                   the API group. The core group is "^$".
@@ -1301,7 +1363,8 @@ spec:
                               namespace:
                                 description: |-
                                   Namespace is an anchored RE2 expression for the namespace. It also matches
-                                  the namespace that the object had before kustomize changed it.
+                                  the namespace that the object had before kustomize changed it, and the one
+                                  that its Application or HelmRelease puts it into if it names none.
                                 type: string
                               version:
                                 description: Version is an anchored RE2 expression
@@ -1353,6 +1416,12 @@ spec:
                                 description: AnnotationSelector has the syntax of
                                   a label selector, and tests annotations.
                                 type: string
+                              appliedBy:
+                                description: |-
+                                  AppliedBy is an anchored RE2 expression for the followed object that applies
+                                  this one directly, such as an Application or a Kustomization. It matches
+                                  that object's name, or its NAMESPACE/NAME.
+                                type: string
                               group:
                                 description: Group is an anchored RE2 expression for
                                   the API group. The core group is "^$".
@@ -1374,7 +1443,8 @@ spec:
                               namespace:
                                 description: |-
                                   Namespace is an anchored RE2 expression for the namespace. It also matches
-                                  the namespace that the object had before kustomize changed it.
+                                  the namespace that the object had before kustomize changed it, and the one
+                                  that its Application or HelmRelease puts it into if it names none.
                                 type: string
                               version:
                                 description: Version is an anchored RE2 expression
@@ -1427,6 +1497,12 @@ spec:
                                 description: AnnotationSelector has the syntax of
                                   a label selector, and tests annotations.
                                 type: string
+                              appliedBy:
+                                description: |-
+                                  AppliedBy is an anchored RE2 expression for the followed object that applies
+                                  this one directly, such as an Application or a Kustomization. It matches
+                                  that object's name, or its NAMESPACE/NAME.
+                                type: string
                               group:
                                 description: Group is an anchored RE2 expression for
                                   the API group. The core group is "^$".
@@ -1448,7 +1524,8 @@ spec:
                               namespace:
                                 description: |-
                                   Namespace is an anchored RE2 expression for the namespace. It also matches
-                                  the namespace that the object had before kustomize changed it.
+                                  the namespace that the object had before kustomize changed it, and the one
+                                  that its Application or HelmRelease puts it into if it names none.
                                 type: string
                               version:
                                 description: Version is an anchored RE2 expression
@@ -1574,6 +1651,12 @@ spec:
                                 description: AnnotationSelector has the syntax of
                                   a label selector, and tests annotations.
                                 type: string
+                              appliedBy:
+                                description: |-
+                                  AppliedBy is an anchored RE2 expression for the followed object that applies
+                                  this one directly, such as an Application or a Kustomization. It matches
+                                  that object's name, or its NAMESPACE/NAME.
+                                type: string
                               group:
                                 description: Group is an anchored RE2 expression for
                                   the API group. The core group is "^$".
@@ -1595,7 +1678,8 @@ spec:
                               namespace:
                                 description: |-
                                   Namespace is an anchored RE2 expression for the namespace. It also matches
-                                  the namespace that the object had before kustomize changed it.
+                                  the namespace that the object had before kustomize changed it, and the one
+                                  that its Application or HelmRelease puts it into if it names none.
                                 type: string
                               version:
                                 description: Version is an anchored RE2 expression
@@ -1725,6 +1809,12 @@ spec:
                                 description: AnnotationSelector has the syntax of
                                   a label selector, and tests annotations.
                                 type: string
+                              appliedBy:
+                                description: |-
+                                  AppliedBy is an anchored RE2 expression for the followed object that applies
+                                  this one directly, such as an Application or a Kustomization. It matches
+                                  that object's name, or its NAMESPACE/NAME.
+                                type: string
                               fieldPath:
                                 description: FieldPath is the field to copy. The default
                                   is metadata.name.
@@ -1750,7 +1840,8 @@ spec:
                               namespace:
                                 description: |-
                                   Namespace is an anchored RE2 expression for the namespace. It also matches
-                                  the namespace that the object had before kustomize changed it.
+                                  the namespace that the object had before kustomize changed it, and the one
+                                  that its Application or HelmRelease puts it into if it names none.
                                 type: string
                               options:
                                 description: Options can narrow the value to one part,
@@ -1859,6 +1950,12 @@ spec:
                                         description: AnnotationSelector has the syntax
                                           of a label selector, and tests annotations.
                                         type: string
+                                      appliedBy:
+                                        description: |-
+                                          AppliedBy is an anchored RE2 expression for the followed object that applies
+                                          this one directly, such as an Application or a Kustomization. It matches
+                                          that object's name, or its NAMESPACE/NAME.
+                                        type: string
                                       group:
                                         description: Group is an anchored RE2 expression
                                           for the API group. The core group is "^$".
@@ -1880,7 +1977,8 @@ spec:
                                       namespace:
                                         description: |-
                                           Namespace is an anchored RE2 expression for the namespace. It also matches
-                                          the namespace that the object had before kustomize changed it.
+                                          the namespace that the object had before kustomize changed it, and the one
+                                          that its Application or HelmRelease puts it into if it names none.
                                         type: string
                                       version:
                                         description: Version is an anchored RE2 expression
@@ -1897,6 +1995,12 @@ spec:
                                     annotationSelector:
                                       description: AnnotationSelector has the syntax
                                         of a label selector, and tests annotations.
+                                      type: string
+                                    appliedBy:
+                                      description: |-
+                                        AppliedBy is an anchored RE2 expression for the followed object that applies
+                                        this one directly, such as an Application or a Kustomization. It matches
+                                        that object's name, or its NAMESPACE/NAME.
                                       type: string
                                     group:
                                       description: Group is an anchored RE2 expression
@@ -1919,7 +2023,8 @@ spec:
                                     namespace:
                                       description: |-
                                         Namespace is an anchored RE2 expression for the namespace. It also matches
-                                        the namespace that the object had before kustomize changed it.
+                                        the namespace that the object had before kustomize changed it, and the one
+                                        that its Application or HelmRelease puts it into if it names none.
                                       type: string
                                     version:
                                       description: Version is an anchored RE2 expression

@@ -76,6 +76,9 @@ func Parse(text string) (Pattern, error) {
 	return p, nil
 }
 
+// Literal is the pattern for one clean path, whatever characters that has.
+func Literal(name string) Pattern { return Pattern{text: name} }
+
 func (p Pattern) String() string { return p.text }
 
 // IsLiteral reports whether the pattern has no wildcard.

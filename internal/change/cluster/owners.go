@@ -88,6 +88,12 @@ func (v *View) Owner(dir string) owner.Owner {
 	return h.Owner
 }
 
+// Applier names a directory's owner for selectors. The source map knows it also where its object is in neither side.
+func (v *View) Applier(dir string) manifest.Applier {
+	found := v.Owner(dir)
+	return manifest.ApplierOf(cmp.Or(v.appliedBy(dir), found.ID), found.Namespace)
+}
+
 // OwnerObject returns the object that applies a directory, or nil if this side does not have it.
 func (v *View) OwnerObject(dir string) *delta.Object { return v.holding(dir).object }
 

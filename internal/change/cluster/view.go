@@ -40,6 +40,14 @@ func (a Aliases) Add(into string, clusters []v1alpha1.ArgoCDCluster) {
 	}
 }
 
+// Name is the one name of the cluster that an owner in the entry with this `into` has as its destination.
+func (a Aliases) Name(into, destination string) string {
+	if alias, known := a[Destination{into, destination}]; known {
+		return alias
+	}
+	return destination
+}
+
 // A View works out what it is asked, and remembers it. It is not safe for concurrent use.
 type View struct {
 	*delta.Side
@@ -104,10 +112,8 @@ func (v *View) Home(dir string) string {
 
 // Cluster is the one that a directory's objects land in.
 func (v *View) Cluster(dir string) string {
-	home, name := v.Home(dir), v.Owner(dir).Destination
-	if alias, known := v.aliases[Destination{home, name}]; known {
-		name = alias
-	}
+	home := v.Home(dir)
+	name := v.aliases.Name(home, v.Owner(dir).Destination)
 	if name == "" {
 		return home
 	}

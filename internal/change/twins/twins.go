@@ -31,17 +31,20 @@ type Sides struct {
 	nameB string
 }
 
-// Pair takes a whole render, as the change from nothing. a and b each name a cluster, an output directory or a target's source.
-func Pair(render []delta.Change, gaps []finding.Gap, a, b string) (Sides, error) {
+// A Finder gives the output directories that a name means, or else says that it means nothing.
+type Finder func(name string) ([]string, error)
+
+// Pair takes a whole render, as the change from nothing. a and b each name a cluster, an output directory, a target's source, or what find knows.
+func Pair(render []delta.Change, gaps []finding.Gap, find Finder, a, b string) (Sides, error) {
 	s := Sides{A: path.Clean(a), B: path.Clean(b)}
 	if s.A == s.B {
 		return s, fmt.Errorf("name two different clusters or directories, not %s twice", s.A)
 	}
-	left, err := choose(render, gaps, s.A)
+	left, err := choose(render, gaps, find, s.A)
 	if err != nil {
 		return s, err
 	}
-	right, err := choose(render, gaps, s.B)
+	right, err := choose(render, gaps, find, s.B)
 	if err != nil {
 		return s, err
 	}
@@ -72,13 +75,34 @@ func distinguishing(a, b []string) (string, string) {
 		return "", ""
 	}
 	if i, j := len(a)-1, len(b)-1; a[i] != b[j] || i == 0 || j == 0 {
-		return a[i], b[j]
+		return withoutShared(a[i], b[j])
 	}
 	return distinguishing(a[:len(a)-1], b[:len(b)-1])
 }
 
+// withoutShared drops the words with which two names both begin or end, as long as each keeps a letter: cart-qa and cart-prod give qa and prod.
+func withoutShared(a, b string) (string, string) {
+	x, y := strings.Split(a, "-"), strings.Split(b, "-")
+	for len(x) > 1 && len(y) > 1 {
+		switch {
+		case x[0] == y[0]:
+			x, y = x[1:], y[1:]
+		case x[len(x)-1] == y[len(y)-1]:
+			x, y = x[:len(x)-1], y[:len(y)-1]
+		default:
+			return a, b
+		}
+		if restA, restB := strings.Join(x, "-"), strings.Join(y, "-"); hasLetter(restA) && hasLetter(restB) {
+			a, b = restA, restB
+		}
+	}
+	return a, b
+}
+
+func hasLetter(text string) bool { return strings.ContainsFunc(text, unicode.IsLetter) }
+
 // HasWord reports whether the names are told apart by more than a number.
-func (s Sides) HasWord() bool { return strings.ContainsFunc(s.nameB, unicode.IsLetter) }
+func (s Sides) HasWord() bool { return hasLetter(s.nameB) }
 
 // Translate puts B's name where a text has A's.
 func (s Sides) Translate(text string) string {
@@ -92,7 +116,7 @@ type side struct {
 }
 
 // choose tries the readings of a name in turn.
-func choose(render []delta.Change, gaps []finding.Gap, name string) (side, error) {
+func choose(render []delta.Change, gaps []finding.Gap, find Finder, name string) (side, error) {
 	s := side{name: name}
 	for _, in := range []func(delta.Change) bool{
 		func(c delta.Change) bool { return c.Cluster == name },
@@ -113,11 +137,16 @@ func choose(render []delta.Change, gaps []finding.Gap, name string) (side, error
 			s.gaps = append(s.gaps, g)
 		}
 	}
-	if len(s.objects)+len(s.gaps) == 0 {
-		known := distinct.Of(phrase.Each(render, func(c delta.Change) string { return cmp.Or(c.Cluster, c.New.Dir()) }))
-		return s, fmt.Errorf("%s is no cluster or directory of the render, which has: %s. `renderplan check` lists the directories within each", name, cmp.Or(phrase.List(known, 20), "no objects"))
+	if len(s.objects)+len(s.gaps) > 0 {
+		return s, nil
 	}
-	return s, nil
+	dirs, err := find(name)
+	s.objects = slices.DeleteFunc(slices.Clone(render), func(c delta.Change) bool { return !slices.Contains(dirs, c.New.Dir()) })
+	s.gaps = slices.DeleteFunc(slices.Clone(gaps), func(g finding.Gap) bool { return !slices.Contains(dirs, g.Target) })
+	if err == nil && len(s.objects)+len(s.gaps) == 0 {
+		err = fmt.Errorf("%s has no objects to compare", name)
+	}
+	return s, err
 }
 
 // relative is a directory's path below the side's, if it lies there.

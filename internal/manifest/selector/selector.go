@@ -22,8 +22,8 @@ import (
 type Selector struct {
 	spec v1alpha1.Selector
 	// Each of these is nil if its field is not set.
-	group, version, kind, name, namespace *regexp.Regexp
-	labels, annotations                   labels.Selector
+	group, version, kind, name, namespace, appliedBy *regexp.Regexp
+	labels, annotations                              labels.Selector
 }
 
 // Compile checks spec. Its error is a fault.InvalidPlan that names the field below at.
@@ -38,6 +38,7 @@ func Compile(spec v1alpha1.Selector, at *field.Path) (*Selector, error) {
 		{"kind", "(?i)", spec.Kind, &s.kind},
 		{"name", "", spec.Name, &s.name},
 		{"namespace", "", spec.Namespace, &s.namespace},
+		{"appliedBy", "", spec.AppliedBy, &s.appliedBy},
 	} {
 		if f.text == "" {
 			continue
@@ -89,11 +90,19 @@ func (s *Selector) MatchesIn(namespace string, o *manifest.Object) bool {
 
 // MatchesID is Matches, leaving labels and annotations aside.
 func (s *Selector) MatchesID(id manifest.ID, history manifest.History) bool {
-	return matches(s.kind, id.Kind) && matches(s.group, id.Group) && matches(s.version, id.Version) && s.matchesName(id, history)
+	return matches(s.kind, id.Kind) && matches(s.group, id.Group) && matches(s.version, id.Version) && s.matchesName(id, history) && s.matchesApplier(history.Applier.Name)
+}
+
+func (s *Selector) matchesApplier(by manifest.Name) bool {
+	return s.appliedBy == nil || by.Name != "" && (s.appliedBy.MatchString(by.Name) || s.appliedBy.MatchString(by.Namespace+"/"+by.Name))
 }
 
 func (s *Selector) matchesName(id manifest.ID, history manifest.History) bool {
 	here := matches(s.namespace, id.Namespace)
+	// As in kustomize, a custom kind is taken to have a namespace.
+	if namespaced, known := id.Namespaced(); id.Namespace == "" && (namespaced || !known) {
+		here = here || matches(s.namespace, history.Applier.Default)
+	}
 	if here && (matches(s.name, id.Name) || history.Hashed && matches(s.name, id.WithoutHash().Name)) {
 		return true
 	}
@@ -124,7 +133,7 @@ func (s *Selector) String() string {
 	var parts []string
 	for _, f := range [][2]string{
 		{"group", s.spec.Group}, {"version", s.spec.Version}, {"kind", s.spec.Kind},
-		{"name", s.spec.Name}, {"namespace", s.spec.Namespace},
+		{"name", s.spec.Name}, {"namespace", s.spec.Namespace}, {"appliedBy", s.spec.AppliedBy},
 		{"labelSelector", s.spec.LabelSelector}, {"annotationSelector", s.spec.AnnotationSelector},
 	} {
 		if f[1] != "" {

@@ -36,7 +36,7 @@ func (a *application) noteClusters() {
 		registersCluster := id.IsSecret() && isCluster() || isCluster("spec", "template") || isCluster("spec", "target", "template")
 		switch {
 		case !registersCluster:
-		case a.target.Namespace != "" && a.target.Namespace != id.Namespace, a.Rules.Skips(id.Namespace, o):
+		case a.target.Namespace != "" && a.target.Namespace != id.Namespace, a.Skips(a.out.Namespace, o):
 		case readable:
 			a.out.Unpublished = append(a.out.Unpublished, clusterOf(id, o.Root))
 		case !slices.ContainsFunc(a.target.Clusters, func(c v1alpha1.ArgoCDCluster) bool { return c.Name == id.Name }):

@@ -109,7 +109,7 @@ func (s *step) repointSet(in appset.Inputs) error {
 	namespace := s.Lead.ID.Namespace
 	var want []*yamltext.Node
 	for _, app := range s.out.Generated {
-		if s.Rules.Skips(namespace, app) {
+		if s.Skips(namespace, app) {
 			s.out.Keep(follow.Obstacle{Why: fmt.Sprintf("it generates %s, which is skipped", app.ID()), Remedy: "skip the whole set, or none of its Applications"})
 			return nil
 		}

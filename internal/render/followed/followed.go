@@ -92,6 +92,21 @@ func (in Input) Kustomize(files *expand.FS, dir string, unrestricted bool) (kust
 	return built, err
 }
 
+// Applier is that of the step's objects. namespace is Output.Namespace.
+func (in Input) Applier(namespace string) manifest.Applier {
+	if in.Settings.Follow.Flux != nil && (in.Lead == nil || in.Lead.ID.Kind == follow.Kustomization) {
+		namespace = "" // A Kustomization writes its targetNamespace into the objects, and has no other.
+	}
+	return manifest.ApplierOf(cmp.Or(in.Lead, &follow.Lead{}).ID, namespace)
+}
+
+// Skips reports whether the plan says not to follow one of the step's objects. namespace is Output.Namespace.
+func (in Input) Skips(namespace string, o *manifest.Object) bool {
+	applied := *o
+	applied.Applier = in.Applier(namespace)
+	return in.Rules.Skips(namespace, &applied)
+}
+
 // Lookup is Find with each object parsed.
 func (in Input) Lookup(q follow.Query) ([]*manifest.Object, error) {
 	var objects []*manifest.Object
