@@ -49,7 +49,7 @@ func (d *Draft) setSource(origin, defaultBranch string, mentions []worker.Mentio
 		d.note("Set spec.source.url: neither a Git remote named origin nor a manifest gives it.")
 	}
 	if len(source.Aliases) > 0 {
-		d.doubt("the manifests name %s with paths that exist here, so spec.source.aliases takes that for this repository", strings.Join(source.Aliases, " and "))
+		d.doubt("%s is taken to be this repository, since the manifests name it with paths that exist here", strings.Join(source.Aliases, " and "))
 	}
 }
 

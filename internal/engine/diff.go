@@ -134,6 +134,6 @@ func (r *run) describe(ctx context.Context, out *fleet.Render, c *change.Compari
 	if preview.Failure != nil {
 		preview.Context.Failure, preview.Context.PreviewOnly = preview.Failure.Error(), r.Anywhere
 	}
-	r.builder.Locate(ctx, out, preview.Context.Findings)
+	r.builder.Locate(ctx, out, c.Delta, preview.Context.Findings)
 	return preview, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -165,14 +166,17 @@ func (c Catalog) unknown(flag string, p glob.Pattern) error {
 	for _, u := range c.units {
 		for _, name := range slices.Concat([]string{u.Cluster, u.Dir, u.ID.Dir, u.ID.Name, c.destination(u)}, u.paths()) {
 			if name != "" && name != "." {
-				distances[name] = levenshtein.ComputeDistance(p.String(), name)
+				// A part of a name is nearer than any misspelling.
+				if distances[name] = levenshtein.ComputeDistance(p.String(), name); strings.Contains(name, p.String()) {
+					distances[name] -= math.MaxInt32
+				}
 			}
 		}
 		if _, known := failed[u.Name()]; u.State == Failed && !u.Preview && !known {
 			failed[u.Name()] = u
 		}
 	}
-	nearest := slices.SortedFunc(maps.Keys(distances), func(a, b string) int { return cmp.Or(distances[a]-distances[b], cmp.Compare(a, b)) })
+	nearest := slices.SortedFunc(maps.Keys(distances), func(a, b string) int { return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(a, b)) })
 	hint := ""
 	if len(nearest) > 0 {
 		hint = "; the nearest are " + strings.Join(nearest[:min(3, len(nearest))], ", ")

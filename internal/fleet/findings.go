@@ -11,7 +11,9 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/phrase"
+	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/finding"
 	"renderplan.dev/renderplan/internal/manifest/origin"
 	"renderplan.dev/renderplan/internal/manifest/selector"
@@ -90,7 +92,7 @@ const mostLocated = 30
 
 // Locate gives new findings, the gravest first, the line of the repository that set their field. For
 // an object of a remote chart that is the line of its owner. What cannot be traced gets no line.
-func (b *Builder) Locate(ctx context.Context, r *Render, findings []finding.Finding) {
+func (b *Builder) Locate(ctx context.Context, r *Render, d *delta.Delta, findings []finding.Finding) {
 	var wanted []*finding.Finding
 	for i, f := range findings {
 		if f.New && f.Origin.File == "" && f.Target != "" {
@@ -117,29 +119,51 @@ func (b *Builder) Locate(ctx context.Context, r *Render, findings []finding.Find
 		dirs[dir], objects = true, append(objects, byDir[dir][i])
 		return len(objects) - 1
 	}
-	candidates := make([][2]int, len(wanted))
+	candidates, fields := make([][2]int, len(wanted)), make([]string, len(wanted))
 	for i, f := range wanted {
 		u := units[f.Target]
 		candidates[i][0] = want(f.Target, func(id manifest.ID) bool {
 			return id.Kind == f.Object.Kind && id.Name == f.Object.Name && (id.Namespace == f.Object.Namespace || id.Namespace == "" || f.Object.Namespace == "")
 		})
-		candidates[i][1] = want(u.Parent, u.ID.IsOwner)
+		candidates[i][1], fields[i] = want(u.Parent, u.ID.IsOwner), f.Field
+		if candidates[i][0] >= 0 {
+			fields[i] = changedPart(d, *f)
+		}
 	}
-	for i, f := range wanted {
+	for i := range wanted {
 		for _, at := range candidates[i] {
 			if at >= 0 {
-				objects[at].Focus = []string{f.Field}
+				objects[at].Focus = []string{fields[i]}
 			}
 		}
 	}
 	_ = b.TraceBriefly(ctx, r, objects) // It fills in what it can.
 	for i, f := range wanted {
-		for j, field := range []string{f.Field, ""} {
+		for j, field := range []string{fields[i], ""} {
 			if at := candidates[i][j]; at >= 0 && f.Origin.File == "" {
 				f.Origin = lineOf(objects[at], field)
 			}
 		}
 	}
+}
+
+// changedPart narrows a finding's field to the first part of it that the change sets. That is what a reviewer has to look at.
+func changedPart(d *delta.Delta, f finding.Finding) string {
+	for _, c := range d.Changes {
+		if f.Field == "" || c.Old == nil || c.New == nil || c.New.ID != f.Object || c.New.Dir() != f.Target {
+			continue
+		}
+		old, next, err := c.Roots()
+		if err != nil {
+			break
+		}
+		for _, changed := range fieldpath.Diff(old, next) {
+			if changed.New != nil && strings.HasPrefix(changed.Path, f.Field+".") {
+				return changed.Path
+			}
+		}
+	}
+	return f.Field
 }
 
 // lineOf returns the line that set a field, or else one near it, or else the object's first.

@@ -103,13 +103,13 @@ func (f fieldChange) isImage() bool {
 // A changeKey is what equal changes have in common.
 type changeKey struct {
 	path, old, next string
-	effect          delta.Effect
+	effect          string
 	rank            rank
 }
 
 // key leaves out the path of an image, which is the same change whatever its container is called.
 func (c *objectChange) key(f fieldChange) changeKey {
-	key := changeKey{effect: c.Effect, rank: c.rankOf(f), path: f.Path, old: string(raw(f.Old)), next: string(raw(f.New))}
+	key := changeKey{effect: c.effectNote(), rank: c.rankOf(f), path: f.Path, old: string(raw(f.Old)), next: string(raw(f.New))}
 	if strings.HasSuffix(f.Path, ".image") && f.isImage() {
 		key.path = "image"
 	}

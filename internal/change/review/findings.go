@@ -21,6 +21,23 @@ func (c Context) newFindings() []finding.Finding {
 	return slices.DeleteFunc(slices.Clone(c.Findings), func(f finding.Finding) bool { return !f.New })
 }
 
+// located is an object in an output directory.
+type located struct {
+	dir string
+	id  manifest.ID
+}
+
+// refusals are the objects that the cluster is certain to refuse.
+func (c Context) refusals() map[located]bool {
+	refused := map[located]bool{}
+	for _, f := range c.newFindings() {
+		if f.Severity == finding.Error && (f.Code == finding.Rejected || f.Code == finding.Immutable) {
+			refused[located{f.Target, f.Object}] = true
+		}
+	}
+	return refused
+}
+
 func (c Context) touchedGaps() []finding.Gap {
 	return slices.DeleteFunc(slices.Clone(c.Gaps), func(g finding.Gap) bool { return !g.Touched })
 }

@@ -134,14 +134,13 @@ func (ps *paragraphs) addSharedFields(objects []*objectChange) (shared map[chang
 // the same remark, and objects of one kind and name that leave or enter several directories.
 func (ps *paragraphs) addBare(objects []*objectChange) {
 	type alike struct {
-		rank                      rank
-		effect                    delta.Effect
-		group, kind, name, remark string
+		rank                              rank
+		effect, group, kind, name, remark string
 	}
 	var order []alike
 	sets := map[alike][]*objectChange{}
 	for _, c := range objects {
-		key, side := alike{rank: c.ownRank(), effect: c.Effect, remark: c.remark()}, latest(c.Change)
+		key, side := alike{rank: c.ownRank(), effect: c.effectNote(), remark: c.remark()}, latest(c.Change)
 		if actionOf(c.Change) != changed && c.class != schemas {
 			key.group, key.kind, key.name = side.ID.Group, side.ID.Kind, side.ID.Name
 		}

@@ -114,6 +114,9 @@ func (c *objectChange) sort() string {
 	if c.isRoutine() {
 		return "routine"
 	}
+	if c.refused {
+		return "refused"
+	}
 	byEffect := map[delta.Effect]string{
 		delta.Delete: "deleted", delta.Recreate: "recreated", delta.Orphan: "orphaned", delta.Restart: "restarted", delta.None: "inert",
 	}

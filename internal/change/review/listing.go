@@ -80,7 +80,7 @@ func (e entry) label(mostLines int) []string {
 		}
 	}
 	text := enumerate(names, min(len(names), mostLines)*(lineWidth-20)+18)
-	notes := []string{effectNote(e.objects[0].Change), escape(e.remark, 2*lineWidth)}
+	notes := []string{e.objects[0].effectNote(), escape(e.remark, 2*lineWidth)}
 	if len(e.objects) > 3 {
 		notes = append(notes, phrase.Count(len(e.objects), "object"))
 	}

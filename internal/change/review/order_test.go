@@ -85,10 +85,10 @@ func TestEveryFormatHasFindingsGapsAndEffects(t *testing.T) {
 		},
 		Gaps: []finding.Gap{{Target: "prod/db", Reason: finding.Failed, Message: "no chart", Touched: true}}, UnreadFiles: []string{"claim.yaml"},
 	})
-	const verdict = "1 error, 1 warning. 1 object changed. In the cluster: 1 restarted. Not rendered: 1 affected"
+	const verdict = "1 error, 1 warning. 1 object changed. In the cluster: 1 refused. Not rendered: 1 affected"
 	for _, view := range []string{v.message, v.body, v.text, v.markdown} {
 		inOrder(t, view, verdict, "error Immutable", "Deployment shop/cart: spec.selector: is fixed", "HelmRelease shop/cart on prod", "r.yaml:14",
-			"warning NoEffect", "not rendered (Failed)", "prod/db: no chart", "claim.yaml", "Deployment shop/cart (restart)")
+			"warning NoEffect", "not rendered (Failed)", "prod/db: no chart", "claim.yaml", "Deployment shop/cart (refused)")
 		contains(t, view, "As before this change: 1 finding.")
 		if strings.Contains(view, "long known") {
 			t.Errorf("a standing finding is shown:\n%s", view)

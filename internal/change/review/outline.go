@@ -34,6 +34,8 @@ type objectChange struct {
 	routines []routine
 	// definition takes the place of a CRD's fields.
 	definition *definitionChange
+	// refused is set if an error says that the cluster will not take the object, so that its effect does not come about.
+	refused bool
 }
 
 func newOutline(d *delta.Delta, c Context) (*outline, error) {
@@ -44,6 +46,7 @@ func newOutline(d *delta.Delta, c Context) (*outline, error) {
 			renamed[change.New.ID.Name] = distinct.Append(renamed[change.New.ID.Name], change.Old.ID.Name)
 		}
 	}
+	refused := c.refusals()
 	// Environments often have the very same object, which is then parsed once.
 	compared := map[[2]string]objectChange{}
 	for _, change := range slices.Concat(group(d)...) {
@@ -62,6 +65,8 @@ func newOutline(d *delta.Delta, c Context) (*outline, error) {
 			}
 		}
 		object.Change, object.class, object.place = change, classOf(side.ID), c.placeOf(side.Dir(), side.Target, change.Cluster)
+		// What is deleted first is gone all the same.
+		object.refused = change.New != nil && !change.Effect.Destroys() && refused[located{side.Dir(), side.ID}]
 		o.objects = append(o.objects, &object)
 		o.ignoredFields += object.ignored
 		o.ignoredObjects += min(object.ignored, 1)
@@ -93,7 +98,7 @@ func sortFields(diff objectDiff, kind class, renamed rehashes, ignore []fieldpat
 
 // isRoutine reports whether nothing but routine fields change, and the cluster does no more than store them.
 func (c *objectChange) isRoutine() bool {
-	return len(c.routines) > 0 && len(c.fields) == 0 && c.definition == nil && !c.movedAway() && !rehashed(c.Change) &&
+	return !c.refused && len(c.routines) > 0 && len(c.fields) == 0 && c.definition == nil && !c.movedAway() && !rehashed(c.Change) &&
 		!slices.Contains([]delta.Effect{delta.Restart, delta.Recreate, delta.Delete, delta.Orphan}, c.Effect)
 }
 

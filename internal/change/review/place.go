@@ -94,6 +94,9 @@ func (p place) application() string {
 
 func (p place) String() string { return joinPresent([]string{p.application(), p.Cluster}, " on ") }
 
+// roomForNames is the least width in which a list of applications is worth beginning.
+const roomForNames = 36
+
 // namePlaces names several places in about width characters, so that no cluster goes unmentioned.
 func namePlaces(places []place, width int) string {
 	var dirs, applications, clusters []string
@@ -119,6 +122,9 @@ func namePlaces(places []place, width int) string {
 	lead := phrase.Count(len(applications), "application") + " on "
 	if len(applications) == 1 {
 		lead = escape(applications[0], width/2) + " on "
+	} else if room := width - utf8.RuneCountInString(lead+enumerate(clusters, width)) - len(" ()"); room >= roomForNames {
+		names := distinct.Of(phrase.Each(places, func(p place) string { return cmp.Or(p.Object.Name, p.application()) }))
+		lead = phrase.Count(len(applications), "application") + " (" + enumerate(names, room) + ") on "
 	}
 	return lead + enumerate(clusters, width-utf8.RuneCountInString(lead))
 }

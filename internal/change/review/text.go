@@ -51,7 +51,7 @@ func Text(w io.Writer, d *delta.Delta, c Context, colour bool) error {
 	p.putHead(o)
 	effects := map[string][]string{}
 	for _, c := range o.objects {
-		if note, side := joinPresent([]string{effectNote(c.Change), cause(c.Change)}, "; "), latest(c.Change); note != "" {
+		if note, side := joinPresent([]string{c.effectNote(), cause(c.Change)}, "; "), latest(c.Change); note != "" {
 			effects[side.Path] = append(effects[side.Path], "# "+visible(side.String()+" ("+note+")"))
 		}
 	}

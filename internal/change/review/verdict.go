@@ -24,10 +24,12 @@ func Verdict(d *delta.Delta, c Context) string {
 }
 
 func (o *outline) verdict() string {
-	d, c, routine := o.delta, o.context, 0
+	d, c, routine, refused := o.delta, o.context, 0, map[*delta.Object]bool{}
 	for _, object := range o.objects {
 		if object.isRoutine() {
 			routine++
+		} else if object.refused {
+			refused[object.New] = true
 		}
 	}
 	var sentences []string
@@ -54,9 +56,11 @@ func (o *outline) verdict() string {
 
 	effects, hooks := map[delta.Effect]int{}, 0
 	for _, change := range d.Changes {
-		if change.Cause == delta.Rerun {
+		switch {
+		case refused[change.New]:
+		case change.Cause == delta.Rerun:
 			hooks++
-		} else {
+		default:
 			effects[change.Effect]++
 		}
 	}
@@ -64,7 +68,7 @@ func (o *outline) verdict() string {
 	if hooks > 0 {
 		rerun = phrase.Count(hooks, "hook") + " run again"
 	}
-	add("In the cluster: ", number(effects[delta.Delete], "deleted"), number(effects[delta.Recreate], "recreated"),
+	add("In the cluster: ", number(len(refused), "refused"), number(effects[delta.Delete], "deleted"), number(effects[delta.Recreate], "recreated"),
 		number(effects[delta.Orphan], "orphaned"), number(effects[delta.Restart], "restarted"), rerun)
 	if len(d.Changes) > 0 && effects[delta.None] == len(d.Changes) {
 		add("In the cluster: ", "no effect")
@@ -134,8 +138,10 @@ func cause(c delta.Change) string {
 }
 
 // effectNote words a change's effect, unless its action says as much.
-func effectNote(c delta.Change) string {
-	switch a := actionOf(c); {
+func (c *objectChange) effectNote() string {
+	switch a := actionOf(c.Change); {
+	case c.refused:
+		return "refused"
 	case c.Effect == delta.Create && a == added, c.Effect == delta.Update && a == changed:
 		return ""
 	case c.Effect == delta.Orphan:

@@ -129,7 +129,7 @@ func (c *objectChange) ownRank() rank {
 		r.topic = hooks
 	case c.Effect == delta.Recreate:
 		r.topic = recreations
-	case c.Effect == delta.Restart && !slices.ContainsFunc(c.fields, fieldChange.isImage):
+	case c.Effect == delta.Restart && !c.refused && !slices.ContainsFunc(c.fields, fieldChange.isImage):
 		r.topic = restarts
 	case c.definition != nil && c.definition.loses() && !r.inert:
 		r.topic = losses

@@ -6,7 +6,7 @@ const data = JSON.parse($("#data").textContent);
 const owners = data.owners ?? [], objects = data.objects ?? [];
 
 // The sorts of change, the gravest first.
-const sorts = ["deleted", "recreated", "removed", "lossy", "restarted", "orphaned", "changed", "added", "moved", "inert", "routine"];
+const sorts = ["refused", "deleted", "recreated", "removed", "lossy", "restarted", "orphaned", "changed", "added", "moved", "inert", "routine"];
 const wording = (sort) => ({ inert: "no effect", lossy: "losing fields" })[sort] ?? sort;
 const batch = 50, openAtFirst = 3, longDiff = 400, shortDiff = 25, mostBranches = 12;
 
