@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -80,7 +81,7 @@ func exempt(current *object) bool {
 func (k *comparison) unknown(d *directory, id manifest.ID, why string) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	k.gap(d.Unit, finding.Unfollowed, true, id.String()+" was not compared: "+why)
+	k.gap(d.Unit, finding.Unfollowed, true, k.cover.id(id).String()+" was not compared: "+why)
 }
 
 // send dry-runs the request that the owner's tool would make.
@@ -193,7 +194,7 @@ func (k *comparison) judge(d *directory, id manifest.ID, forces bool, outcome di
 		if outcome.old != nil && immutable(refusal) {
 			rejected.Code = finding.Immutable
 		}
-		rejected.Field, rejected.Message = explain(refusal.Status(), id.IsSecret() || d.variables.secretIn(desired))
+		rejected.Field, rejected.Message = explain(refusal.Status(), id.IsSecret() || d.variables.isSecret(fmt.Sprint(desired.Object)))
 	}
 	if rejected.Message != "" {
 		k.note(d.Unit, rejected)

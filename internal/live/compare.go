@@ -57,6 +57,8 @@ type comparison struct {
 	// units are all of the render's. rendered has the objects of the directories, by where they land.
 	units    []fleet.Unit
 	rendered map[manifest.ID]manifest.Rendered
+	// cover is set once the variables are read.
+	cover cover
 
 	mutex       sync.Mutex
 	result      Result
@@ -86,6 +88,7 @@ func (c *Cluster) Compare(ctx context.Context, p *plan.Plan, units []fleet.Unit,
 			d.unknown = true
 		}
 	}
+	k.cover = coverOf(dirs)
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(requests)
 	for _, d := range dirs {
@@ -95,10 +98,15 @@ func (c *Cluster) Compare(ctx context.Context, p *plan.Plan, units []fleet.Unit,
 			}
 		}
 	}
-	if err := group.Wait(); err != nil {
-		return Result{}, err
+	var result Result
+	if err = group.Wait(); err == nil {
+		result, err = k.finish(ctx, dirs)
 	}
-	return k.finish(ctx, dirs)
+	if err != nil {
+		// A request's error has the object's name.
+		return Result{}, fault.Reworded(err, k.cover.Replace(err.Error()))
+	}
+	return result, nil
 }
 
 func onlyCluster(units []fleet.Unit) (string, error) {
@@ -197,6 +205,7 @@ func (k *comparison) note(u fleet.Unit, f finding.Finding) {
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
 	f.New, f.Cluster, f.Target = true, u.Cluster, u.Dir
+	f.Object, f.Field = k.cover.id(f.Object), k.cover.Replace(f.Field)
 	k.result.Findings = append(k.result.Findings, f)
 }
 

@@ -149,6 +149,7 @@ func (k *comparison) deltaOf(d difference) (*delta.Delta, error) {
 		if o == nil {
 			continue
 		}
+		k.cover.object(o)
 		text, err := yaml.Marshal(o.Object)
 		if err != nil {
 			return nil, err
@@ -173,7 +174,7 @@ func (k *comparison) deltaOf(d difference) (*delta.Delta, error) {
 	}
 	for i := range one.Changes {
 		change := &one.Changes[i]
-		change.Cluster, change.Namespace, change.Effect, change.Why = d.Cluster, cmp.Or(old, next).GetNamespace(), d.effect, d.why
+		change.Cluster, change.Namespace, change.Effect, change.Why = d.Cluster, cmp.Or(old, next).GetNamespace(), d.effect, k.cover.Replace(d.why)
 	}
 	return one, nil
 }

@@ -2,7 +2,9 @@ package live
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"renderplan.dev/renderplan/internal/follow/owner"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -46,6 +48,61 @@ func hide(old, next *object, v *variables, stale bool) (_, _ *object) {
 		}
 	})
 	return hiddenOld, hiddenNext
+}
+
+// A cover puts back the expressions of secret variables. It is for names and keys, which must stay apart and so cannot be hidden.
+type cover struct{ *strings.Replacer }
+
+// coverOf takes all directories, since an owner passes its variables on in the names and namespaces that it gives.
+func coverOf(dirs []*directory) cover {
+	secrets := map[string]string{}
+	for _, d := range dirs {
+		if d.variables != nil {
+			maps.Copy(secrets, d.variables.secrets)
+		}
+	}
+	var pairs []string
+	// One value may begin with another.
+	for _, value := range slices.Backward(slices.Sorted(maps.Keys(secrets))) {
+		pairs = append(pairs, value, secrets[value])
+	}
+	return cover{strings.NewReplacer(pairs...)}
+}
+
+func (c cover) id(id manifest.ID) manifest.ID {
+	id.Namespace, id.Name = c.Replace(id.Namespace), c.Replace(id.Name)
+	return id
+}
+
+// object edits o. The keys of its top and of its metadata are Kubernetes' own.
+func (c cover) object(o *object) {
+	var walk func(value any) any
+	walk = func(value any) any {
+		switch value := value.(type) {
+		case map[string]any:
+			fields := make(map[string]any, len(value))
+			for key, field := range value {
+				fields[c.Replace(key)] = walk(field)
+			}
+			return fields
+		case []any:
+			for i, item := range value {
+				value[i] = walk(item)
+			}
+		}
+		return value
+	}
+	id := c.id(idOf(o))
+	metadata, _ := o.Object["metadata"].(map[string]any)
+	delete(o.Object, "metadata")
+	for _, fields := range []map[string]any{o.Object, metadata} {
+		for key, field := range fields {
+			fields[key] = walk(field)
+		}
+	}
+	o.Object["metadata"] = metadata
+	o.SetNamespace(id.Namespace)
+	o.SetName(id.Name)
 }
 
 // hadOtherSecrets reports whether the object's owner in the cluster takes variables from a Secret whose values the comparison has not read.

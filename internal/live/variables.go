@@ -2,6 +2,7 @@ package live
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -14,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/sensitive"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
@@ -23,8 +23,8 @@ import (
 // variables are those of a Kustomization's postBuild, as they would be once the render is applied. Nil ones substitute nothing.
 type variables struct {
 	values map[string]string
-	// secrets are the values that came from a Secret, or that the render does not have in the clear.
-	secrets     []string
+	// secrets are the values that came from a Secret, or that the render does not have in the clear. Each has an expression that gives it.
+	secrets     map[string]string
 	secretNames []string
 }
 
@@ -33,7 +33,7 @@ func (k *comparison) variablesOf(ctx context.Context, d *directory) (*variables,
 	if postBuild == nil {
 		return nil, nil
 	}
-	v := &variables{values: map[string]string{}}
+	v := &variables{values: map[string]string{}, secrets: map[string]string{}}
 	for _, ref := range postBuild.Elements("substituteFrom") {
 		id := manifest.ID{Kind: ref.Text("kind"), Namespace: d.owner.ID.Namespace, Name: ref.Text("name")}
 		found, err := k.get(ctx, id)
@@ -64,7 +64,7 @@ func (k *comparison) variablesOf(ctx context.Context, d *directory) (*variables,
 	for _, o := range d.Objects {
 		for _, match := range expression.FindAllString(string(o.Text), -1) {
 			if value, _ := v.evaluate(match); value != "" && slices.ContainsFunc(v.secretNames, func(name string) bool { return strings.Contains(match, name) }) {
-				v.secrets = distinct.Append(v.secrets, value)
+				v.addSecret(value, match)
 			}
 		}
 	}
@@ -114,8 +114,14 @@ func (v *variables) addRendered(rendered, inCluster map[string]string) {
 
 func (v *variables) set(name, value string, secret bool) {
 	if v.values[name] = strings.ReplaceAll(value, "\n", ""); secret && v.values[name] != "" {
-		v.secrets, v.secretNames = append(v.secrets, v.values[name]), append(v.secretNames, name)
+		v.secretNames = append(v.secretNames, name)
+		v.addSecret(v.values[name], "${"+name+"}")
 	}
+}
+
+// addSecret keeps the same one of several expressions for a value, in whatever order they come.
+func (v *variables) addSecret(value, expression string) {
+	v.secrets[value] = min(expression, cmp.Or(v.secrets[value], expression))
 }
 
 func stringsOf(n *yamltext.Node) map[string]string {
@@ -163,7 +169,7 @@ func (v *variables) substitute(o *object, already bool, current func() (*object,
 
 // isSecret reports whether a text has the value of a secret variable in it.
 func (v *variables) isSecret(text string) bool {
-	return v != nil && slices.ContainsFunc(v.secrets, func(secret string) bool { return strings.Contains(text, secret) })
+	return v != nil && slices.ContainsFunc(slices.Collect(maps.Keys(v.secrets)), func(secret string) bool { return strings.Contains(text, secret) })
 }
 
 func (v *variables) secretIn(o *object) bool {

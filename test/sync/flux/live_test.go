@@ -70,6 +70,13 @@ func theClusterIsAsked(s *site) {
 		return fmt.Sprintf("---\n{apiVersion: v1, kind: Secret, metadata: {name: %s, namespace: NAMESPACE}, stringData: {%s: %s}}\n", name, key, text)
 	}
 	spared := "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: spared, namespace: NAMESPACE, annotations: {kustomize.toolkit.fluxcd.io/prune: disabled}}}\n"
+	const named = `---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: "for-${TOKEN}", namespace: NAMESPACE, labels: {"${TOKEN}": a}}, data: {"${TOKEN^^}.crt": a}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: "Bad_${TOKEN}", namespace: NAMESPACE}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: bad-key, namespace: NAMESPACE}, data: {"${TOKEN}/a": a}}
+`
 	s.apply(secret("variables", "TOKEN", "marked-first"))
 	s.bootstrap(files{
 		"cluster/apps.yaml":   kustomization("app", "fleet", "./app", variables) + kustomization("forced", "fleet", "./forced", ", force: true"),
@@ -89,7 +96,7 @@ func theClusterIsAsked(s *site) {
 	s.apply(secret("variables", "TOKEN", "marked-second"))
 	s.commit(files{
 		"app/all.yaml": deployment("cart", "cart", "2", "--token=${TOKEN} $${HOME}") + deployment("web", "other", "1", "${TOKEN}") + secret("db", "password", "marked-new") +
-			value("drifts", "a") + value("added", "${TOKEN^^}") + deployment("invalid", "a", "-1", ""),
+			value("drifts", "a") + value("added", "${TOKEN^^}") + deployment("invalid", "a", "-1", "") + named,
 		"forced/all.yaml": deployment("forced", "b", "1", ""),
 	}, "cluster/leaves.yaml")
 	before := s.versions()
@@ -110,6 +117,7 @@ func theClusterIsAsked(s *site) {
 		want := map[string]string{
 			"drifts": "update", "cart": "restart", "db": "update", "added": "create", "forced": "recreate",
 			"pruned": "delete", "spared": "orphan", "leaves": "delete", "goes-with-it": "delete", "web": "Immutable spec.selector", "invalid": "Rejected spec.replicas",
+			"for-${TOKEN}": "create", "Bad_${TOKEN}": "Rejected metadata.name", "bad-key": "Rejected data[${TOKEN}/a]",
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			s.Errorf("-want +got:\n%s\n%s", diff, out)
