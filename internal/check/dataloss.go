@@ -146,12 +146,14 @@ func judgeLosses(s Subject) (found []finding.Finding, _ error) {
 }
 
 func (l loss) describe(by owner.Owner) (message, remedy string) {
-	stake := "its data"
-	switch {
+	stake := "with its data"
+	switch _, builtIn := l.Old.ID.Namespaced(); {
 	case cluster.IsNamespace(l.Old.ID):
-		stake = "everything in it"
+		stake = "with everything in it"
 	case cluster.IsCRD(l.Old.ID):
-		stake = "every object of its kind"
+		stake = "with every object of its kind"
+	case !builtIn:
+		stake = "with whatever data its operator does not keep"
 	}
 	spare := "to keep it, " + by.HowToSpare(l.Cause == delta.OwnerGoes) + " in an earlier commit"
 	if l.Cause == delta.Contained {
@@ -163,11 +165,11 @@ func (l loss) describe(by owner.Owner) (message, remedy string) {
 	case l.harm == dataLeft:
 		return "it stays behind, and its workload starts again with an empty one", "copy the data over, or keep the name and the namespace"
 	case l.harm == dataRecreated:
-		return "it is deleted with " + stake + ", and made again", spare
+		return "it is deleted " + stake + ", and made again", spare
 	case isStatefulSet(l.Old.ID) && !deletesClaims(l.Old):
 		return "it is deleted, and nothing uses its claims any more", spare
 	default:
-		return "it is deleted with " + stake, spare
+		return "it is deleted " + stake, spare
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest/finding"
 	"renderplan.dev/renderplan/internal/manifest/served"
-	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
 // serverRefusals are what the API server itself would answer.
@@ -17,10 +16,7 @@ func serverRefusals(c *candidate) (found []finding.Finding) {
 	if f, unserved := c.unserved(); unserved {
 		return []finding.Finding{f}
 	}
-	r := apiserver.Request{New: c.root, Namespace: c.place.ID.Namespace, ServerSide: c.owner.ServerSide(c.Owned())}
-	if c.updates != nil {
-		r.Old = c.updates.root
-	}
+	r := c.request()
 	problems := c.ask(r)
 	if c.owner.FillsData(c.Owned()) {
 		problems = slices.DeleteFunc(problems, func(p apiserver.Problem) bool { return strings.HasPrefix(p.Field, "data") })
@@ -40,6 +36,14 @@ func serverRefusals(c *candidate) (found []finding.Finding) {
 		}
 	}
 	return found
+}
+
+func (c *candidate) request() apiserver.Request {
+	r := apiserver.Request{New: c.root, Namespace: c.place.ID.Namespace, ServerSide: c.owner.ServerSide(c.Owned())}
+	if c.updates != nil {
+		r.Old = c.updates.root
+	}
+	return r
 }
 
 // ask gives the mildest answer, where several CRDs define the kind.
@@ -111,7 +115,10 @@ func (c *candidate) refusal(p apiserver.Problem) finding.Finding {
 			f.Code, f.Severity, f.Remedy = finding.Uncertain, finding.Note, "the cluster is newer than this renderplan, and may know it"
 		}
 	case apiserver.Immutable:
-		f.Code, f.Remedy, doubt = finding.Immutable, c.howToReplace(), doubt || c.mayEscapeUpdate()
+		f.Code, f.Remedy = finding.Immutable, c.howToReplace()
+		if escape := c.escape(p); escape != "" {
+			f.Message, doubt = f.Message+" (unless "+printable(escape)+")", true
+		}
 	case apiserver.Tolerated:
 		f.Severity, f.Remedy = finding.Warning, "the cluster keeps the stored value, but could not create the object again"
 	case apiserver.Assigned:
@@ -134,14 +141,6 @@ func (c *candidate) refusal(p apiserver.Problem) finding.Finding {
 func (c *candidate) refusesUnknownFields() bool {
 	throughTypes := apiserver.Builtin(c.ID) && !slices.Contains([]string{"Role", "ClusterRole", "CustomResourceDefinition", "APIService"}, c.ID.Kind)
 	return c.owner.ServerSide(c.Owned()) && (c.owner.Tool() != follow.Flux || !throughTypes)
-}
-
-// mayEscapeUpdate reports whether the owner may force, or leave the field alone, or find the object gone.
-func (c *candidate) mayEscapeUpdate() bool {
-	// Jobs are what people commonly force.
-	return !c.owner.Known() && (!c.strict || c.ID.Kind == "Job") || c.owner.Forces(c.Owned()) || c.updates.root.Get("spec", "ttlSecondsAfterFinished") != nil ||
-		c.owner.Root.Get("spec", "ignore") != nil ||
-		slices.ContainsFunc(c.owner.Root.Elements("spec", "ignoreDifferences"), func(rule *yamltext.Node) bool { return rule.Text("kind") == c.ID.Kind })
 }
 
 const fluxForce = "kustomize.toolkit.fluxcd.io/force"

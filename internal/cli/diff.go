@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"renderplan.dev/renderplan/internal/base/fault"
-	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/engine"
@@ -68,8 +67,10 @@ be rendered, and 2 if it breaks a target, touches a broken one, or cannot be pub
 			if err != nil {
 				return err
 			}
-			for _, failure := range phrase.First(phrase.Each(fault.Parts(preview.Standing), error.Error), 3) {
-				say(cmd.ErrOrStderr(), "note: this fails at the merge base too: %s", failure)
+			if standing := fault.Parts(preview.Standing); len(standing) == 1 {
+				say(cmd.ErrOrStderr(), "note: this fails at the merge base too: %s", standing[0])
+			} else if len(standing) > 1 {
+				say(cmd.ErrOrStderr(), "note: %d things fail at the merge base too, which `renderplan check` lists. The first: %s", len(standing), standing[0])
 			}
 			if err = cmp.Or(f.print(cmd.OutOrStdout(), preview), writeFile(f.htmlFile, review.HTML, preview), writeFile(f.jsonFile, review.JSON, preview), preview.Failure); err == nil && preview.Differs() {
 				return errDifferent

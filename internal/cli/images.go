@@ -13,6 +13,7 @@ import (
 	"renderplan.dev/renderplan/internal/change/review"
 	"renderplan.dev/renderplan/internal/change/twins"
 	"renderplan.dev/renderplan/internal/engine"
+	"renderplan.dev/renderplan/internal/fleet"
 	"renderplan.dev/renderplan/internal/manifest/finding"
 )
 
@@ -44,6 +45,9 @@ failed, the list is incomplete, and the exit status is 2.`,
 				err = review.EncodeJSON(cmd.OutOrStdout(), imagesReport{list, gaps})
 			} else {
 				err = errors.Join(review.WriteImages(cmd.OutOrStdout(), list), review.WriteFindings(cmd.ErrOrStderr(), nil, gaps, inColour(cmd.ErrOrStderr())))
+			}
+			if len(list) == 0 && f.base != "" && len(gaps) == 0 {
+				say(cmd.ErrOrStderr(), "The change brings in no image.")
 			}
 			return errors.Join(err, incomplete(gaps))
 		},
@@ -81,7 +85,7 @@ and 2 if a target of A or B fails.`,
 			if err != nil {
 				return err
 			}
-			sides, err := twins.Pair(preview.Delta.Changes, preview.Context.Gaps, preview.Catalog.Named, args[0], args[1])
+			sides, err := twins.Pair(preview.Delta.Changes, preview.Context.Gaps, fleet.CatalogOf(preview.Render).Named, args[0], args[1])
 			if err != nil {
 				return err
 			}

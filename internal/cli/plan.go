@@ -99,6 +99,13 @@ func (f *planFlags) do(cmd *cobra.Command, use plan.Use, run func(job) (engine.R
 	if !f.quiet {
 		warn(cmd.ErrOrStderr(), report.Warnings)
 	}
+	// A publication is expected to leave the working tree aside, until it fails for it.
+	if use.FetchSource && !drafted && report.SourceRevision != "" && (!use.WriteOutput || fault.ReasonOf(err) == fault.BuildFailed) {
+		f.noteUnpushed(cmd, j.plan, report.SourceRevision)
+	}
+	if err != nil && len(report.Unfetched) > 0 {
+		err = fmt.Errorf("%w\n%s", err, howToSkip(report.Unfetched))
+	}
 	if fault.ReasonOf(err) == fault.AuthenticationFailed && len(j.plan.Unsupplied) > 0 {
 		return fmt.Errorf("%w\nThe files of -f have no Secret %s in the namespace %s, so your own credentials were tried",
 			err, strings.Join(j.plan.Unsupplied, ", "), j.plan.Namespace)

@@ -59,9 +59,6 @@ func (r *run) diffBase(ctx context.Context, base Base) (Preview, error) {
 
 // diffSides builds no more of the two sides than it takes to know what the change does.
 func (r *run) diffSides(ctx context.Context, now, earlier fleet.Side, base Base) (Preview, error) {
-	if err := r.resolveTargets(ctx, now, earlier); err != nil {
-		return Preview{}, err
-	}
 	now.Only, earlier.Only = r.Targets, r.Targets
 	// The output is not read, but a controller knows from its last run which approvals are used up.
 	spent := r.recall().Spent
@@ -70,6 +67,10 @@ func (r *run) diffSides(ctx context.Context, now, earlier fleet.Side, base Base)
 		pair, err := r.builder.Pair(ctx, now, earlier, base.Changed, func(cluster string) bool { return r.Whole || whole[cluster] })
 		if built(); err != nil {
 			return Preview{}, err
+		}
+		if pair.NeedsOthers() {
+			now.Only, earlier.Only, r.report.Built = nil, nil, r.report.Built+pair.Head.Builds
+			continue
 		}
 		before, render := pair.Base.Published(), pair.Head.Output()
 		// A plan that moves to another repository cannot have its earlier version in this one's history.
@@ -87,6 +88,9 @@ func (r *run) diffSides(ctx context.Context, now, earlier fleet.Side, base Base)
 			continue
 		}
 		r.count(pair.Head)
+		if err := r.resolveTargets(pair.Head, nil); err != nil {
+			return Preview{}, err
+		}
 		preview, err := r.describe(ctx, pair.Head, c, state, pair.Judge(c.Delta, r.Targets))
 		preview.Context.BaseRevision = "sha1:" + base.Commit
 		return preview, err

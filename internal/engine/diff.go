@@ -1,16 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/review"
-	"renderplan.dev/renderplan/internal/change/sourcemap"
 	"renderplan.dev/renderplan/internal/fleet"
 	"renderplan.dev/renderplan/internal/manifest/finding"
 	"renderplan.dev/renderplan/internal/plan"
@@ -24,8 +21,8 @@ type Preview struct {
 	Context review.Context
 	// Units are those of the render that Run.Targets matches.
 	Units []fleet.Unit
-	// Catalog knows what the render's units are called.
-	Catalog fleet.Catalog
+	// Render is the side that has the change.
+	Render *fleet.Render
 	// Failure is what the change breaks, or brings in that stops a publication. The rest is compared all the same.
 	Failure error
 	// Standing is what fails without the change too.
@@ -56,15 +53,12 @@ func (e *Engine) Diff(ctx context.Context, p *plan.Plan, options Run) (Preview, 
 		if err := claim(out, state); err != nil {
 			return Preview{}, err
 		}
-		if len(r.Targets) > 0 {
-			known := fleet.CatalogOf(out).WithPublished(slices.Collect(maps.Keys(state.Files)), *cmp.Or(state.Sources, &sourcemap.Map{}))
-			if r.Targets, err = known.Resolve(r.Targets); err != nil {
-				return Preview{}, err
-			}
-		}
 		// Where a run would publish around failures, that is what it would change.
 		if around, err := r.publishable(out); err == nil && out.Err() != nil {
 			if c, err := r.compare(around.Output(), state); err == nil {
+				if err := r.resolveTargets(around, c.Before); err != nil {
+					return Preview{}, err
+				}
 				j := around.Judge(c, r.Targets, r.Edited)
 				j.Failure = withFailures(around, nil)
 				return r.describe(ctx, around, c, state, j)
@@ -97,6 +91,9 @@ func (r *run) describeOver(ctx context.Context, out *fleet.Render, state *publis
 	if err != nil {
 		return Preview{}, errors.Join(err, out.Err())
 	}
+	if err := r.resolveTargets(shown, c.Before); err != nil {
+		return Preview{}, err
+	}
 	return r.describe(ctx, shown, c, state, shown.Judge(c, r.Targets, r.Edited))
 }
 
@@ -119,8 +116,7 @@ func (r *run) describe(ctx context.Context, out *fleet.Render, c *change.Compari
 	if err != nil {
 		return Preview{}, err
 	}
-	c.Narrow(r.Targets)
-	found = out.FindingsIn(append(found, r.builder.NoEffect(ctx, out, len(state.Files) == 0)...), r.Targets)
+	found = c.Narrow(r.Targets, append(found, r.builder.NoEffect(ctx, out, len(state.Files) == 0)...))
 	if !r.plan.HasOutput() {
 		// There is nothing for a Secret to be left out of.
 		j.Findings = slices.DeleteFunc(j.Findings, func(f finding.Finding) bool { return f.Code == finding.PlainSecret && f.Severity != finding.Error })
@@ -129,7 +125,7 @@ func (r *run) describe(ctx context.Context, out *fleet.Render, c *change.Compari
 	preview := Preview{Delta: c.Delta, Standing: j.Standing, Provisional: mayPass(j.Failure) || mayPass(j.Mended), Context: r.reviewContext(c, hold, slices.Concat(j.Findings, found))}
 	preview.Failure = errors.Join(j.Failure, fleet.Failures(out.Refused(r.rules.Refusals(found))))
 	preview.Units = slices.DeleteFunc(slices.Clone(out.Units), func(u fleet.Unit) bool { return !u.Matches(r.Targets) })
-	preview.Catalog = fleet.CatalogOf(out)
+	preview.Render = out
 	preview.Context.Origins, preview.Context.Gaps, preview.Context.UnreadFiles = origins, j.Gaps, j.Unread
 	if preview.Failure != nil {
 		preview.Context.Failure, preview.Context.PreviewOnly = preview.Failure.Error(), r.Anywhere

@@ -17,6 +17,7 @@ import (
 	"renderplan.dev/renderplan/internal/fleet"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/git/local"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/source/remote"
 	"renderplan.dev/renderplan/internal/worker/pool"
 )
@@ -160,10 +161,11 @@ type Report struct {
 	Partial bool
 
 	Targets, Built, Objects int
-	Held                    int      // field changes that change filters hold back
-	Unfollowed              int      // objects that could not be followed
-	Retries                 int      // lost races
-	Kept                    []string // directories that stay as they are published, because a target failed
+	Held                    int               // field changes that change filters hold back
+	Unfollowed              int               // objects that could not be followed
+	Retries                 int               // lost races
+	Kept                    []string          // directories that stay as they are published, because a target failed
+	Unfetched               []manifest.UnitID `json:"-"` // followed objects whose charts or sources could not be fetched
 	Warnings                []string
 	Moves                   []v1alpha1.Move         // make the clusters under repoint sync the output
 	Stages                  map[Stage]time.Duration `json:"-"`

@@ -11,6 +11,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/change"
+	"renderplan.dev/renderplan/internal/change/cluster"
 	"renderplan.dev/renderplan/internal/fleet"
 	"renderplan.dev/renderplan/internal/git/gitrepo"
 	"renderplan.dev/renderplan/internal/plan"
@@ -43,31 +44,34 @@ func (r *run) count(out *fleet.Render) {
 	failed, _ := out.Count(fleet.Failed)
 	r.report.Targets, r.report.Objects = out.Count(fleet.Built)
 	r.report.Unfollowed, _ = out.Count(fleet.Unfollowed)
-	r.report.Moves = out.Moves()
+	r.report.Moves, r.report.Unfetched = out.Moves(), out.Unfetched()
 	r.report.Targets, r.report.Built = r.report.Targets+failed, r.report.Built+out.Builds
 	r.report.Warnings = distinct.Append(r.report.Warnings, out.Warnings...)
 }
 
-// resolveTargets turns the names among Run.Targets into the directories that they have in any of the sides.
-func (r *run) resolveTargets(ctx context.Context, sides ...fleet.Side) (err error) {
-	defer r.timed(StageBuild)()
-	var builds int
-	r.Targets, builds, err = r.builder.Resolve(ctx, r.Targets, sides...)
-	r.report.Built += builds
+// resolveTargets turns the names among Run.Targets into directories. published may be nil.
+func (r *run) resolveTargets(out *fleet.Render, published *cluster.View) (err error) {
+	if len(r.Targets) == 0 {
+		return nil
+	}
+	known := fleet.CatalogOf(out)
+	if published != nil {
+		known = known.WithPublished(published)
+	}
+	r.Targets, err = known.Resolve(r.Targets)
 	return err
 }
 
-// needed renders the working tree, or else the plan's source, as far as Run.Targets needs.
-func (r *run) needed(ctx context.Context) (*fleet.Render, error) {
+// needed renders the working tree, or else the plan's source, as far as Run.Targets needs, and resolves those.
+func (r *run) needed(ctx context.Context) (out *fleet.Render, err error) {
 	if err := r.open(ctx); err != nil {
 		return nil, err
 	}
-	in := r.input()
-	if err := r.resolveTargets(ctx, fleet.Side{Plan: r.rules, Input: in}); err != nil {
-		return nil, err
+	defer r.timed(StageBuild)()
+	if out, r.Targets, err = r.builder.RenderChosen(ctx, r.rules, r.input(), r.Targets); err == nil {
+		r.count(out)
 	}
-	in.Only = r.Targets
-	return r.render(ctx, in)
+	return out, err
 }
 
 // chosen is needed with the other units deferred.

@@ -37,7 +37,7 @@ type Input struct {
 
 	// Targets, if not nil, take the place of the plan's. The checks of a whole plan are then left out.
 	Targets []target.Target
-	// Only defers, as far as they can do without them, the units that match none of these patterns, which come from Resolve.
+	// Only defers, as far as they can do without them, the units that match none of these patterns.
 	Only []glob.Pattern
 	// Postpone defers each followed unit for whose directory it is true, if that would fetch a remote.
 	Postpone func(cluster, dir string) bool

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,210 +13,112 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
-	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/base/phrase"
-	"renderplan.dev/renderplan/internal/change/cluster"
-	"renderplan.dev/renderplan/internal/change/sourcemap"
-	"renderplan.dev/renderplan/internal/follow"
-	"renderplan.dev/renderplan/internal/follow/owner"
-	"renderplan.dev/renderplan/internal/manifest"
-	"renderplan.dev/renderplan/internal/manifest/yamltext"
-	"renderplan.dev/renderplan/internal/source/trace"
 )
 
-// A Catalog tells which output directories people mean by a name. It may hold several renders, so that a name means the same in all.
-type Catalog struct {
-	units    []Unit
-	clusters cluster.Aliases
-}
-
-// CatalogOf lists the units of the renders.
-func CatalogOf(renders ...*Render) Catalog {
-	c := Catalog{clusters: cluster.Aliases{}}
-	for _, r := range renders {
-		c.units = append(c.units, r.Units...)
-		for into, e := range r.entries {
-			if argo := r.plan.Targets[e.Entry].Spec.ArgoCD; argo != nil {
-				c.clusters.Add(into, argo.Clusters)
-			}
-		}
-	}
-	return c
-}
-
-// WithPublished adds the directories of published files, of which only the source is known.
-func (c Catalog) WithPublished(files []string, sources sourcemap.Map) Catalog {
-	dirs := slices.AppendSeq(phrase.Each(files, path.Dir), maps.Keys(sources.Directories))
-	slices.Sort(dirs)
-	c.units = slices.Clip(c.units)
-	for _, dir := range slices.Compact(dirs) {
-		c.units = append(c.units, Unit{ID: sources.Directories[dir].Source, Dir: dir, Cluster: sources.Directories[dir].Cluster})
-	}
-	return c
-}
-
-// Resolve returns patterns for Unit.Matches. One that matches a unit stays, and any other becomes the directories that it means.
+// Resolve returns the patterns of --target in the form that Unit.Matches takes: a name, a destination or a source path becomes
+// the directories that it means. It adds those of which it is not known whether they belong, so that no failure or removal goes unseen.
 func (c Catalog) Resolve(patterns []glob.Pattern) (resolved []glob.Pattern, err error) {
 	for _, p := range patterns {
-		if c.has(p) {
+		var dirs []string
+		if c.has(p, part.liesIn) {
 			resolved = append(resolved, p)
-			continue
-		}
-		dirs := c.find(p)
-		if len(dirs) == 0 {
+		} else if dirs = c.find(p, part.isCalled, part.goesTo, part.syncs, part.readsFrom); len(dirs) == 0 {
 			return nil, c.unknown("--target ", p)
+		} else if c.has(p, part.syncs) || c.has(p, part.readsFrom) {
+			dirs = append(dirs, c.removed()...)
 		}
-		for _, dir := range dirs {
+		for _, dir := range append(dirs, dirsOf(c.hiding(p))...) {
 			resolved = append(resolved, glob.Literal(dir))
 		}
 	}
 	return resolved, nil
 }
 
-func (c Catalog) has(p glob.Pattern) bool {
-	return slices.ContainsFunc(c.units, func(u Unit) bool { return u.Matches([]glob.Pattern{p}) })
-}
-
-// Named returns the directories that a name means, which is neither an output directory nor a target's source.
+// Named returns the directories for a side of `compare` that is neither an output directory nor a target's path.
+// An overlay that builds on the named one is no part of it.
 func (c Catalog) Named(name string) ([]string, error) {
 	p := glob.Literal(name)
-	if dirs := c.find(p); len(dirs) > 0 {
-		return dirs, nil
+	dirs := c.find(p, part.isCalled, part.goesTo, part.syncs)
+	if len(dirs) == 0 {
+		dirs = c.find(p, part.readsFrom)
 	}
-	return nil, c.unknown("", p)
+	if len(dirs) == 0 {
+		return nil, c.unknown("", p)
+	}
+	return append(dirs, dirsOf(c.hiding(p))...), nil
 }
 
-// find returns the directories of the followed objects that have a matching name, path or destination, and of all that they lead to.
-// If there is none, it takes the units that read a matching file.
-func (c Catalog) find(p glob.Pattern) []string {
-	found := map[string]bool{}
-	for _, means := range []func(Unit) bool{
-		func(u Unit) bool {
-			return slices.ContainsFunc(c.names(u), func(name string) bool { _, ok := p.Match(name); return ok }) || slices.ContainsFunc(u.paths(), p.Covers)
-		},
-		func(u Unit) bool {
-			// A generator reads the files of all the Applications that it makes.
-			return u.ID.Kind != follow.ApplicationSet && slices.ContainsFunc(u.Trace.Reads, func(r trace.Read) bool { return r.Content != "" && !r.Dir && p.Covers(r.Path) })
-		},
-	} {
-		for _, u := range c.units {
-			if u.Dir != "" && means(u) {
-				found[u.Dir] = true
-			}
-		}
-		if len(found) > 0 {
-			break
-		}
-	}
-	for before := 0; before != len(found); {
-		before = len(found)
-		for _, u := range c.units {
-			if found[u.Parent] {
-				found[u.Dir] = true
-			}
-		}
-	}
-	return slices.Sorted(maps.Keys(found))
+// AreDirectories reports whether each pattern matches an output directory or a target's path. Input.Only serves only those.
+func (c Catalog) AreDirectories(patterns []glob.Pattern) bool {
+	return !slices.ContainsFunc(patterns, func(p glob.Pattern) bool { return !c.has(p, part.liesIn) })
 }
 
-// names are the ways in which people and our own reports call a followed unit, and the cluster that it is applied to.
-func (c Catalog) names(u Unit) []string {
-	id := manifest.ID{Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name}
-	if u.Lead != nil {
-		id = u.Lead.ID
-	}
-	if id.Kind == "" {
-		return nil
-	}
-	full := path.Join(id.Namespace, id.Name)
-	names := []string{id.Name, full, id.String(), path.Clean(u.ID.String())}
-	for _, kind := range []string{id.Kind, strings.ToLower(id.Kind)} {
-		names = append(names, kind+"/"+id.Name, kind+"/"+full)
-	}
-	if to := c.destination(u); to != "" {
-		names = append(names, to, path.Join(u.Cluster, to))
-	}
-	return names
-}
-
-// destination is "" for the entry's own cluster.
-func (c Catalog) destination(u Unit) string {
-	if u.Lead == nil || follow.ToolOf(u.Lead.ID) == "" {
-		return ""
-	}
-	roots, err := yamltext.ParseObject(u.Lead.Text, limit.Default())
-	if err != nil {
-		return ""
-	}
-	return c.clusters.Name(u.Cluster, owner.Of(u.Lead.ID, roots[0]).Destination)
-}
-
-// paths are the directories and files that a followed object names as its source.
-func (u Unit) paths() []string {
-	if u.Lead == nil {
-		return nil
-	}
-	return slices.DeleteFunc(append([]string{u.Lead.Reach.Dir}, u.Lead.Reach.Files...), func(name string) bool { return name == "" })
-}
+func dirsOf(units []Unit) []string { return phrase.Each(units, func(u Unit) string { return u.Dir }) }
 
 // unknown is the error for a name that means nothing. It tells of the failures that may hide what was meant.
-func (c Catalog) unknown(flag string, p glob.Pattern) error {
-	distances, failed := map[string]int{}, map[string]Unit{}
-	for _, u := range c.units {
-		for _, name := range slices.Concat([]string{u.Cluster, u.Dir, u.ID.Dir, u.ID.Name, c.destination(u)}, u.paths()) {
-			if name != "" && name != "." {
-				// A part of a name is nearer than any misspelling.
-				if distances[name] = levenshtein.ComputeDistance(p.String(), name); strings.Contains(name, p.String()) {
-					distances[name] -= math.MaxInt32
-				}
+func (c Catalog) unknown(flag string, pattern glob.Pattern) error {
+	distances := map[string]int{}
+	for _, p := range c.parts {
+		for _, name := range append([]string{p.cluster, p.dir, p.source.Dir, p.owner.Name, p.destination}, p.paths...) {
+			if name == "" || name == "." {
+				continue
 			}
-		}
-		if _, known := failed[u.Name()]; u.State == Failed && !u.Preview && !known {
-			failed[u.Name()] = u
+			// A part of a name is nearer than any misspelling.
+			if distances[name] = levenshtein.ComputeDistance(pattern.String(), name); strings.Contains(name, pattern.String()) {
+				distances[name] -= math.MaxInt32
+			}
 		}
 	}
 	nearest := slices.SortedFunc(maps.Keys(distances), func(a, b string) int { return cmp.Or(cmp.Compare(distances[a], distances[b]), cmp.Compare(a, b)) })
 	hint := ""
 	if len(nearest) > 0 {
-		hint = "; the nearest are " + strings.Join(nearest[:min(3, len(nearest))], ", ")
+		hint = "; the nearest are " + strings.Join(nearest[:min(5, len(nearest))], ", ")
 	}
-	return errors.Join(
-		fault.New(fault.InvalidTarget, "%s%s matches no cluster, no followed object's name, and no directory from the top of the repository or the output%s", flag, p, hint),
-		Failures(slices.SortedFunc(maps.Values(failed), func(a, b Unit) int { return cmp.Compare(a.Name(), b.Name()) })))
+	// An element of `targets` that matches nothing has no directory.
+	failed := append(c.hiding(pattern), slices.DeleteFunc(slices.Collect(c.head.In(Failed)), func(u Unit) bool { return u.Dir != "" })...)
+	return errors.Join(fault.New(fault.InvalidTarget,
+		"%s%s matches no cluster, no followed object's name, and no directory from the top of the repository or the output%s", flag, pattern, hint), Failures(failed))
 }
 
-// Resolve is Catalog.Resolve for sides that are yet to be rendered. It builds no more of them than it takes, and counts those builds.
-func (b *Builder) Resolve(ctx context.Context, patterns []glob.Pattern, sides ...Side) (resolved []glob.Pattern, builds int, err error) {
-	if len(patterns) == 0 {
-		return nil, 0, nil
+// RenderChosen renders as much as the patterns of --target need, and resolves them.
+func (b *Builder) RenderChosen(ctx context.Context, p *Plan, in Input, patterns []glob.Pattern) (*Render, []glob.Pattern, error) {
+	in.Memory, in.Only = cmp.Or(in.Memory, &Memory{}), patterns
+	r, err := b.Render(ctx, p, in)
+	if err != nil || len(patterns) == 0 {
+		return r, nil, err
 	}
-	look := func(only []glob.Pattern, withCharts bool) (Catalog, error) {
-		renders := make([]*Render, len(sides))
-		for i, side := range sides {
-			side.Only, side.Postpone = only, func(string, string) bool { return !withCharts }
-			var err error
-			if renders[i], err = b.Render(ctx, side.Plan, side.Input); err != nil {
-				return Catalog{}, err
+	resolved, unresolved := CatalogOf(r).Resolve(patterns)
+	if CatalogOf(r).AreDirectories(patterns) {
+		return r, resolved, unresolved
+	}
+	// A chart is built once it is chosen, and may lead to further ones. Any chart may install the object of an output directory that is not found.
+	wanted, all := map[string]bool{}, false
+	in.Only, in.Postpone = nil, func(_, dir string) bool { return !all && !wanted[dir] }
+	for {
+		builds := r.Builds
+		if r, err = b.Render(ctx, p, in); err != nil {
+			return nil, nil, err
+		}
+		r.Builds += builds
+		known := len(wanted)
+		if resolved, unresolved = CatalogOf(r).Resolve(patterns); unresolved != nil && !all && r.mayHaveDirectories(patterns) {
+			all = true
+			continue
+		}
+		for u := range r.In(Deferred) {
+			if u.Matches(resolved) {
+				wanted[u.Dir] = true
 			}
-			builds += renders[i].Builds
 		}
-		return CatalogOf(renders...), nil
-	}
-	c, err := look(patterns, false)
-	if err != nil || !slices.ContainsFunc(patterns, func(p glob.Pattern) bool { return !c.has(p) }) {
-		return patterns, builds, err
-	}
-	if c, err = look(nil, false); err != nil {
-		return nil, builds, err
-	}
-	// An output directory may belong to an object that a chart installs.
-	if slices.ContainsFunc(patterns, func(p glob.Pattern) bool {
-		return !c.has(p) && len(c.find(p)) == 0 && slices.ContainsFunc(c.units, func(u Unit) bool { return u.State == Deferred && p.Leads(u.Cluster) })
-	}) {
-		if c, err = look(nil, true); err != nil {
-			return nil, builds, err
+		if unresolved != nil || len(wanted) == known {
+			return r, resolved, unresolved
 		}
 	}
-	resolved, err = c.Resolve(patterns)
-	return resolved, builds, err
+}
+
+func (r *Render) mayHaveDirectories(patterns []glob.Pattern) bool {
+	return slices.ContainsFunc(r.Units, func(u Unit) bool {
+		return u.State == Deferred && slices.ContainsFunc(patterns, func(p glob.Pattern) bool { return p.Leads(u.Cluster) })
+	})
 }

@@ -78,8 +78,8 @@ func (r *Render) Refused(refusals map[string]error) (units []Unit) {
 	return units
 }
 
-// FindingsIn leaves out the findings about the units that match none of the patterns.
-func (r *Render) FindingsIn(findings []finding.Finding, only []glob.Pattern) []finding.Finding {
+// findingsIn leaves out the findings about the units that match none of the patterns.
+func (r *Render) findingsIn(findings []finding.Finding, only []glob.Pattern) []finding.Finding {
 	outside := map[string]bool{}
 	for _, u := range r.Units {
 		outside[u.Dir] = u.Dir != "" && !u.Matches(only)

@@ -119,6 +119,14 @@ func (e *entry) unitFor(id manifest.ID, lead *follow.Lead) Unit {
 	return u
 }
 
+func (e *entry) unitOfGap(o follow.Unfollowed) Unit {
+	u := e.unitFor(o.ID, o.Lead)
+	if o.By != nil {
+		u.Parent = e.unitAt(o.By).Dir
+	}
+	return u
+}
+
 // unitAt is unitOf for a step of the finished tree. The root takes the place of the entry directory.
 func (e *entry) unitAt(step *follow.Step) Unit {
 	u := e.unitOf(step.Lead)
@@ -165,7 +173,7 @@ func (r *Render) addEntry(whole Unit, e *entry) {
 	for _, o := range e.tree.Unfollowed() {
 		// Its gap takes the place of a finding.
 		r.Warnings = append(r.Warnings, fmt.Sprintf("target %s: %s is not followed: %s", e.Dir, o.ID, o.Reason))
-		u := e.unitFor(o.ID, o.Lead)
+		u := e.unitOfGap(o)
 		if i, tried := at[o.Lead]; tried && r.Units[i].State == Unfollowed {
 			r.Units[i].Err = errors.New(o.Reason)
 			continue
@@ -176,7 +184,7 @@ func (r *Render) addEntry(whole Unit, e *entry) {
 		r.Units = append(r.Units, u)
 	}
 	for _, o := range e.tree.Skipped() {
-		u := e.unitFor(o.ID, o.Lead)
+		u := e.unitOfGap(o)
 		u.fail(Skipped, errors.New("the plan lists it under `skip`"))
 		r.Units = append(r.Units, u)
 	}

@@ -43,7 +43,7 @@ func (j Judgement) Touched() []finding.Gap {
 func (u Unit) gap(touched bool) finding.Gap {
 	message := u.Err.Error()
 	if u.ID.Followed() {
-		message = manifest.ID{Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name}.String() + ": " + message
+		message = u.ID.Owner().String() + ": " + message
 	}
 	return finding.Gap{Target: cmp.Or(u.Dir, u.ID.String()), Reason: finding.Reason(u.State), Message: message, Touched: touched, Fails: touched && u.State == Failed}
 }
@@ -78,7 +78,7 @@ func (r *Render) Judge(c *change.Comparison, only []glob.Pattern, edited []strin
 			j.Gaps, changing[u.Dir] = append(j.Gaps, u.gap(touched)), changing[u.Dir] || touched
 		}
 	}
-	for _, f := range r.FindingsIn(r.Findings, only) {
+	for _, f := range r.findingsIn(r.Findings, only) {
 		f.New = changing[f.Target] && (f.Severity != finding.Note || c.Delta.Published == 0) || f.Severity == finding.Error
 		j.Findings = append(j.Findings, f)
 	}
@@ -87,7 +87,7 @@ func (r *Render) Judge(c *change.Comparison, only []glob.Pattern, edited []strin
 
 // Judge tells what the change does to the gaps and findings of the units that match. d is the whole change.
 func (p *Pair) Judge(d *delta.Delta, only []glob.Pattern) Judgement {
-	j := Judgement{Findings: p.Head.FindingsIn(p.Head.Findings, only)}
+	j := Judgement{Findings: p.Head.findingsIn(p.Head.Findings, only)}
 	known, counterpart := map[finding.Finding]bool{}, p.Base.counterparts()
 	for _, f := range p.Base.Findings {
 		known[standing(f)] = true

@@ -9,7 +9,6 @@ import (
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change"
-	"renderplan.dev/renderplan/internal/change/cluster"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/layout"
 	"renderplan.dev/renderplan/internal/change/sourcemap"
@@ -28,7 +27,7 @@ func (r *Render) Output() change.Render {
 	out := change.Render{
 		Sources: sourcemap.Map{Repository: r.plan.repository, Directories: make(map[string]sourcemap.Directory, len(r.Units))},
 		Exists:  r.hasDirectory, Filters: map[string]filter.Rules{}, KeepIntegerKeys: r.plan.Spec.Output.KeepIntegerKeys, Gaps: r.kept,
-		Clusters: cluster.Aliases{}, Edited: r.edited(),
+		Clusters: r.clusterAliases(), Edited: r.edited(),
 	}
 	if r.plan.Git != nil {
 		out.Path = r.plan.Git.Path
@@ -40,9 +39,6 @@ func (r *Render) Output() change.Render {
 		}
 		out.Files = append(out.Files, u.Files...)
 		out.Sources.Directories[u.Dir] = sourcemap.Directory{Source: u.ID, Settings: settings[u.Entry], Cluster: u.Cluster, ChartVersion: u.result().Follow.ChartVersion}
-		if argo := r.plan.Targets[u.Entry].Spec.ArgoCD; argo != nil && !u.ID.Followed() {
-			out.Clusters.Add(u.Cluster, argo.Clusters)
-		}
 		if rules := r.plan.entries[u.Entry].changeFilters; len(rules) > 0 {
 			out.Filters[u.Dir] = rules
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"renderplan.dev/renderplan/internal/base/distinct"
+	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change"
@@ -171,9 +172,7 @@ func (r *Render) Count(state State) (units, objects int) {
 func (r *Render) Only(patterns []glob.Pattern) *Render {
 	units := slices.Clone(r.Units)
 	for i, u := range units {
-		// What a unit that failed would have led to may match.
-		hides := u.State == Failed && u.Cluster != "" && u.Lead == nil
-		if !u.Matches(patterns) && !hides {
+		if !u.Matches(patterns) {
 			units[i] = u.deferred()
 		}
 	}
@@ -192,7 +191,7 @@ func (r *Render) WithoutPreviews() *Render {
 }
 
 func (u Unit) deferred() Unit {
-	return Unit{ID: u.ID, Entry: u.Entry, Dir: u.Dir, Cluster: u.Cluster, Lead: u.Lead, State: Deferred}
+	return Unit{ID: u.ID, Entry: u.Entry, Dir: u.Dir, Cluster: u.Cluster, Parent: u.Parent, Lead: u.Lead, State: Deferred}
 }
 
 // Err is all that keeps the render from being published whole, or nil.
@@ -229,6 +228,17 @@ func MissingRemotes(units []Unit) (prefixes []string) {
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(prefixes)))
+}
+
+// Unfetched are the followed units that failed because a remote was out of reach.
+func (r *Render) Unfetched() (ids []manifest.UnitID) {
+	reasons := []fault.Reason{fault.HostNotAllowed, fault.AuthenticationFailed, fault.RemoteFetchFailed, fault.GitOperationFailed}
+	for u := range r.In(Failed) {
+		if u.ID.Followed() && slices.Contains(reasons, fault.ReasonOf(u.Err)) {
+			ids = append(ids, u.ID)
+		}
+	}
+	return ids
 }
 
 // Used are the pins of all builds, also of those that failed, or that were repeated or left out.

@@ -63,13 +63,18 @@ func ToolOf(id manifest.ID) Tool { return kindOf(id).tool }
 func IsPreview(id manifest.ID) bool { return kindOf(id).preview }
 
 // Previews reports whether a unit's directory is only shown.
-func Previews(unit manifest.UnitID) bool {
-	for name, k := range kinds {
-		if name[1] == unit.Kind {
-			return k.preview
+func Previews(unit manifest.UnitID) bool { return kindNamed(unit.Kind).preview }
+
+// ToolOfKind is ToolOf for the kind of a followed unit.
+func ToolOfKind(name string) Tool { return kindNamed(name).tool }
+
+func kindNamed(name string) kind {
+	for key, k := range kinds {
+		if key[1] == name {
+			return k
 		}
 	}
-	return false
+	return kind{}
 }
 
 // Dir is the directory for what the object applies, below the entry's `into`. For an object that
@@ -174,13 +179,13 @@ type Lead struct {
 	Spoke string `json:",omitempty"`
 	// Unsynced is set under repoint if the object does not reach its cluster from the output, and so cannot be repointed.
 	Unsynced bool `json:",omitempty"`
-	// Applier is the object's own. It is set only under repoint, where the build must know whether a change filter selects the object.
-	Applier manifest.Applier `json:",omitzero"`
+	// History is set only under repoint, where the build must know whether a change filter selects the object.
+	History manifest.History `json:",omitzero"`
 }
 
 // texts is all of the object that a build may depend on.
 func (l *Lead) texts() string {
-	return fmt.Sprintf("%s\x00%s\x00%s\x00%t %t %q", l.Text, l.Published, l.Spoke, l.Unsynced, l.Index == Generated, l.Applier)
+	return fmt.Sprintf("%s\x00%s\x00%s\x00%t %t %#v", l.Text, l.Published, l.Spoke, l.Unsynced, l.Index == Generated, l.History)
 }
 
 // Generated is the Index of an Application that an ApplicationSet generates.
@@ -228,6 +233,8 @@ type Unfollowed struct {
 	Reason string
 	// Lead is the object, if it is of a kind that leads on.
 	Lead *Lead `json:",omitempty"`
+	// By is the step that applies the object. Only a Tree sets it, and not for a root that is outside of it.
+	By *Step `json:"-"`
 }
 
 // An Unfollowable is why an object cannot be followed. Unlike other errors it does not fail the run.

@@ -58,7 +58,7 @@ func (r Rules) Note(outcome *Outcome, from *Lead, o *manifest.Object, text []byt
 	madeInCluster := from != nil && (from.Unsynced || IsPreview(from.ID) && index != Generated)
 	lead.Spoke, lead.Unsynced = outcome.Spoke, r.repoints && (madeInCluster || outcome.Spoke != "" || outcome.Incomplete)
 	if r.freezes {
-		lead.Applier = o.Applier
+		lead.History = o.History
 	}
 	if r.Skips(id.Namespace, o) {
 		outcome.Skipped = append(outcome.Skipped, lead)

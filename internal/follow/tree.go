@@ -252,9 +252,12 @@ func (t *Tree) Unfollowed() []Unfollowed {
 			if step.Lead.Index == Generated && step.parent.Result.Repointed != nil {
 				reason += ", so " + step.parent.String() + " keeps its source"
 			}
-			all = append(all, Unfollowed{ID: step.Lead.ID, Reason: reason, Lead: step.Lead})
+			all = append(all, Unfollowed{ID: step.Lead.ID, Reason: reason, Lead: step.Lead, By: step.Parent()})
 		}
-		all = append(all, step.Result.Unfollowed...)
+		for _, o := range step.Result.Unfollowed {
+			o.By = step
+			all = append(all, o)
+		}
 	}
 	return once(all)
 }
@@ -264,7 +267,7 @@ func (t *Tree) Skipped() []Unfollowed {
 	var all []Unfollowed
 	for _, step := range t.Steps() {
 		for _, lead := range step.Result.Skipped {
-			all = append(all, Unfollowed{ID: lead.ID, Lead: &lead})
+			all = append(all, Unfollowed{ID: lead.ID, Lead: &lead, By: step})
 		}
 	}
 	return once(all)

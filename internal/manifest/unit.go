@@ -48,6 +48,9 @@ func (u UnitID) AppliedBy(owner ID) UnitID {
 	return UnitID{Dir: u.Dir, Kind: owner.Kind, Namespace: owner.Namespace, Name: owner.Name}
 }
 
+// Owner is the kind, namespace and name of the object that applies the unit. It is zero unless the unit is followed.
+func (u UnitID) Owner() ID { return ID{Kind: u.Kind, Namespace: u.Namespace, Name: u.Name} }
+
 // IsOwner reports whether the object may be the one that applies the unit. One that names no namespace may land in any.
 func (u UnitID) IsOwner(id ID) bool {
 	return u.Followed() && u.Kind == id.Kind && u.Name == id.Name && (id.Namespace == "" || id.Namespace == u.Namespace)

@@ -28,7 +28,7 @@ func (r *Renderer) buildFollowed(b *build) (followed.Output, error) {
 		if err != nil {
 			return followed.Output{}, err
 		}
-		if in.Object = (&manifest.Object{Root: roots[0], History: manifest.History{Applier: in.Lead.Applier}}); in.Lead.Unsynced {
+		if in.Object = (&manifest.Object{Root: roots[0], History: in.Lead.History}); in.Lead.Unsynced {
 			in.Settings.Follow = in.Settings.Follow.AsMirror()
 		}
 		in.Tracer.Adopt(in.Lead.ID, in.Object.Root)

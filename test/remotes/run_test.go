@@ -132,6 +132,8 @@ type project struct {
 	spec string
 	// secrets are further documents of the plan's file.
 	secrets string
+	// path is the program's PATH, which is empty unless it needs git.
+	path string
 }
 
 func newProject(t *testing.T, archive, spec string) *project {
@@ -161,7 +163,7 @@ spec:
   output: {git: {branch: rendered}}
   %s
 %s`, p.URL, strings.ReplaceAll(p.spec, "\n", "\n  "), p.secrets))
-	return renderplan(t, append(args, "-f", filepath.Join(dir, "plan.yaml"), "--cache-dir", p.cache)...)
+	return run(t, p.path, services.Binary(t), append(args, "-f", filepath.Join(dir, "plan.yaml"), "--cache-dir", p.cache)...)
 }
 
 type report struct {

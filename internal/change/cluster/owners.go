@@ -41,10 +41,7 @@ type holding struct {
 func named(id manifest.ID) manifest.ID { return manifest.ID{Kind: id.Kind, Name: id.Name} }
 
 // appliedBy is the kind, namespace and name of a directory's owner. It is zero for an entry directory.
-func (v *View) appliedBy(dir string) manifest.ID {
-	unit := v.sources[dir].Source
-	return manifest.ID{Kind: unit.Kind, Namespace: unit.Namespace, Name: unit.Name}
-}
+func (v *View) appliedBy(dir string) manifest.ID { return v.sources[dir].Source.Owner() }
 
 // entry returns the index for a directory's entry.
 func (v *View) entry(dir string) *entry {
@@ -215,6 +212,18 @@ func (v *View) Applies(o *delta.Object) string {
 		return ""
 	}
 	return v.entry(o.Dir()).applied[placed{manifest.ID{Kind: o.ID.Kind, Namespace: place.ID.Namespace, Name: o.ID.Name}, spoke}]
+}
+
+// MayApply is Applies for an object that need not be followed. It returns the directories that the object has or would have.
+func (v *View) MayApply(o *delta.Object) []string {
+	if dir := v.Applies(o); dir != "" {
+		return []string{dir}
+	}
+	if follow.ToolOf(o.ID) == "" || !v.Followed(o.Dir()) {
+		return nil
+	}
+	into, lead := v.sources[o.Dir()].Cluster, follow.Lead{ID: v.Place(o).ID, Spoke: v.spoke(o.Dir())}
+	return []string{path.Join(into, lead.Dir()), path.Join(into, lead.UnsyncedDir())}
 }
 
 // Shows reports whether a directory has what an object applies. It also knows that of an entry which the plan no longer has.

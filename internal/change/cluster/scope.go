@@ -41,9 +41,9 @@ func Defines(crd *delta.Object) manifest.ID {
 	return manifest.ID{Group: root.Text("spec", "group"), Kind: root.Text("spec", "names", "kind")}
 }
 
-// Namespaced reports whether an object lives in a namespace. A custom kind does, unless a CRD of its entry says otherwise on either side.
+// Namespaced reports whether an object lives in a namespace. A custom kind does, unless it is well known not to, or a CRD of its entry says otherwise on either side.
 func (v *View) Namespaced(o *delta.Object) bool {
-	if namespaced, known := o.ID.Namespaced(); known {
+	if namespaced, known := o.ID.Namespaced(); known || o.ID.ClusterWide() {
 		return namespaced
 	}
 	dir := o.Dir()

@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -210,6 +211,9 @@ func enumerate(names []string, width int) string {
 	const more = " and 1000000 more"
 	if len(names) == 1 {
 		return escapeLine(names[0], width)
+	}
+	if all := escapeLine(strings.Join(names, ", "), math.MaxInt32); utf8.RuneCountInString(all) <= width {
+		return all
 	}
 	text := escapeLine(names[0], width-len(more))
 	for i := 1; i < len(names); i++ {

@@ -48,6 +48,13 @@ func Pair(render []delta.Change, gaps []finding.Gap, find Finder, a, b string) (
 	if err != nil {
 		return s, err
 	}
+	inLeft := map[*delta.Object]bool{}
+	for _, c := range left.objects {
+		inLeft[c.New] = true
+	}
+	if i := slices.IndexFunc(right.objects, func(c delta.Change) bool { return inLeft[c.New] }); i >= 0 {
+		return s, fmt.Errorf("%s and %s both have %s: name two parts that are apart", s.A, s.B, right.objects[i].New.Dir())
+	}
 	s.Gaps = distinct.Of(slices.Concat(left.gaps, right.gaps))
 	wordA, wordB := distinguishing(subpath.Split(s.A), subpath.Split(s.B))
 	s.nameA, s.nameB = regexp.MustCompile(`(\b|_)`+regexp.QuoteMeta(wordA)+`(\b|_)`), wordB

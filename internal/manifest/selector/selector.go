@@ -99,8 +99,7 @@ func (s *Selector) matchesApplier(by manifest.Name) bool {
 
 func (s *Selector) matchesName(id manifest.ID, history manifest.History) bool {
 	here := matches(s.namespace, id.Namespace)
-	// As in kustomize, a custom kind is taken to have a namespace.
-	if namespaced, known := id.Namespaced(); id.Namespace == "" && (namespaced || !known) {
+	if id.Namespace == "" && !id.ClusterWide() {
 		here = here || matches(s.namespace, history.Applier.Default)
 	}
 	if here && (matches(s.name, id.Name) || history.Hashed && matches(s.name, id.WithoutHash().Name)) {

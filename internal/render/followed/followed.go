@@ -79,6 +79,9 @@ func (out Output) AppliedForm(o *manifest.Object) (*manifest.Object, error) {
 		return o, nil
 	}
 	applied, err := out.Applied(o)
+	if applied != nil {
+		applied.History = o.History
+	}
 	return cmp.Or(applied, o), err
 }
 
