@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"renderplan.dev/renderplan/api/v1alpha1"
@@ -152,6 +153,10 @@ func (l loss) describe(by owner.Owner) (message, remedy string) {
 		stake = "with everything in it"
 	case cluster.IsCRD(l.Old.ID):
 		stake = "with every object of its kind"
+	case l.Old.ID.Kind == "PersistentVolumeClaim" && builtIn:
+		stake = "with its data, unless its volume's reclaim policy is Retain"
+	case l.Old.ID.Kind == "PersistentVolume" && builtIn && retains(l.Old):
+		stake = "as an object, while its storage is retained"
 	case !builtIn:
 		stake = "with whatever data its operator does not keep"
 	}
@@ -171,6 +176,12 @@ func (l loss) describe(by owner.Owner) (message, remedy string) {
 	default:
 		return "it is deleted " + stake, spare
 	}
+}
+
+// retains reports whether a PersistentVolume's storage outlives it. That is the default for one that is not provisioned.
+func retains(volume *delta.Object) bool {
+	root, _ := volume.Root()
+	return cmp.Or(root.Text("spec", "persistentVolumeReclaimPolicy"), "Retain") == "Retain"
 }
 
 // about begins a new finding about one of a view's objects.

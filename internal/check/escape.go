@@ -1,12 +1,14 @@
 package check
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"renderplan.dev/renderplan/internal/apiserver"
+	"renderplan.dev/renderplan/internal/base/phrase"
+	"renderplan.dev/renderplan/internal/follow/owner"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -27,68 +29,83 @@ func (c *candidate) escape(p apiserver.Problem) string {
 
 // mayIgnore reports whether the problem goes away if all that the owner may ignore keeps its old value.
 func (c *candidate) mayIgnore(p apiserver.Problem) bool {
-	paths := c.ignoredPaths()
+	var paths [][]string
+	for _, rule := range c.owner.IgnoreRules(c.place.ID) {
+		paths = append(paths, pathsOf(rule)...)
+	}
 	if len(paths) == 0 {
 		return false
 	}
 	r := c.request()
 	r.New = r.New.Clone()
-	for _, keys := range paths {
-		if len(keys) == 0 {
-			return true
-		}
-		parent, key := r.New.Get(keys[:len(keys)-1]...), keys[len(keys)-1]
-		switch old := r.Old.Get(keys...); {
-		case parent == nil && old != nil:
-			return true
-		case parent == nil || parent.Kind != yamltext.Map:
-		case old == nil:
-			parent.Delete(key)
-		default:
-			parent.Set(key, old.Clone())
-		}
+	for _, steps := range paths {
+		r.New = restored(r.Old, r.New, steps)
 	}
 	return !slices.ContainsFunc(c.ask(r), func(left apiserver.Problem) bool { return left.Cause == p.Cause && left.Field == p.Field })
 }
 
-// plainJQ matches the keys with which a jq expression begins. otherPaths finds a comma or an alternative, outside of quoted keys.
-var (
-	plainJQ    = regexp.MustCompile(`^((?:\.\w+)+)(?:$|[\[.?| ])`)
-	otherPaths = regexp.MustCompile(`^[^"]*(?:"[^"]*"[^"]*)*(?:,|//)`)
-)
+// everyItem is the step to each element of a list.
+const everyItem = "[]"
 
-// ignoredPaths has, for each field that Flux's `ignore` or Argo CD's `ignoreDifferences` may hide, the keys of the map or list that holds all of it.
-func (c *candidate) ignoredPaths() (paths [][]string) {
-	for _, rule := range slices.Concat(c.owner.Root.Elements("spec", "ignore"), c.owner.Root.Elements("spec", "ignoreDifferences")) {
-		// A kind with other characters is a pattern.
-		if kind := cmp.Or(rule.Get("target"), rule).Text("kind"); kind != "" && kind != c.ID.Kind && regexp.QuoteMeta(kind) == kind {
-			continue
+// restored edits next so that it has what old has at the end of the steps. Either may be nil, and so may the result.
+// Where the two differ in shape on the way, all that lies below is restored.
+func restored(old, next *yamltext.Node, steps []string) *yamltext.Node {
+	switch {
+	case old == nil && len(steps) == 0:
+		return nil
+	case old == nil:
+		if next == nil || next.Kind != yamltext.Map {
+			return nil
 		}
-		for _, pointer := range slices.Concat(rule.Elements("paths"), rule.Elements("jsonPointers")) {
-			keys := strings.Split(pointer.Value, "/")[1:]
-			for i, key := range keys {
-				keys[i] = strings.NewReplacer("~1", "/", "~0", "~").Replace(key)
-			}
-			paths = append(paths, c.throughMaps(keys))
-		}
-		for _, expression := range rule.Elements("jqPathExpressions") {
-			var keys []string
-			if plain := plainJQ.FindStringSubmatch(strings.TrimSpace(expression.Value)); plain != nil && !otherPaths.MatchString(expression.Value) {
-				keys = strings.Split(plain[1], ".")[1:]
-			}
-			paths = append(paths, c.throughMaps(keys))
-		}
-		// A field that the change edits is Argo CD's own, whatever managedFieldsManagers names.
+		old = &yamltext.Node{Kind: yamltext.Map}
+	case len(steps) == 0 || next == nil || old.Kind != next.Kind || len(old.Items) != len(next.Items):
+		return old.Clone()
 	}
-	return paths
+	for i, item := range next.Items {
+		if steps[0] == everyItem || steps[0] == strconv.Itoa(i) {
+			next.Items[i] = restored(old.Items[i], item, steps[1:])
+		}
+	}
+	if next.Kind != yamltext.Map {
+		return next
+	}
+	if steps[0] == everyItem {
+		return old.Clone()
+	}
+	if value := restored(old.Get(steps[0]), next.Get(steps[0]), steps[1:]); value != nil {
+		next.Set(steps[0], value)
+	} else {
+		next.Delete(steps[0])
+	}
+	return next
 }
 
-// throughMaps cuts a path at its first list.
-func (c *candidate) throughMaps(keys []string) []string {
-	for i := range keys {
-		if n := cmp.Or(c.root.Get(keys[:i]...), c.updates.root.Get(keys[:i]...)); n != nil && n.Kind == yamltext.List {
-			return keys[:i]
-		}
+var (
+	// jqStep is a key, a quoted key, an index or [], at the start of a jq expression.
+	jqStep = regexp.MustCompile(`^(?:\.([A-Za-z_]\w*)|\.?\["([^"\\]*)"\]|\."([^"\\]*)"|\.?\[(\d+)\]|\.?(\[\]))\??`)
+	// jqAlternative finds a comma or a // outside of quotes, which may add any other path.
+	jqAlternative = regexp.MustCompile(`^[^"]*(?:"[^"]*"[^"]*)*(?:,|//)`)
+)
+
+// pathsOf returns paths that hold all that a rule may ignore. An empty one is the whole object.
+func pathsOf(rule owner.IgnoreRule) (paths [][]string) {
+	for _, pointer := range rule.Pointers {
+		paths = append(paths, phrase.Each(strings.Split(pointer, "/")[1:], strings.NewReplacer("~1", "/", "~0", "~").Replace))
 	}
-	return keys
+	for _, expression := range rule.JQ {
+		var steps []string
+		for rest := strings.TrimSpace(expression); !jqAlternative.MatchString(expression); {
+			step := jqStep.FindStringSubmatch(rest)
+			if step == nil {
+				break
+			}
+			steps, rest = append(steps, strings.Join(step[1:], "")), rest[len(step[0]):]
+		}
+		paths = append(paths, steps)
+	}
+	// Only the cluster knows which fields a manager has. Kubernetes' own controllers take over none that cannot be changed.
+	if slices.ContainsFunc(rule.Managers, func(name string) bool { return name != "kube-controller-manager" }) {
+		paths = append(paths, nil)
+	}
+	return paths
 }

@@ -23,7 +23,8 @@ import (
 func (f *planFlags) noteUnpushed(cmd *cobra.Command, p *plan.Plan, revision string) {
 	ctx := cmd.Context()
 	repo, err := local.Open(ctx, ".")
-	if err != nil {
+	// The edits are measured against a branch.
+	if err != nil || p.Ref.Tag+p.Ref.SemVer+p.Ref.Commit != "" {
 		return
 	}
 	origin := repo.Origin(ctx)
@@ -45,14 +46,16 @@ func (f *planFlags) noteUnpushed(cmd *cobra.Command, p *plan.Plan, revision stri
 
 // howToSkip gives the lines that let a plan go on without the objects whose remotes are out of reach.
 func howToSkip(unfetched []manifest.UnitID) string {
-	names := map[string][]string{}
+	var groups []manifest.ID
+	names := map[manifest.ID][]string{}
 	for _, id := range unfetched {
-		names[id.Kind] = distinct.Append(names[id.Kind], regexp.QuoteMeta(id.Name))
+		group := manifest.ID{Kind: id.Kind, Namespace: id.Namespace}
+		groups, names[group] = distinct.Append(groups, group), distinct.Append(names[group], regexp.QuoteMeta(id.Name))
 	}
 	lines := map[follow.Tool][]string{}
-	for _, kind := range slices.Sorted(maps.Keys(names)) {
-		tool := follow.ToolOfKind(kind)
-		lines[tool] = append(lines[tool], fmt.Sprintf("\n  - {kind: %s, name: '%s'}", kind, strings.Join(names[kind], "|")))
+	for _, g := range groups {
+		tool := follow.ToolOfKind(g.Kind)
+		lines[tool] = append(lines[tool], fmt.Sprintf("\n  - {kind: %s, namespace: '%s', name: '%s'}", g.Kind, g.Namespace, strings.Join(names[g], "|")))
 	}
 	text := "A remote's credentials and mirror belong in spec.build.remotes. To go on without what these objects apply, add this to the plan's targets:"
 	for _, tool := range slices.Sorted(maps.Keys(lines)) {

@@ -70,7 +70,7 @@ func compareCommand() *cobra.Command {
 		Short: "Show what differs between two clusters, applications or directories of one render",
 		Long: `compare renders a plan, pairs the objects of A with those of B, and lists what only
 one of them has, and the images and values that differ. A and B each name a cluster,
-an Application, a Kustomization, or a directory of the source or the output.
+an output directory, or an Application or a Kustomization by its name or its path.
 
 Version labels, checksums and values that differ only in the names of A and B are
 counted as routine. It never shows a Secret's values.

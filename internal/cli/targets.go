@@ -9,7 +9,7 @@ import (
 )
 
 func addTargetFlag(cmd *cobra.Command, targets *[]string, verb string) {
-	cmd.Flags().StringArrayVar(targets, "target", nil, verb+" this cluster, Application, Kustomization, HelmRelease, or directory of the source or the output; a glob; repeats")
+	cmd.Flags().StringArrayVar(targets, "target", nil, verb+" this cluster or output directory, or the targets with this name or source path; a glob; repeats")
 }
 
 func parseTargets(texts []string) (patterns []glob.Pattern, err error) {

@@ -91,7 +91,7 @@ func (r *run) diffSides(ctx context.Context, now, earlier fleet.Side, base Base)
 		if err := r.resolveTargets(pair.Head, nil); err != nil {
 			return Preview{}, err
 		}
-		preview, err := r.describe(ctx, pair.Head, c, state, pair.Judge(c.Delta, r.Targets))
+		preview, err := r.describe(ctx, pair.Head, c, state, pair.Judge(c, r.Targets))
 		preview.Context.BaseRevision = "sha1:" + base.Commit
 		return preview, err
 	}

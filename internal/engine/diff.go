@@ -125,7 +125,7 @@ func (r *run) describe(ctx context.Context, out *fleet.Render, c *change.Compari
 	preview := Preview{Delta: c.Delta, Standing: j.Standing, Provisional: mayPass(j.Failure) || mayPass(j.Mended), Context: r.reviewContext(c, hold, slices.Concat(j.Findings, found))}
 	preview.Failure = errors.Join(j.Failure, fleet.Failures(out.Refused(r.rules.Refusals(found))))
 	preview.Units = slices.DeleteFunc(slices.Clone(out.Units), func(u fleet.Unit) bool { return !u.Matches(r.Targets) })
-	preview.Render = out
+	preview.Render, preview.Context.Frozen = out, review.FrozenIn(c)
 	preview.Context.Origins, preview.Context.Gaps, preview.Context.UnreadFiles = origins, j.Gaps, j.Unread
 	if preview.Failure != nil {
 		preview.Context.Failure, preview.Context.PreviewOnly = preview.Failure.Error(), r.Anywhere

@@ -10,6 +10,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/cluster"
+	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/follow/owner"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -31,11 +32,11 @@ type part struct {
 	// owner is zero unless a followed object applies the directory. destination is "" for the entry's own cluster.
 	owner       manifest.ID
 	destination string
-	// paths are what the owner names as its source, and reads are what its build read. Both are empty if published is set.
-	paths     []string
-	reads     []trace.Read
-	published bool
-	inHead    bool
+	// paths are what the owner names as its source. A published owner that is repointed names the output.
+	paths []string
+	// reads are what its build read.
+	reads  []trace.Read
+	inHead bool
 }
 
 // CatalogOf lists the units of a render, and of its merge base if it has one.
@@ -49,7 +50,7 @@ func CatalogOf(head *Render) Catalog {
 		for _, u := range r.Units {
 			p := part{dir: u.Dir, parent: u.Parent, cluster: u.Cluster, source: u.ID, owner: u.ID.Owner(), reads: u.Trace.Reads, inHead: r == head}
 			if lead := u.Lead; lead != nil {
-				p.owner, p.paths = lead.ID, slices.DeleteFunc(append([]string{lead.Reach.Dir}, lead.Reach.Files...), func(name string) bool { return name == "" })
+				p.owner, p.paths = lead.ID, lead.Reach.Paths()
 				// The text is one that a build has written.
 				if roots, _ := yamltext.ParseObject(lead.Text, limit.Default()); len(roots) > 0 {
 					p.destination = clusters.Name(u.Cluster, owner.Of(lead.ID, roots[0]).Destination)
@@ -67,13 +68,14 @@ func (c Catalog) WithPublished(v *cluster.View) Catalog {
 	clusters := c.head.clusterAliases()
 	for _, dir := range v.Dirs() {
 		source := v.Source(dir)
-		c.parts = append(c.parts, part{dir: dir, cluster: source.Cluster, source: source.Source, owner: v.Owner(dir).ID, published: true})
+		c.parts = append(c.parts, part{dir: dir, cluster: source.Cluster, source: source.Source, owner: v.Owner(dir).ID})
 		for _, o := range v.Objects(dir) {
 			for _, applied := range v.MayApply(o) {
 				by := v.AsOwner(o)
 				c.parts = append(c.parts, part{
 					dir: applied, parent: dir, cluster: source.Cluster, source: source.Source.AppliedBy(by.ID),
-					owner: by.ID, destination: clusters.Name(source.Cluster, by.Destination), published: true,
+					owner: by.ID, destination: clusters.Name(source.Cluster, by.Destination),
+					paths: follow.ReachOf(by.ID, by.Root.Get("spec"), c.head.plan.SourceURLs()).Paths(),
 				})
 			}
 		}
@@ -123,11 +125,11 @@ func (c Catalog) has(pattern glob.Pattern, means test) bool {
 	return slices.ContainsFunc(c.parts, func(p part) bool { return means(p, pattern) })
 }
 
-// find returns the directories, sorted, of the parts that pass one of the tests, and of all that they lead to.
-func (c Catalog) find(pattern glob.Pattern, tests ...test) []string {
+// find returns the directories, sorted, of the followed objects that have a matching name, destination or path, and of all that they lead to.
+func (c Catalog) find(pattern glob.Pattern) []string {
 	found := map[string]bool{}
 	for _, p := range c.parts {
-		if p.dir != "" && slices.ContainsFunc(tests, func(means test) bool { return means(p, pattern) }) {
+		if p.isCalled(pattern) || p.goesTo(pattern) || p.syncs(pattern) {
 			found[p.dir] = true
 		}
 	}
@@ -143,35 +145,47 @@ func (c Catalog) find(pattern glob.Pattern, tests ...test) []string {
 }
 
 // hiding returns the failed units that may lead to more of what a pattern means.
-// An entry has no more if the pattern is an output directory or a name that it has given already.
+// An entry has no more if the pattern is an output directory that it has given already, or is just the name of one of its objects.
 func (c Catalog) hiding(pattern glob.Pattern) (units []Unit) {
 	isDirectory, settled := c.has(pattern, part.liesIn), map[string]bool{}
+	isName := !isDirectory && !c.has(pattern, func(p part, name glob.Pattern) bool { return p.goesTo(name) || p.syncs(name) && !p.isCalled(name) })
 	for _, p := range c.parts {
-		if p.inHead && pattern.IsLiteral() && (p.dir == pattern.String() || !isDirectory && p.isCalled(pattern)) && !c.isBlocked(p.dir) {
+		if p.inHead && pattern.IsLiteral() && (p.dir == pattern.String() || isName && p.isCalled(pattern)) && !c.isBlocked(p.dir) {
 			settled[p.cluster] = true
 		}
 	}
-	for u := range c.head.In(Failed) {
+	return slices.DeleteFunc(c.head.failuresThatCount(), func(u Unit) bool {
 		isLeaf := u.Cluster == "" || u.Lead != nil && u.Lead.Reach.FetchesLast
-		if !isLeaf && !settled[u.Cluster] && (!isDirectory || pattern.Leads(u.Cluster)) {
-			units = append(units, u)
-		}
-	}
-	return units
+		return isLeaf || settled[u.Cluster] || isDirectory && !pattern.Leads(u.Cluster)
+	})
 }
 
 func (c Catalog) isBlocked(dir string) bool {
 	return slices.ContainsFunc(c.head.Units, func(u Unit) bool { return u.State == Blocked && u.Dir == dir })
 }
 
-// removed returns the published directories that the render lacks. Nothing records which files they were built from.
-func (c Catalog) removed() (dirs []string) {
+// failuresThatCount are the failed units. Of a change they are those of both sides, but for the ones that it is known to leave alone.
+func (r *Render) failuresThatCount() []Unit {
+	failed := slices.Collect(r.In(Failed))
+	if r.base == nil {
+		return failed
+	}
+	pair, counterpart := &Pair{Head: r, Base: r.base, changed: r.changed}, r.base.counterparts()
+	unread := pair.Unread()
+	return append(slices.DeleteFunc(failed, func(u Unit) bool {
+		was, found := counterpart(u)
+		return found && !pair.touches(&delta.Delta{}, u, was, unread)
+	}), pair.mended(nil)...)
+}
+
+// untraceable returns the published directories that the render lacks, in the entries that repoint. Nothing records their paths in the source.
+func (c Catalog) untraceable() (dirs []string) {
 	stays := map[string]bool{}
 	for _, p := range c.parts {
 		stays[p.dir] = stays[p.dir] || p.inHead
 	}
 	for _, p := range c.parts {
-		if p.published && p.parent == "" && !stays[p.dir] {
+		if e := c.head.entries[p.cluster]; c.head.base == nil && !stays[p.dir] && (e == nil || e.repoints) {
 			dirs = append(dirs, p.dir)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/phrase"
@@ -23,10 +25,10 @@ func (c Catalog) Resolve(patterns []glob.Pattern) (resolved []glob.Pattern, err 
 		var dirs []string
 		if c.has(p, part.liesIn) {
 			resolved = append(resolved, p)
-		} else if dirs = c.find(p, part.isCalled, part.goesTo, part.syncs, part.readsFrom); len(dirs) == 0 {
+		} else if dirs = c.find(p); len(dirs) == 0 {
 			return nil, c.unknown("--target ", p)
-		} else if c.has(p, part.syncs) || c.has(p, part.readsFrom) {
-			dirs = append(dirs, c.removed()...)
+		} else if c.has(p, part.syncs) {
+			dirs = append(dirs, c.untraceable()...)
 		}
 		for _, dir := range append(dirs, dirsOf(c.hiding(p))...) {
 			resolved = append(resolved, glob.Literal(dir))
@@ -36,13 +38,12 @@ func (c Catalog) Resolve(patterns []glob.Pattern) (resolved []glob.Pattern, err 
 }
 
 // Named returns the directories for a side of `compare` that is neither an output directory nor a target's path.
-// An overlay that builds on the named one is no part of it.
 func (c Catalog) Named(name string) ([]string, error) {
-	p := glob.Literal(name)
-	dirs := c.find(p, part.isCalled, part.goesTo, part.syncs)
-	if len(dirs) == 0 {
-		dirs = c.find(p, part.readsFrom)
+	p, err := glob.Parse(name)
+	if err != nil {
+		return nil, fmt.Errorf("%q %w", name, err)
 	}
+	dirs := c.find(p)
 	if len(dirs) == 0 {
 		return nil, c.unknown("", p)
 	}
@@ -58,6 +59,15 @@ func dirsOf(units []Unit) []string { return phrase.Each(units, func(u Unit) stri
 
 // unknown is the error for a name that means nothing. It tells of the failures that may hide what was meant.
 func (c Catalog) unknown(flag string, pattern glob.Pattern) error {
+	var readers []string
+	for _, p := range c.parts {
+		if p.readsFrom(pattern) {
+			readers = distinct.Append(readers, p.dir)
+		}
+	}
+	if len(readers) > 0 {
+		return fault.New(fault.InvalidTarget, "%s%s is not applied by itself. It is built into %s, which you can name instead", flag, pattern, phrase.List(readers, 5))
+	}
 	distances := map[string]int{}
 	for _, p := range c.parts {
 		for _, name := range append([]string{p.cluster, p.dir, p.source.Dir, p.owner.Name, p.destination}, p.paths...) {
@@ -88,9 +98,9 @@ func (b *Builder) RenderChosen(ctx context.Context, p *Plan, in Input, patterns 
 	if err != nil || len(patterns) == 0 {
 		return r, nil, err
 	}
-	resolved, unresolved := CatalogOf(r).Resolve(patterns)
-	if CatalogOf(r).AreDirectories(patterns) {
-		return r, resolved, unresolved
+	if c := CatalogOf(r); c.AreDirectories(patterns) {
+		resolved, err := c.Resolve(patterns)
+		return r, resolved, err
 	}
 	// A chart is built once it is chosen, and may lead to further ones. Any chart may install the object of an output directory that is not found.
 	wanted, all := map[string]bool{}, false
@@ -102,7 +112,8 @@ func (b *Builder) RenderChosen(ctx context.Context, p *Plan, in Input, patterns 
 		}
 		r.Builds += builds
 		known := len(wanted)
-		if resolved, unresolved = CatalogOf(r).Resolve(patterns); unresolved != nil && !all && r.mayHaveDirectories(patterns) {
+		resolved, unresolved := CatalogOf(r).Resolve(patterns)
+		if unresolved != nil && !all && r.mayHaveDirectories(patterns) {
 			all = true
 			continue
 		}

@@ -30,7 +30,8 @@ type ignored struct {
 func (r *Plan) Visible(findings []finding.Finding) (visible []finding.Finding, hidden int) {
 	visible = slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
 		return slices.ContainsFunc(r.ignored, func(i ignored) bool {
-			return i.code == f.Code && (i.only == nil || i.only.MatchesID(f.Object, manifest.History{Applier: f.Applier}))
+			selects := func(id manifest.ID) bool { return i.only.MatchesID(id, manifest.History{Applier: f.Applier}) }
+			return i.code == f.Code && (i.only == nil || selects(f.Object) || f.Aim != manifest.ID{} && selects(f.Aim))
 		})
 	})
 	return visible, len(findings) - len(visible)

@@ -62,7 +62,7 @@ func edits(d *delta.Delta, u Unit) bool {
 // All failures count, and so do the warnings of the units that change. edited are the files of a working tree that its source lacks.
 func (r *Render) Judge(c *change.Comparison, only []glob.Pattern, edited []string) Judgement {
 	self := &Pair{Head: r, Base: r, changed: edited}
-	unread, suspects := self.suspects(c.Delta, only)
+	unread, suspects := self.suspects(c, only)
 	j, changing := Judgement{Unread: unread}, map[string]bool{"": true}
 	for _, f := range c.Delta.Files {
 		changing[path.Dir(f.Path)] = true
@@ -85,8 +85,9 @@ func (r *Render) Judge(c *change.Comparison, only []glob.Pattern, edited []strin
 	return j
 }
 
-// Judge tells what the change does to the gaps and findings of the units that match. d is the whole change.
-func (p *Pair) Judge(d *delta.Delta, only []glob.Pattern) Judgement {
+// Judge tells what the change does to the gaps and findings of the units that match. c is the whole change.
+func (p *Pair) Judge(c *change.Comparison, only []glob.Pattern) Judgement {
+	d := c.Delta
 	j := Judgement{Findings: p.Head.findingsIn(p.Head.Findings, only)}
 	known, counterpart := map[finding.Finding]bool{}, p.Base.counterparts()
 	for _, f := range p.Base.Findings {
@@ -99,7 +100,7 @@ func (p *Pair) Judge(d *delta.Delta, only []glob.Pattern) Judgement {
 		})
 	}
 	var suspects []string
-	j.Unread, suspects = p.suspects(d, only)
+	j.Unread, suspects = p.suspects(c, only)
 	var failing, old []Unit
 	for _, u := range p.Head.Units {
 		was, found := counterpart(u)
@@ -139,7 +140,7 @@ func (p *Pair) Judge(d *delta.Delta, only []glob.Pattern) Judgement {
 }
 
 // suspects returns the unread files to report, and the changed manifests that a gap whose files are not known might read.
-func (p *Pair) suspects(d *delta.Delta, only []glob.Pattern) (unread, suspects []string) {
+func (p *Pair) suspects(c *change.Comparison, only []glob.Pattern) (unread, suspects []string) {
 	// With a pattern, the builds that were left out would have read any file.
 	if suspects = p.Unread(); len(only) == 0 {
 		unread = suspects
@@ -148,8 +149,10 @@ func (p *Pair) suspects(d *delta.Delta, only []glob.Pattern) (unread, suspects [
 	for u := range p.Head.In(Built) {
 		chosen[u.Dir] = u.Matches(only)
 	}
-	differs := slices.ContainsFunc(d.Files, func(f delta.FileChange) bool { return len(only) == 0 || chosen[path.Dir(f.Path)] })
-	if !differs && !p.editsGap(d, only) {
+	isChosen := func(file string) bool { return len(only) == 0 || chosen[path.Dir(file)] }
+	differs := slices.ContainsFunc(c.Delta.Files, func(f delta.FileChange) bool { return isChosen(f.Path) }) ||
+		slices.ContainsFunc(c.Held, func(f change.HeldField) bool { return isChosen(f.File) })
+	if !differs && !p.editsGap(c.Delta, only) {
 		// The builds that read a file may override what a gap would take from it, or not be shown.
 		suspects = p.manifests(p.changed)
 	}

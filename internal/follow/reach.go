@@ -28,11 +28,16 @@ type Reach struct {
 	FetchesLast bool `json:",omitempty"`
 }
 
+// Paths are Dir, if there is one, and Files.
+func (r Reach) Paths() []string {
+	return slices.DeleteFunc(append([]string{r.Dir}, r.Files...), func(name string) bool { return name == "" })
+}
+
 // Names reports whether a file is one that the object names, or lies in such a directory other than the repository's top.
 // A link or a submodule on the way to one counts too.
 func (r Reach) Names(file string) bool {
-	return slices.ContainsFunc(append([]string{r.Dir}, r.Files...), func(named string) bool {
-		return named != "" && named != "." && (subpath.Within(file, named) || subpath.Within(named, file))
+	return slices.ContainsFunc(r.Paths(), func(named string) bool {
+		return named != "." && (subpath.Within(file, named) || subpath.Within(named, file))
 	})
 }
 

@@ -79,25 +79,14 @@ func (d difference) comparable(o *object) *object {
 	if labels := o.GetLabels(); len(labels) > 0 {
 		kept.SetLabels(labels)
 	}
-	for _, pointer := range ignored(d.owner, idOf(o)) {
-		kept = without(kept, pointer)
-	}
-	return kept
-}
-
-// ignored lists the JSON pointers of Flux's `ignore` and Argo CD's `ignoreDifferences` for an object.
-// A rule that selects in any other way than by exact names counts for none.
-func ignored(by owner.Owner, id manifest.ID) (pointers []string) {
-	for _, rule := range slices.Concat(by.Root.Elements("spec", "ignore"), by.Root.Elements("spec", "ignoreDifferences")) {
-		target := cmp.Or(rule.Get("target"), rule)
-		fits := func(key, value string) bool { return slices.Contains([]string{"", "*", value}, target.Text(key)) }
-		if fits("group", id.Group) && fits("kind", id.Kind) && fits("namespace", id.Namespace) && fits("name", id.Name) && fits("labelSelector", "") && fits("annotationSelector", "") {
-			for _, pointer := range slices.Concat(rule.Elements("paths"), rule.Elements("jsonPointers")) {
-				pointers = append(pointers, pointer.Value)
+	for _, rule := range d.owner.IgnoreRules(idOf(o)) {
+		for _, pointer := range rule.Pointers {
+			if rule.Certain {
+				kept = without(kept, pointer)
 			}
 		}
 	}
-	return pointers
+	return kept
 }
 
 // without returns o itself if it has nothing at the pointer.

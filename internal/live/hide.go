@@ -51,12 +51,19 @@ func hide(old, next *object, v *variables, stale bool) (_, _ *object) {
 }
 
 // A cover puts back the expressions of secret variables. It is for names and keys, which must stay apart and so cannot be hidden.
-type cover struct{ *strings.Replacer }
+type cover struct {
+	*strings.Replacer
+	// written are the names that the render has as they are. To cover one would tell that a secret is a part of it.
+	written map[string]bool
+}
 
 // coverOf takes all directories, since an owner passes its variables on in the names and namespaces that it gives.
 func coverOf(dirs []*directory) cover {
-	secrets := map[string]string{}
+	secrets, written := map[string]string{}, map[string]bool{}
 	for _, d := range dirs {
+		for _, o := range d.Objects {
+			written[o.ID.Namespace], written[o.ID.Name] = true, true
+		}
 		if d.variables != nil {
 			maps.Copy(secrets, d.variables.secrets)
 		}
@@ -66,11 +73,15 @@ func coverOf(dirs []*directory) cover {
 	for _, value := range slices.Backward(slices.Sorted(maps.Keys(secrets))) {
 		pairs = append(pairs, value, secrets[value])
 	}
-	return cover{strings.NewReplacer(pairs...)}
+	return cover{strings.NewReplacer(pairs...), written}
 }
 
 func (c cover) id(id manifest.ID) manifest.ID {
-	id.Namespace, id.Name = c.Replace(id.Namespace), c.Replace(id.Name)
+	for _, name := range []*string{&id.Namespace, &id.Name} {
+		if !c.written[*name] {
+			*name = c.Replace(*name)
+		}
+	}
 	return id
 }
 

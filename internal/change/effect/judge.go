@@ -137,6 +137,9 @@ func (s *settlement) parting(o *delta.Object) outcome {
 	if why := was.Keeps(object, owner.Pruned); why != "" && now.Keeps(object, owner.Pruned) != "" {
 		return outcome{effect: delta.Orphan, why: why}
 	}
+	if s.before.IsEntry(dir) && !was.Known() {
+		return outcome{effect: delta.Delete, why: "if something syncs " + s.before.Source(dir).Source.Dir + " and prunes, which the repository does not show"}
+	}
 	return outcome{effect: delta.Delete}
 }
 

@@ -27,12 +27,13 @@ type located struct {
 	id  manifest.ID
 }
 
-// refusals are the objects that the cluster is certain to refuse.
+// refusals are the objects that the cluster is certain to refuse, each with whether the change brings that in.
 func (c Context) refusals() map[located]bool {
 	refused := map[located]bool{}
-	for _, f := range c.newFindings() {
+	for _, f := range c.Findings {
 		if f.Severity == finding.Error && (f.Code == finding.Rejected || f.Code == finding.Immutable) {
-			refused[located{f.Target, f.Object}] = true
+			at := located{f.Target, f.Object}
+			refused[at] = refused[at] || f.New
 		}
 	}
 	return refused

@@ -35,7 +35,7 @@ type objectChange struct {
 	// definition takes the place of a CRD's fields.
 	definition *definitionChange
 	// refused is set if an error says that the cluster will not take the object, so that its effect does not come about.
-	refused bool
+	refused, refusedBefore bool
 }
 
 func newOutline(d *delta.Delta, c Context) (*outline, error) {
@@ -66,7 +66,9 @@ func newOutline(d *delta.Delta, c Context) (*outline, error) {
 		}
 		object.Change, object.class, object.place = change, classOf(side.ID), c.placeOf(side.Dir(), side.Target, change.Cluster)
 		// What is deleted first is gone all the same.
-		object.refused = change.New != nil && !change.Effect.Destroys() && refused[located{side.Dir(), side.ID}]
+		anew, isRefused := refused[located{side.Dir(), side.ID}]
+		object.refused = isRefused && change.New != nil && !change.Effect.Destroys() && (anew || change.Effect != delta.None)
+		object.refusedBefore = object.refused && !anew
 		o.objects = append(o.objects, &object)
 		o.ignoredFields += object.ignored
 		o.ignoredObjects += min(object.ignored, 1)

@@ -2,6 +2,7 @@ package review
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -56,6 +57,17 @@ func OwnersOf(c *change.Comparison, findings []finding.Finding) map[string]Owner
 		}
 	}
 	return owners
+}
+
+// FrozenIn names each object of which a change filter holds a field, by where it lands.
+func FrozenIn(c *change.Comparison) []string {
+	return distinct.Of(phrase.Each(c.Held, func(f change.HeldField) string {
+		dir, id := path.Dir(f.File), f.Object
+		if !c.After.Followed(dir) {
+			return id.String() + " in " + dir
+		}
+		return c.After.Owner(dir).Lands(id, !id.ClusterWide()).String() + " on " + c.After.Cluster(dir)
+	}))
 }
 
 // A place is an output directory, as its users know it.

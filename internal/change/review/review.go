@@ -31,8 +31,9 @@ type Context struct {
 	Hold *DeletionHold
 	// Origins is nil unless they were asked for.
 	Origins *Origins
-	// Held counts the fields that change filters kept.
-	Held int
+	// Held counts the fields that change filters kept, and Frozen names the objects that have them.
+	Held   int
+	Frozen []string
 	// Ignore names the fields whose changes people are not shown.
 	Ignore []fieldpath.Path
 	// Warnings are for JSON and templates. People are shown Findings, which has them too.

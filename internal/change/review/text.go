@@ -126,6 +126,9 @@ func (p printer) putHead(o *outline) {
 	for _, remark := range o.remarks() {
 		p.put(plain, remark)
 	}
+	if len(c.Frozen) > 0 {
+		p.put(plain, "Frozen: "+enumerate(c.Frozen, 3*lineWidth)+".")
+	}
 	if c.Hold != nil {
 		p.put(yellow, c.Hold.subject()+" need approval, with the digest "+c.Hold.Digest+". The render:")
 		for _, reason := range c.Hold.Reasons {

@@ -140,6 +140,8 @@ func cause(c delta.Change) string {
 // effectNote words a change's effect, unless its action says as much.
 func (c *objectChange) effectNote() string {
 	switch a := actionOf(c.Change); {
+	case c.refusedBefore:
+		return "refused, as before this change"
 	case c.refused:
 		return "refused"
 	case c.Effect == delta.Create && a == added, c.Effect == delta.Update && a == changed:

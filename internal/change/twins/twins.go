@@ -59,9 +59,11 @@ func Pair(render []delta.Change, gaps []finding.Gap, find Finder, a, b string) (
 	wordA, wordB := distinguishing(subpath.Split(s.A), subpath.Split(s.B))
 	s.nameA, s.nameB = regexp.MustCompile(`(\b|_)`+regexp.QuoteMeta(wordA)+`(\b|_)`), wordB
 
-	// From the surest likeness to the loosest.
-	for _, key := range []func(side, delta.Change) likeness{s.byDirectory, s.byNamespace, s.byName} {
-		s.match(&left, &right, key)
+	// From the surest likeness to the loosest. Equal names come first, since both sides may have an object for each environment.
+	for _, key := range []func(side, delta.Change) likeness{byDirectory, byNamespace, byName} {
+		for _, translate := range []func(likeness) likeness{func(like likeness) likeness { return like }, s.translatePlace, s.translateAll} {
+			s.match(&left, &right, func(in side, c delta.Change) likeness { return translate(key(in, c)) })
+		}
 	}
 	for _, c := range left.objects {
 		if !right.lacks(s.Translate(left.inner(c))) {
@@ -176,21 +178,31 @@ type likeness struct {
 	dir string
 }
 
-func (s Sides) byName(_ side, c delta.Change) likeness {
-	id := c.New.Identity()
-	id.Name, id.Namespace = s.Translate(id.Name), ""
-	return likeness{id: id}
-}
-
-func (s Sides) byNamespace(in side, c delta.Change) likeness {
-	like := s.byName(in, c)
-	like.id.Namespace = s.Translate(cmp.Or(c.Namespace, c.New.ID.Namespace))
+func (s Sides) translatePlace(like likeness) likeness {
+	like.id.Namespace, like.dir = s.Translate(like.id.Namespace), s.Translate(like.dir)
 	return like
 }
 
-func (s Sides) byDirectory(in side, c delta.Change) likeness {
-	like := s.byNamespace(in, c)
-	like.dir = s.Translate(in.inner(c))
+func (s Sides) translateAll(like likeness) likeness {
+	like.id.Name = s.Translate(like.id.Name)
+	return s.translatePlace(like)
+}
+
+func byName(_ side, c delta.Change) likeness {
+	id := c.New.Identity()
+	id.Namespace = ""
+	return likeness{id: id}
+}
+
+func byNamespace(in side, c delta.Change) likeness {
+	like := byName(in, c)
+	like.id.Namespace = cmp.Or(c.Namespace, c.New.ID.Namespace)
+	return like
+}
+
+func byDirectory(in side, c delta.Change) likeness {
+	like := byNamespace(in, c)
+	like.dir = in.inner(c)
 	return like
 }
 

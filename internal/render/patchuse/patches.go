@@ -15,6 +15,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/base/vfs"
 	"renderplan.dev/renderplan/internal/follow"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/finding"
 	"renderplan.dev/renderplan/internal/manifest/kustomization"
@@ -61,6 +62,7 @@ func (l *Log) Patches(site Site) (patches []worker.Patch) {
 		}
 		if p.Idle != nil {
 			p.Idle.Code, p.Idle.Severity = finding.NoEffect, finding.Warning
+			p.Idle.Aim = manifest.ID{Group: u.target.Group, Version: u.target.Version, Kind: u.target.Kind, Namespace: u.target.Namespace, Name: u.target.Name}
 			p.Idle.Message, p.Idle.Remedy = fmt.Sprintf("the patch for %s matches no object", u.describe()), u.remedy()
 		}
 		if earlier, repeated := positions[p.Sum]; !repeated {
