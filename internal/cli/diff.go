@@ -50,8 +50,9 @@ apply it. That shows what would change, be refused or be pruned there.
 
 It writes nothing, and never shows a Secret's values. It goes on past a target that fails.
 
-Exit status: 0 if nothing changes, 1 if something differs or the change touches what could not
-be rendered, and 2 if it breaks a target, touches a broken one, or cannot be published.`,
+Exit status: 0 if nothing changes, 1 if something differs or the change touches a target that could
+not be rendered, and 2 if it breaks a target, touches a broken one, or cannot be published.
+A changed file that no build reads is named, and does not count.`,
 		Example: `  renderplan diff
   renderplan diff --base main overlays/*
   renderplan diff --base origin/main -f plan.yaml --format markdown > comment.md

@@ -104,7 +104,11 @@ func printPublished(w io.Writer, r engine.Report) {
 	if r.Changed {
 		verb = "Published"
 	}
-	summary := fmt.Sprintf("%s %s: %s of %s, %d built", verb, r.SourceRevision, phrase.Count(r.Objects, "object"), phrase.Count(r.Targets, "target"), r.Built)
+	built := fmt.Sprintf("%d built", r.Built)
+	if r.Built == 0 {
+		built = "all from the cache"
+	}
+	summary := fmt.Sprintf("%s %s: %s of %s, %s", verb, r.SourceRevision, phrase.Count(r.Objects, "object"), phrase.Count(r.Targets, "target"), built)
 	if r.Held > 0 {
 		summary += ", " + phrase.Count(r.Held, "change") + " frozen by change filters"
 	}

@@ -65,7 +65,21 @@ type Draft struct {
 // Make returns a plan for the tree, and one for each earlier version of it. A cluster has the same name in all of them.
 // The plans have no output, and leave out the Secrets that are not encrypted. An earlier one may have no target.
 func (m Maker) Make(ctx context.Context, tree *source.Snapshot, earlier ...*source.Snapshot) ([]*Draft, error) {
-	trees := append([]*source.Snapshot{tree}, earlier...)
+	trees, proposed := append([]*source.Snapshot{tree}, earlier...), m.Branches.Current
+	drafts, err := m.makeFor(ctx, trees, "")
+	if err != nil || len(earlier) == 0 || proposed == "" || proposed == cmp.Or(drafts[0].branch(), m.Branches.Default, proposed) {
+		return drafts, err
+	}
+	// A change for a branch that something syncs reaches that, and not what syncs the default branch. Only a render shows all that do.
+	render, err := m.Render(ctx, drafts[0], true)
+	if err != nil || !render.SyncsBranch(proposed) {
+		return drafts, err
+	}
+	return m.makeFor(ctx, trees, proposed)
+}
+
+// makeFor takes the trees to be those of a branch, unless that is "".
+func (m Maker) makeFor(ctx context.Context, trees []*source.Snapshot, branch string) ([]*Draft, error) {
 	drafts := make([]*Draft, len(trees))
 	var scans errgroup.Group
 	for i, tree := range trees {
@@ -78,7 +92,7 @@ func (m Maker) Make(ctx context.Context, tree *source.Snapshot, earlier ...*sour
 	if err := scans.Wait(); err != nil {
 		return nil, err
 	}
-	m.settle(drafts)
+	m.settle(drafts, branch)
 	for _, d := range drafts {
 		if err := m.findRoots(ctx, d); err != nil {
 			return nil, err
@@ -119,7 +133,7 @@ func (m Maker) scan(ctx context.Context, tree *source.Snapshot) (*worker.Discove
 }
 
 // settle gives all the drafts the same source and build settings. These are part of every build's key, so they come before any trial.
-func (m Maker) settle(drafts []*Draft) {
+func (m Maker) settle(drafts []*Draft, branch string) {
 	var mentions []worker.Mention
 	unrestricted := false
 	for _, d := range drafts {
@@ -129,7 +143,8 @@ func (m Maker) settle(drafts []*Draft) {
 		unrestricted = unrestricted || d.found.ReadsOutside && !onlyFlux
 	}
 	for _, d := range drafts {
-		if d.setSource(m.Origin, m.Branches.Default, mentions); unrestricted {
+		synced := d.setSource(m.Origin, mentions)
+		if d.setBranch(branch, synced, m.Branches); unrestricted {
 			d.Spec.Build.LoadRestrictor = v1alpha1.LoadRestrictorNone
 			d.note("A kustomization reads files outside its directory, so build.loadRestrictor is None.")
 		}

@@ -9,13 +9,15 @@ import (
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/giturl"
+	"renderplan.dev/renderplan/internal/git/local"
 	"renderplan.dev/renderplan/internal/worker"
 )
 
 const placeholderURL = "https://git.example.com/you/repository.git"
 
 // setSource takes the origin for the repository's URL. If the manifests never name that, as in a fork, they mean the URL that they name most.
-func (d *Draft) setSource(origin, defaultBranch string, mentions []worker.Mention) {
+// It returns the branches that Flux's roots sync.
+func (d *Draft) setSource(origin string, mentions []worker.Mention) (branches []string) {
 	counts := map[string]int{}
 	for _, m := range mentions {
 		counts[giturl.Identity(m.URL)]++
@@ -28,7 +30,6 @@ func (d *Draft) setSource(origin, defaultBranch string, mentions []worker.Mentio
 	}
 	source := &d.Spec.Source
 	source.URL = cmp.Or(origin, own, placeholderURL)
-	var branches []string
 	for _, m := range mentions {
 		if !giturl.Same(m.URL, own) && !isMirror(m.URL, own) {
 			continue
@@ -40,18 +41,37 @@ func (d *Draft) setSource(origin, defaultBranch string, mentions []worker.Mentio
 			branches = distinct.Append(branches, m.Branch)
 		}
 	}
-	if len(branches) == 1 {
-		if source.Ref = (&v1alpha1.GitRef{Branch: branches[0]}); defaultBranch != "" && defaultBranch != branches[0] {
-			d.doubt("the working tree is taken to be the branch %s, which Flux syncs", branches[0])
-		}
-	}
 	if source.URL == placeholderURL {
 		d.note("Set spec.source.url: neither a Git remote named origin nor a manifest gives it.")
 	}
 	if len(source.Aliases) > 0 {
 		d.doubt("%s is taken to be this repository, since the manifests name it with paths that exist here", strings.Join(source.Aliases, " and "))
 	}
+	return branches
 }
+
+// setBranch takes the tree to be the given branch, or else the one of the synced branches that there is reason for.
+func (d *Draft) setBranch(branch string, synced []string, tree local.Branches) {
+	switch {
+	case branch != "":
+	case len(synced) == 1:
+		branch = synced[0]
+	case slices.Contains(synced, tree.Current):
+		branch = tree.Current
+	}
+	if branch != "" {
+		d.Spec.Source.Ref = &v1alpha1.GitRef{Branch: branch}
+	}
+	if branch != "" && tree.Default != "" && branch != tree.Default {
+		d.doubt("the working tree is taken to be the branch %s, which a cluster syncs", branch)
+	}
+	if len(synced) > 1 {
+		d.note("The clusters sync the branches %s, and this plan is for %s. Its setters and the working tree reach no cluster of another branch: "+
+			"give each branch a plan with its own source.ref.branch, targets and output.", strings.Join(synced, ", "), cmp.Or(branch, tree.Default, "the default branch"))
+	}
+}
+
+func (d *Draft) branch() string { return cmp.Or(d.Spec.Source.Ref, &v1alpha1.GitRef{}).Branch }
 
 // isMirror reports whether two URLs have one repository's name on two hosts. On one host, the other would be a fork.
 func isMirror(a, b string) bool {

@@ -75,7 +75,7 @@ func (t *Tree) RootElsewhere(paths []string) string {
 	for _, s := range t.steps[1:] {
 		if t.root == nil && s.parent == t.entry && s.Lead.Index != Generated && slices.Contains(paths, s.Lead.Reach.Dir) && t.appliedBySelf(s) != nil {
 			return fmt.Sprintf("%s applies the entry directory of another ref or repository, so the cluster does not get the plan's commit: "+
-				"give spec.source the ref of that object's source, or add its URL to spec.source.aliases", s)
+				"render that cluster in a plan whose spec.source has that ref, or add the URL to spec.source.aliases", s)
 		}
 	}
 	return ""

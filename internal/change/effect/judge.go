@@ -138,7 +138,7 @@ func (s *settlement) parting(o *delta.Object) outcome {
 		return outcome{effect: delta.Orphan, why: why}
 	}
 	if s.before.IsEntry(dir) && !was.Known() {
-		return outcome{effect: delta.Delete, why: "if something syncs " + s.before.Source(dir).Source.Dir + " and prunes, which the repository does not show"}
+		return outcome{effect: delta.Delete, why: "assuming that a root, which is applied by hand, syncs " + s.before.Source(dir).Source.Dir + " and prunes"}
 	}
 	return outcome{effect: delta.Delete}
 }
