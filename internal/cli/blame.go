@@ -165,7 +165,7 @@ func (f *blameFlags) blamePlan(cmd *cobra.Command, q query) (objects []origin.Ob
 	}
 	err = f.do(cmd, plan.Use{Render: true, FetchSource: f.source == ""}, func(j job) (report engine.Report, err error) {
 		j.useTree(cmd, f.source)
-		j.run.Targets = q.targets
+		j.run.Targets, f.quiet = q.targets, true
 		report, err = j.engine.Inspect(cmd.Context(), j.plan, j.run, func(ctx context.Context, b *fleet.Builder, r *fleet.Render) (err error) {
 			objects, err = q.trace(ctx, b, r)
 			return err

@@ -72,7 +72,7 @@ func compareCommand() *cobra.Command {
 one of them has, and the images and values that differ. A and B each name a cluster,
 an output directory, or an Application or a Kustomization by its name or its path.
 
-Version labels, checksums and values that differ only in the names of A and B are
+Version labels, checksums, namespaces and values that differ only in the names of A and B are
 counted as routine. It never shows a Secret's values.
 
 Exit status: 0 if all differences are routine, 1 if others are or may be there,
@@ -98,7 +98,10 @@ and 2 if a target of A or B fails.`,
 			} else {
 				err = contrast.Text(cmd.OutOrStdout(), inColour(cmd.OutOrStdout()))
 			}
-			if err = errors.Join(err, incomplete(sides.Gaps)); err == nil && contrast.Differs() {
+			if failed := incomplete(sides.Gaps); failed != nil {
+				return errors.Join(err, fmt.Errorf("%w\nEach may belong to %s or %s, or lead to what does. A plan can skip them", failed, sides.A, sides.B))
+			}
+			if err == nil && contrast.Differs() {
 				return errDifferent
 			}
 			return err

@@ -53,6 +53,8 @@ type Draft struct {
 		Output  v1alpha1.Output   `json:"output,omitzero"`
 	} `json:"spec"`
 
+	// suffix keeps the plan's name and output apart from those of the plan for the default branch.
+	suffix string
 	// Doubts are the guesses that change what is rendered, for whoever uses the plan. Notes are for one who keeps it.
 	Doubts []string `json:"-"`
 	Notes  []string `json:"-"`
@@ -67,7 +69,7 @@ type Draft struct {
 func (m Maker) Make(ctx context.Context, tree *source.Snapshot, earlier ...*source.Snapshot) ([]*Draft, error) {
 	trees, proposed := append([]*source.Snapshot{tree}, earlier...), m.Branches.Current
 	drafts, err := m.makeFor(ctx, trees, "")
-	if err != nil || len(earlier) == 0 || proposed == "" || proposed == cmp.Or(drafts[0].branch(), m.Branches.Default, proposed) {
+	if err != nil || proposed == "" || proposed == cmp.Or(drafts[0].branch(), m.Branches.Default, proposed) {
 		return drafts, err
 	}
 	// A change for a branch that something syncs reaches that, and not what syncs the default branch. Only a render shows all that do.

@@ -39,7 +39,7 @@ func (m Maker) Complete(ctx context.Context, d *Draft) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	d.Spec.Output.Git = &v1alpha1.GitOutput{Branch: "rendered"}
+	d.Metadata.Name, d.Spec.Output.Git = label(d.Metadata.Name+d.suffix), &v1alpha1.GitOutput{Branch: "rendered" + d.suffix}
 	if slices.ContainsFunc(render.Findings, func(f finding.Finding) bool { return f.Code == finding.PlainSecret }) {
 		d.note("The repository holds Secrets that are not encrypted, so checks.secrets is Omit: the output leaves them out. Before a cluster syncs it, as with repoint, encrypt them or list them in checks.allowSecrets.")
 	} else {

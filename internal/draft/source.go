@@ -52,6 +52,7 @@ func (d *Draft) setSource(origin string, mentions []worker.Mention) (branches []
 
 // setBranch takes the tree to be the given branch, or else the one of the synced branches that there is reason for.
 func (d *Draft) setBranch(branch string, synced []string, tree local.Branches) {
+	oneOfSeveral := branch != "" || len(synced) > 1
 	switch {
 	case branch != "":
 	case len(synced) == 1:
@@ -64,6 +65,9 @@ func (d *Draft) setBranch(branch string, synced []string, tree local.Branches) {
 	}
 	if branch != "" && tree.Default != "" && branch != tree.Default {
 		d.doubt("the working tree is taken to be the branch %s, which a cluster syncs", branch)
+		if oneOfSeveral {
+			d.suffix = "-" + label(branch)
+		}
 	}
 	if len(synced) > 1 {
 		d.note("The clusters sync the branches %s, and this plan is for %s. Its setters and the working tree reach no cluster of another branch: "+

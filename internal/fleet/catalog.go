@@ -171,7 +171,7 @@ func (r *Render) failuresThatCount() []Unit {
 		return failed
 	}
 	pair, counterpart := &Pair{Head: r, Base: r.base, changed: r.changed}, r.base.counterparts()
-	unread := pair.Unread()
+	unread := suspects{unread: pair.Unread()}
 	return append(slices.DeleteFunc(failed, func(u Unit) bool {
 		was, found := counterpart(u)
 		return found && !pair.touches(&delta.Delta{}, u, was, unread)

@@ -75,7 +75,7 @@ func (c Catalog) unknown(flag string, pattern glob.Pattern) error {
 				continue
 			}
 			// A part of a name is nearer than any misspelling.
-			if distances[name] = levenshtein.ComputeDistance(pattern.String(), name); strings.Contains(name, pattern.String()) {
+			if distances[name] = levenshtein.ComputeDistance(pattern.String(), name); strings.Contains(name, strings.Trim(pattern.String(), "*")) {
 				distances[name] -= math.MaxInt32
 			}
 		}

@@ -62,8 +62,8 @@ func edits(d *delta.Delta, u Unit) bool {
 // All failures count, and so do the warnings of the units that change. edited are the files of a working tree that its source lacks.
 func (r *Render) Judge(c *change.Comparison, only []glob.Pattern, edited []string) Judgement {
 	self := &Pair{Head: r, Base: r, changed: edited}
-	unread, suspects := self.suspects(c, only)
-	j, changing := Judgement{Unread: unread}, map[string]bool{"": true}
+	suspects := self.suspects(c, only)
+	j, changing := Judgement{Unread: suspects.toReport(only)}, map[string]bool{"": true}
 	for _, f := range c.Delta.Files {
 		changing[path.Dir(f.Path)] = true
 	}
@@ -99,18 +99,22 @@ func (p *Pair) Judge(c *change.Comparison, only []glob.Pattern) Judgement {
 			return u.Dir == f.Target && !sameInputs(u, was)
 		})
 	}
-	var suspects []string
-	j.Unread, suspects = p.suspects(c, only)
+	suspects := p.suspects(c, only)
+	j.Unread = suspects.toReport(only)
 	var failing, old []Unit
 	for _, u := range p.Head.Units {
 		was, found := counterpart(u)
 		brought := slices.DeleteFunc(slices.Clone(u.Refusals), func(err error) bool { return slices.ContainsFunc(was.Refusals, sameMessage(err)) })
 		touched := u.IsGap() && (!found || p.touches(d, u, was, suspects))
+		// That it may share a file with the targets that build is a doubt, which fails nothing.
+		fails := touched && (!found || p.touches(d, u, was, suspects.withoutUnshown()))
 		if u.IsGap() && u.Matches(only) {
-			j.Gaps = append(j.Gaps, u.gap(touched))
+			gap := u.gap(touched)
+			gap.Fails = gap.Fails && fails
+			j.Gaps = append(j.Gaps, gap)
 		}
 		switch {
-		case !touched && len(brought) == 0:
+		case !fails && len(brought) == 0:
 			old = append(old, u)
 		case u.Matches(only) || u.State == Failed && p.blocksAny(u, only):
 			u.Refusals = brought
@@ -139,12 +143,26 @@ func (p *Pair) Judge(c *change.Comparison, only []glob.Pattern) Judgement {
 	return j
 }
 
-// suspects returns the unread files to report, and the changed manifests that a gap whose files are not known might read.
-func (p *Pair) suspects(c *change.Comparison, only []glob.Pattern) (unread, suspects []string) {
-	// With a pattern, the builds that were left out would have read any file.
-	if suspects = p.Unread(); len(only) == 0 {
-		unread = suspects
+// suspects are the changed manifests that a gap whose files are not known might read.
+type suspects struct {
+	// unread are those that no build read. unshown are all of them, if the diff shows nothing.
+	unread, unshown []string
+}
+
+// toReport is empty with a pattern, since the builds that were left out would have read any file.
+func (s suspects) toReport(only []glob.Pattern) []string {
+	if len(only) > 0 {
+		return nil
 	}
+	return s.unread
+}
+
+func (s suspects) withoutUnshown() suspects { return suspects{unread: s.unread} }
+
+func (s suspects) exist() bool { return len(s.unread)+len(s.unshown) > 0 }
+
+func (p *Pair) suspects(c *change.Comparison, only []glob.Pattern) suspects {
+	s := suspects{unread: p.Unread()}
 	chosen := map[string]bool{}
 	for u := range p.Head.In(Built) {
 		chosen[u.Dir] = u.Matches(only)
@@ -154,9 +172,9 @@ func (p *Pair) suspects(c *change.Comparison, only []glob.Pattern) (unread, susp
 		slices.ContainsFunc(c.Held, func(f change.HeldField) bool { return isChosen(f.File) })
 	if !differs && !p.editsGap(c.Delta, only) {
 		// The builds that read a file may override what a gap would take from it, or not be shown.
-		suspects = p.manifests(p.changed)
+		s.unshown = p.manifests(p.changed)
 	}
-	return unread, suspects
+	return s
 }
 
 // editsGap reports whether the change is known to touch one of the chosen gaps, and not only suspected to.
@@ -167,7 +185,7 @@ func (p *Pair) editsGap(d *delta.Delta, only []glob.Pattern) bool {
 			return false
 		}
 		was, found := counterpart(u)
-		return !found || p.touches(d, u, was, nil)
+		return !found || p.touches(d, u, was, suspects{})
 	})
 }
 
@@ -188,7 +206,7 @@ func (p *Pair) blocksAny(failed Unit, only []glob.Pattern) bool {
 }
 
 // touches reports whether the change edits a gap's object, or something that the gap would read.
-func (p *Pair) touches(d *delta.Delta, u, was Unit, suspects []string) bool {
+func (p *Pair) touches(d *delta.Delta, u, was Unit, suspects suspects) bool {
 	if was.State != u.State || !sameInputs(u, was) || edits(d, u) || fault.Deterministic(u.Err) && !sameMessage(u.Err)(was.Err) {
 		return true
 	}
@@ -201,7 +219,7 @@ func (p *Pair) touches(d *delta.Delta, u, was Unit, suspects []string) bool {
 	if u.State == Failed && u.Dir != "" && !slices.ContainsFunc(u.Trace.Reads, func(r trace.Read) bool { return r.Content != "" && !r.Dir }) {
 		reach.Dir, reach.Closed = "", true
 	}
-	return slices.ContainsFunc(p.changed, reach.Names) || !reach.Closed && len(suspects) > 0
+	return slices.ContainsFunc(p.changed, reach.Names) || !reach.Closed && suspects.exist()
 }
 
 // mended returns the units that fail only in the base, so that nobody knows what they had.
@@ -234,7 +252,7 @@ func (p *Pair) editedRoots(only []glob.Pattern) (gaps []finding.Gap) {
 }
 
 // notExpanded returns a gap for each ordinary target that holds objects of Flux or Argo CD.
-func (p *Pair) notExpanded(d *delta.Delta, suspects []string, only []glob.Pattern) (gaps []finding.Gap) {
+func (p *Pair) notExpanded(d *delta.Delta, suspects suspects, only []glob.Pattern) (gaps []finding.Gap) {
 	edited := map[string]bool{}
 	for _, c := range d.Changes {
 		if o := cmp.Or(c.New, c.Old); follow.ToolOf(o.ID) != "" {
@@ -247,7 +265,7 @@ func (p *Pair) notExpanded(d *delta.Delta, suspects []string, only []glob.Patter
 			open := slices.ContainsFunc(leads, func(o manifest.Rendered) bool { return o.ID.Kind != follow.HelmRelease })
 			names := phrase.List(phrase.Each(leads, func(o manifest.Rendered) string { return o.ID.String() }), 3)
 			u.fail(Unfollowed, fmt.Errorf("the target does not follow %s: make the cluster's entry directory a target with `%s: {}`", names, follow.ToolOf(leads[0].ID)))
-			gaps = append(gaps, u.gap(edited[u.Dir] || open && len(suspects) > 0))
+			gaps = append(gaps, u.gap(edited[u.Dir] || open && suspects.exist()))
 		}
 	}
 	return gaps

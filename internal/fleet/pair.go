@@ -120,11 +120,11 @@ func (p *Pair) differing() (dirs []string) {
 }
 
 // NeedsOthers reports whether the patterns of --target cannot be served by rendering just what they match. They may be
-// no directories. And a changed file that nothing has read may be another target's, or one that a deferred chart leads to.
+// no directories. And a changed file that nothing has read may be another target's, or one that a gap or a deferred chart leads to.
 func (p *Pair) NeedsOthers() bool {
 	only := p.Head.input.Only
-	defersChart := slices.ContainsFunc(p.Head.Units, func(u Unit) bool { return u.State == Deferred && u.Lead != nil })
-	return len(only) > 0 && (!CatalogOf(p.Head).AreDirectories(only) || defersChart && len(p.Unread()) > 0)
+	lacks := slices.ContainsFunc(p.Head.Units, func(u Unit) bool { return u.IsGap() || u.State == Deferred && u.Lead != nil })
+	return len(only) > 0 && (!CatalogOf(p.Head).AreDirectories(only) || lacks && len(p.Unread()) > 0)
 }
 
 // Incomplete returns the clusters whose deferred units must be built before the change can be judged. others reports

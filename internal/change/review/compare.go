@@ -12,6 +12,7 @@ import (
 
 	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/phrase"
+	"renderplan.dev/renderplan/internal/change/cluster"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/change/twins"
 	"renderplan.dev/renderplan/internal/manifest/finding"
@@ -48,7 +49,9 @@ func NewContrast(sides twins.Sides, c Context) (*Contrast, error) {
 		var fields []fieldChange
 		for _, f := range object.fields {
 			f.lost = false
-			if k.onlyNames(f.Old, f.New) && !f.isImage() {
+			// Twins are in namespaces that stand for each other, whatever those are called.
+			isNamespace := f.Path == "metadata.namespace" || f.Path == "metadata.name" && cluster.IsNamespace(object.New.ID)
+			if isNamespace || k.onlyNames(f.Old, f.New) && !f.isImage() {
 				object.routines = distinct.Append(slices.Clip(object.routines), environmentName)
 			} else {
 				fields = append(fields, f)

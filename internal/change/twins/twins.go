@@ -48,11 +48,13 @@ func Pair(render []delta.Change, gaps []finding.Gap, find Finder, a, b string) (
 	if err != nil {
 		return s, err
 	}
-	inLeft := map[*delta.Object]bool{}
-	for _, c := range left.objects {
-		inLeft[c.New] = true
+	for _, in := range []*side{&left, &right} {
+		in.namespaces = map[*delta.Object]string{}
+		for _, c := range in.objects {
+			in.namespaces[c.New] = byNamespace(*in, c).id.Namespace
+		}
 	}
-	if i := slices.IndexFunc(right.objects, func(c delta.Change) bool { return inLeft[c.New] }); i >= 0 {
+	if i := slices.IndexFunc(right.objects, func(c delta.Change) bool { _, shared := left.namespaces[c.New]; return shared }); i >= 0 {
 		return s, fmt.Errorf("%s and %s both have %s: name two parts that are apart", s.A, s.B, right.objects[i].New.Dir())
 	}
 	s.Gaps = distinct.Of(slices.Concat(left.gaps, right.gaps))
@@ -65,6 +67,7 @@ func Pair(render []delta.Change, gaps []finding.Gap, find Finder, a, b string) (
 			s.match(&left, &right, func(in side, c delta.Change) likeness { return translate(key(in, c)) })
 		}
 	}
+	s.matchByNamespaces(&left, &right)
 	for _, c := range left.objects {
 		if !right.lacks(s.Translate(left.inner(c))) {
 			s.Pairs = append(s.Pairs, delta.Change{Old: c.New, Cluster: c.Cluster})
@@ -122,6 +125,8 @@ type side struct {
 	name    string
 	objects []delta.Change
 	gaps    []finding.Gap
+	// namespaces has where each object lands, also once it is paired.
+	namespaces map[*delta.Object]string
 }
 
 // choose tries the readings of a name in turn.
@@ -204,6 +209,31 @@ func byDirectory(in side, c delta.Change) likeness {
 	like := byNamespace(in, c)
 	like.dir = in.inner(c)
 	return like
+}
+
+// matchByNamespaces learns from the pairs so far which namespace of B stands for one of A, whatever they are called, and pairs more by that.
+func (s *Sides) matchByNamespaces(left, right *side) {
+	twins := map[string][]string{}
+	for _, pair := range s.Pairs {
+		was := left.namespaces[pair.Old]
+		twins[was] = distinct.Append(twins[was], right.namespaces[pair.New])
+	}
+	translate := func(namespace string) string {
+		if found := twins[namespace]; len(found) == 1 {
+			return found[0]
+		}
+		return namespace
+	}
+	s.match(left, right, func(in side, c delta.Change) likeness {
+		like := byNamespace(in, c)
+		if in.name != left.name {
+			return like
+		}
+		if like.id.Namespace = translate(like.id.Namespace); like.id.Group == "" && like.id.Kind == "Namespace" {
+			like.id.Name = translate(like.id.Name)
+		}
+		return like
+	})
 }
 
 // match pairs the objects that are alone in their likeness on each side, and takes them from there.
