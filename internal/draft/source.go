@@ -45,7 +45,7 @@ func (d *Draft) setSource(origin string, mentions []worker.Mention) (branches []
 		d.note("Set spec.source.url: neither a Git remote named origin nor a manifest gives it.")
 	}
 	if len(source.Aliases) > 0 {
-		d.doubt("%s is taken to be this repository, since the manifests name it with paths that exist here", strings.Join(source.Aliases, " and "))
+		d.doubt("this repository is taken to be %s too, since the manifests name paths there that exist here", strings.Join(source.Aliases, " and "))
 	}
 	return branches
 }

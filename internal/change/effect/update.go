@@ -2,11 +2,11 @@ package effect
 
 import (
 	"bytes"
+	"slices"
 
 	"renderplan.dev/renderplan/internal/apiserver"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/follow/owner"
-	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -82,7 +82,7 @@ func (s *settlement) compare(a, b *delta.Object, by owner.Owner) *edit {
 		return &edit{}
 	}
 	return &edit{
-		differs: true, restarts: restarts(b.ID, old.Get("spec"), next.Get("spec")),
+		differs: true, restarts: s.restarts(b, old.Get("spec"), next.Get("spec")),
 		forced: (by.Forces(b.Owned()) || by.Forces(a.Owned())) && s.refusesUpdate(b, by, old, next),
 	}
 }
@@ -95,13 +95,33 @@ func (s *settlement) refusesUpdate(o *delta.Object, by owner.Owner, old, next *y
 	return apiserver.Refuses(r)
 }
 
-// restarts reports whether a workload's controller replaces its pods.
-func restarts(id manifest.ID, old, next *yamltext.Node) bool {
-	switch id.Group + "/" + id.Kind {
+// restarts reports whether a controller replaces the pods of a workload's template.
+func (s *settlement) restarts(o *delta.Object, old, next *yamltext.Node) bool {
+	switch o.ID.Group + "/" + o.ID.Kind {
 	case "apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "argoproj.io/Rollout":
 	default:
 		return false
 	}
-	idle := next.Text("paused") == "true" || next.Text("updateStrategy", "type") == "OnDelete" || old.Text("replicas") == "0" || next.Text("replicas") == "0"
-	return !idle && !same(old.Get("template"), next.Get("template"))
+	return !same(old.Get("template"), next.Get("template")) && (rolls(next) && old.Text("replicas") != "0" || s.isRunByRollout(o))
+}
+
+// rolls reports whether a workload with this spec has pods, and replaces them by itself.
+func rolls(spec *yamltext.Node) bool {
+	return spec.Text("paused") != "true" && spec.Text("updateStrategy", "type") != "OnDelete" && spec.Text("replicas") != "0"
+}
+
+// isRunByRollout reports whether an Argo Rollout takes its template from the workload, which then usually has no replicas of its own.
+func (s *settlement) isRunByRollout(o *delta.Object) bool {
+	place, near := s.after.Place(o), s.after.Objects(o.Dir())
+	if place.Cluster != "" {
+		near = s.after.In(place.Cluster)
+	}
+	return slices.ContainsFunc(near, func(rollout *delta.Object) bool {
+		if rollout.ID.Group != "argoproj.io" || rollout.ID.Kind != "Rollout" || s.after.Place(rollout).ID.Namespace != place.ID.Namespace {
+			return false
+		}
+		root, _ := rollout.Root()
+		ref := root.Get("spec", "workloadRef")
+		return ref.Text("kind") == o.ID.Kind && ref.Text("name") == o.ID.Name && rolls(root.Get("spec"))
+	})
 }

@@ -70,7 +70,14 @@ func (s site) edit(t *testing.T, of publish.Outcome, change sdk.EditPullRequestO
 
 func (s site) merge(t *testing.T, of publish.Outcome, style sdk.MergeStyle, deleteHead bool) {
 	t.Helper()
+	asked := time.Now()
 	eventually(t, func() error {
+		// On a busy machine Gitea can keep the verdict on an earlier head. It checks a pull request again when that is reopened.
+		if time.Since(asked) > 40*time.Second {
+			asked = time.Now()
+			s.edit(t, of, sdk.EditPullRequestOption{State: new(sdk.StateClosed)})
+			s.edit(t, of, sdk.EditPullRequestOption{State: new(sdk.StateOpen)})
+		}
 		merged, resp, err := s.server.API.MergePullRequest(s.repo.Owner, s.repo.Name, s.pull(t, of).Index,
 			sdk.MergePullRequestOption{Style: style, DeleteBranchAfterMerge: &deleteHead})
 		if err == nil && resp.StatusCode == http.StatusConflict {
