@@ -182,6 +182,14 @@ func (f *blameFlags) blamePlan(cmd *cobra.Command, q query) (objects []origin.Ob
 	return objects, err
 }
 
+// shortKinds are kubectl's short names for the kinds that people ask about most.
+var shortKinds = map[string]string{
+	"app": "application", "appset": "applicationset", "cj": "cronjob", "cm": "configmap", "crd": "customresourcedefinition", "deploy": "deployment",
+	"ds": "daemonset", "hpa": "horizontalpodautoscaler", "hr": "helmrelease", "ing": "ingress", "ks": "kustomization", "netpol": "networkpolicy",
+	"ns": "namespace", "pdb": "poddisruptionbudget", "po": "pod", "pv": "persistentvolume", "pvc": "persistentvolumeclaim", "sa": "serviceaccount",
+	"sc": "storageclass", "sts": "statefulset", "svc": "service",
+}
+
 // A query names objects. Each part is a glob.
 type query struct {
 	text                  string
@@ -246,7 +254,7 @@ func (q query) matches(id manifest.ID, name string) bool {
 		return matches || pattern == "*"
 	}
 	kind := strings.ToLower(id.Kind)
-	return (like(q.kind, kind) || like(q.kind, kind+"."+id.Group)) && like(q.namespace, id.Namespace) && like(q.name, name)
+	return (like(q.kind, kind) || like(q.kind, kind+"."+id.Group) || shortKinds[q.kind] == kind) && like(q.namespace, id.Namespace) && like(q.name, name)
 }
 
 // nearest suggests the objects whose kinds and names are closest to the query's.

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -39,6 +40,7 @@ func (r *Render) check(targets []target.Target) {
 func (r *Render) checkUsed() error {
 	var markers, matched []string
 	var ids []manifest.ID
+	hasPreviews := false
 	byEntry, failed := make([][]string, len(r.plan.Targets)), map[int]bool{}
 	for _, u := range r.Units {
 		result := u.result()
@@ -47,11 +49,19 @@ func (r *Render) checkUsed() error {
 		}
 		markers, matched = append(markers, result.Markers...), append(matched, result.Matched...)
 		byEntry[u.Entry], failed[u.Entry] = append(byEntry[u.Entry], result.Markers...), failed[u.Entry] || u.State == Failed
+		if u.task != nil && !u.task.follow.TakesEdits() {
+			hasPreviews = true
+			continue
+		}
 		for _, o := range u.Objects {
 			ids = append(ids, o.ID)
 		}
 	}
-	errs := []error{check.SettersUsed("spec", r.plan.Spec.Setters, markers), r.plan.replacements.Unmatched(matched, ids)}
+	unmatched := r.plan.replacements.Unmatched(matched, ids)
+	if unmatched != nil && hasPreviews {
+		unmatched = fmt.Errorf("%w. Replacements do not reach what a HelmRelease or a ResourceSet makes: edit that object's own spec", unmatched)
+	}
+	errs := []error{check.SettersUsed("spec", r.plan.Spec.Setters, markers), unmatched}
 	var inDoubt []error
 	if r.has(Failed) {
 		inDoubt, errs = errs, nil

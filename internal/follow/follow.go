@@ -162,6 +162,12 @@ func (j *Job) Key() string {
 	return key
 }
 
+// TakesEdits is false where a controller makes the objects from its own source, whatever the output has. To write a
+// plan's values into those would show what no cluster gets. j may be nil.
+func (j *Job) TakesEdits() bool {
+	return j == nil || j.Lead == nil || !j.Lead.Unsynced && (!IsPreview(j.Lead.ID) || j.Lead.ID.Kind == ApplicationSet)
+}
+
 // A Lead is an object to follow.
 type Lead struct {
 	// ID has the namespace that the object is applied in.

@@ -52,6 +52,9 @@ func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, er
 	if err := r.load(job.Settings); err != nil {
 		return worker.Result{}, err
 	}
+	if !job.Follow.TakesEdits() {
+		job.Setters = nil
+	}
 	marks := setters.New(job.Setters, job.Limits)
 	b := &build{job: job, files: files, source: &markedFS{FS: files, marks: marks}}
 	var mounted map[string]string
@@ -79,7 +82,9 @@ func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, er
 	for i, warning := range result.Warnings {
 		result.Warnings[i] = b.expansions.display(warning)
 	}
-	result.Markers = marks.Seen()
+	if job.Follow.TakesEdits() {
+		result.Markers = marks.Seen()
+	}
 	if result.Edits = slices.Concat(marks.Matches(), result.Edits); !job.Explain {
 		result.Edits = nil
 	}
@@ -117,7 +122,11 @@ func (r *Renderer) pass(b *build) (worker.Result, error) {
 	if err != nil {
 		return worker.Result{}, err
 	}
-	replaced, err := r.rules.Replacements.Apply(built.Objects, b.tracer.Replacements())
+	replacements := r.rules.Replacements
+	if !b.job.Follow.TakesEdits() {
+		replacements = nil
+	}
+	replaced, err := replacements.Apply(built.Objects, b.tracer.Replacements())
 	if err != nil {
 		return worker.Result{}, err
 	}

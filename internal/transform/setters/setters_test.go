@@ -254,7 +254,7 @@ func TestUnused(t *testing.T) {
 		t.Error(err)
 	}
 	want := `no marker uses the setter "ns:app:tag" (did you mean "ns:app"?); no marker uses the setter "replica" (did you mean "replicas"?)`
-	if err := Unused([]string{"replica", "image", "ns:app:tag"}, seen); err == nil || err.Error() != want {
+	if err := Unused([]string{"replica", "image", "ns:app:tag"}, seen); err == nil || !strings.HasPrefix(err.Error(), want+". ") {
 		t.Errorf("got %v", err)
 	}
 	if err := Unused([]string{"tag"}, nil); err == nil || !strings.Contains(err.Error(), "# kpt-set: ${tag}") {

@@ -23,7 +23,8 @@ func Unused(supplied, seen []string) error {
 		return nil
 	}
 	// Not InvalidPlan: a commit that adds the marker mends this too.
-	return fault.New(fault.BuildFailed, "%s", strings.Join(problems, "; "))
+	return fault.New(fault.BuildFailed, "%s. A marker does not count in a generator's file, a chart's template, a remote base or the files of a HelmRelease's chart",
+		strings.Join(problems, "; "))
 }
 
 func advice(name string, seen []string) string {
