@@ -55,11 +55,11 @@ func howToSkip(unfetched []manifest.UnitID) string {
 	lines := map[follow.Tool][]string{}
 	for _, g := range groups {
 		tool := follow.ToolOfKind(g.Kind)
-		lines[tool] = append(lines[tool], fmt.Sprintf("\n  - {kind: %s, namespace: '%s', name: '%s'}", g.Kind, g.Namespace, strings.Join(names[g], "|")))
+		lines[tool] = append(lines[tool], fmt.Sprintf("\n      - {kind: %s, namespace: '%s', name: '%s'}", g.Kind, g.Namespace, strings.Join(names[g], "|")))
 	}
-	text := "A remote's credentials and mirror belong in spec.build.remotes. To go on without what these objects apply, add this to the plan's targets:"
+	text := "A remote's credentials and mirror belong in spec.build.remotes. To go on without what these objects apply, add `skip` to `flux` or `argocd` in the plan's targets:"
 	for _, tool := range slices.Sorted(maps.Keys(lines)) {
-		text += fmt.Sprintf("\n%s:\n  skip:%s", tool, strings.Join(lines[tool], ""))
+		text += fmt.Sprintf("\n    %s:\n      skip:%s", tool, strings.Join(lines[tool], ""))
 	}
 	return text
 }

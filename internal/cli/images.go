@@ -72,7 +72,7 @@ func compareCommand() *cobra.Command {
 one of them has, and the images and values that differ. A and B each name a cluster,
 an output directory, or an Application or a Kustomization by its name or its path.
 
-Version labels, checksums, namespaces and values that differ only in the names of A and B are
+Version labels, checksums, corresponding namespaces and values that differ only in the names of A and B are
 counted as routine. It never shows a Secret's values.
 
 Exit status: 0 if all differences are routine, 1 if others are or may be there,

@@ -65,9 +65,9 @@ func (d *Draft) setBranch(branch string, synced []string, tree local.Branches) {
 	}
 	if branch != "" && tree.Default != "" && branch != tree.Default {
 		d.doubt("the working tree is taken to be the branch %s, which a cluster syncs", branch)
-		if oneOfSeveral {
-			d.suffix = "-" + label(branch)
-		}
+	}
+	if oneOfSeveral && branch != "" && branch != tree.Default {
+		d.suffix = "-" + label(branch)
 	}
 	if len(synced) > 1 {
 		d.note("The clusters sync the branches %s, and this plan is for %s. Its setters and the working tree reach no cluster of another branch: "+

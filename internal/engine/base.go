@@ -93,7 +93,7 @@ func (r *run) diffSides(ctx context.Context, now, earlier fleet.Side, base Base)
 		if err := r.resolveTargets(pair.Head, nil); err != nil {
 			return Preview{}, err
 		}
-		preview, err := r.describe(ctx, pair.Head, c, state, pair.Judge(c, r.Targets))
+		preview, err := r.describe(ctx, pair.Head, c, state, pair.Judge(c.Delta, r.Targets))
 		preview.Context.BaseRevision = "sha1:" + base.Commit
 		return preview, err
 	}
@@ -104,6 +104,6 @@ func (r *run) warnOfOtherBranch(out *fleet.Render) {
 	proposed := r.Branches.Current
 	if rendered := cmp.Or(r.plan.Ref.Branch, r.Branches.Default, proposed); proposed != "" && proposed != rendered && out.SyncsBranch(proposed) {
 		r.warn(fmt.Sprintf("the change is shown as if it went into %s, which the plan renders, and not for what syncs %s: "+
-			"use a plan with that source.ref.branch, or none", rendered, proposed))
+			"use a plan with that source.ref.branch", rendered, proposed))
 	}
 }

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/limit"
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/change/cluster"
-	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/follow/owner"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -154,7 +154,7 @@ func (c Catalog) hiding(pattern glob.Pattern) (units []Unit) {
 			settled[p.cluster] = true
 		}
 	}
-	return slices.DeleteFunc(c.head.failuresThatCount(), func(u Unit) bool {
+	return slices.DeleteFunc(c.failed(), func(u Unit) bool {
 		isLeaf := u.Cluster == "" || u.Lead != nil && u.Lead.Reach.FetchesLast
 		return isLeaf || settled[u.Cluster] || isDirectory && !pattern.Leads(u.Cluster)
 	})
@@ -164,18 +164,23 @@ func (c Catalog) isBlocked(dir string) bool {
 	return slices.ContainsFunc(c.head.Units, func(u Unit) bool { return u.State == Blocked && u.Dir == dir })
 }
 
-// failuresThatCount are the failed units. Of a change they are those of both sides, but for the ones that it is known to leave alone.
-func (r *Render) failuresThatCount() []Unit {
-	failed := slices.Collect(r.In(Failed))
-	if r.base == nil {
-		return failed
+// failed returns the units that fail, and those that did in the merge base.
+func (c Catalog) failed() []Unit {
+	units := slices.Collect(c.head.In(Failed))
+	if base := c.head.base; base != nil {
+		units = append(units, (&Pair{Head: c.head, Base: base}).mended(nil)...)
 	}
-	pair, counterpart := &Pair{Head: r, Base: r.base, changed: r.changed}, r.base.counterparts()
-	unread := suspects{unread: pair.Unread()}
-	return append(slices.DeleteFunc(failed, func(u Unit) bool {
-		was, found := counterpart(u)
-		return found && !pair.touches(&delta.Delta{}, u, was, unread)
-	}), pair.mended(nil)...)
+	return units
+}
+
+// readers returns the directories whose builds read a matching file.
+func (c Catalog) readers(pattern glob.Pattern) (dirs []string) {
+	for _, p := range c.parts {
+		if p.readsFrom(pattern) {
+			dirs = append(dirs, p.dir)
+		}
+	}
+	return distinct.Of(dirs)
 }
 
 // untraceable returns the published directories that the render lacks, in the entries that repoint. Nothing records their paths in the source.

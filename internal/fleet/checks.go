@@ -59,7 +59,7 @@ func (r *Render) checkUsed() error {
 	}
 	unmatched := r.plan.replacements.Unmatched(matched, ids)
 	if unmatched != nil && hasPreviews {
-		unmatched = fmt.Errorf("%w. Replacements do not reach what a HelmRelease or a ResourceSet makes: edit that object's own spec", unmatched)
+		unmatched = fmt.Errorf("%w. Replacements do not reach a preview, such as a HelmRelease's: edit the spec of the object that makes it", unmatched)
 	}
 	errs := []error{check.SettersUsed("spec", r.plan.Spec.Setters, markers), unmatched}
 	var inDoubt []error

@@ -12,7 +12,6 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"renderplan.dev/renderplan/internal/base/distinct"
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/phrase"
@@ -28,7 +27,7 @@ func (c Catalog) Resolve(patterns []glob.Pattern) (resolved []glob.Pattern, err 
 		} else if dirs = c.find(p); len(dirs) == 0 {
 			return nil, c.unknown("--target ", p)
 		} else if c.has(p, part.syncs) {
-			dirs = append(dirs, c.untraceable()...)
+			dirs = slices.Concat(dirs, c.readers(p), c.untraceable())
 		}
 		for _, dir := range append(dirs, dirsOf(c.hiding(p))...) {
 			resolved = append(resolved, glob.Literal(dir))
@@ -59,13 +58,7 @@ func dirsOf(units []Unit) []string { return phrase.Each(units, func(u Unit) stri
 
 // unknown is the error for a name that means nothing. It tells of the failures that may hide what was meant.
 func (c Catalog) unknown(flag string, pattern glob.Pattern) error {
-	var readers []string
-	for _, p := range c.parts {
-		if p.readsFrom(pattern) {
-			readers = distinct.Append(readers, p.dir)
-		}
-	}
-	if len(readers) > 0 {
+	if readers := c.readers(pattern); len(readers) > 0 {
 		return fault.New(fault.InvalidTarget, "%s%s is not applied by itself. It is built into %s, which you can name instead", flag, pattern, phrase.List(readers, 5))
 	}
 	distances := map[string]int{}

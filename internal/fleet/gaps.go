@@ -62,7 +62,7 @@ func edits(d *delta.Delta, u Unit) bool {
 // All failures count, and so do the warnings of the units that change. edited are the files of a working tree that its source lacks.
 func (r *Render) Judge(c *change.Comparison, only []glob.Pattern, edited []string) Judgement {
 	self := &Pair{Head: r, Base: r, changed: edited}
-	suspects := self.suspects(c, only)
+	suspects := self.suspects(c.Delta, only)
 	j, changing := Judgement{Unread: suspects.toReport(only)}, map[string]bool{"": true}
 	for _, f := range c.Delta.Files {
 		changing[path.Dir(f.Path)] = true
@@ -85,9 +85,8 @@ func (r *Render) Judge(c *change.Comparison, only []glob.Pattern, edited []strin
 	return j
 }
 
-// Judge tells what the change does to the gaps and findings of the units that match. c is the whole change.
-func (p *Pair) Judge(c *change.Comparison, only []glob.Pattern) Judgement {
-	d := c.Delta
+// Judge tells what the change does to the gaps and findings of the units that match. d is the whole change.
+func (p *Pair) Judge(d *delta.Delta, only []glob.Pattern) Judgement {
 	j := Judgement{Findings: p.Head.findingsIn(p.Head.Findings, only)}
 	known, counterpart := map[finding.Finding]bool{}, p.Base.counterparts()
 	for _, f := range p.Base.Findings {
@@ -99,7 +98,7 @@ func (p *Pair) Judge(c *change.Comparison, only []glob.Pattern) Judgement {
 			return u.Dir == f.Target && !sameInputs(u, was)
 		})
 	}
-	suspects := p.suspects(c, only)
+	suspects := p.suspects(d, only)
 	j.Unread = suspects.toReport(only)
 	var failing, old []Unit
 	for _, u := range p.Head.Units {
@@ -161,17 +160,15 @@ func (s suspects) withoutUnshown() suspects { return suspects{unread: s.unread} 
 
 func (s suspects) exist() bool { return len(s.unread)+len(s.unshown) > 0 }
 
-func (p *Pair) suspects(c *change.Comparison, only []glob.Pattern) suspects {
+func (p *Pair) suspects(d *delta.Delta, only []glob.Pattern) suspects {
 	s := suspects{unread: p.Unread()}
 	chosen := map[string]bool{}
 	for u := range p.Head.In(Built) {
 		chosen[u.Dir] = u.Matches(only)
 	}
-	isChosen := func(file string) bool { return len(only) == 0 || chosen[path.Dir(file)] }
-	differs := slices.ContainsFunc(c.Delta.Files, func(f delta.FileChange) bool { return isChosen(f.Path) }) ||
-		slices.ContainsFunc(c.Held, func(f change.HeldField) bool { return isChosen(f.File) })
-	if !differs && !p.editsGap(c.Delta, only) {
-		// The builds that read a file may override what a gap would take from it, or not be shown.
+	differs := slices.ContainsFunc(d.Files, func(f delta.FileChange) bool { return len(only) == 0 || chosen[path.Dir(f.Path)] })
+	if !differs && !p.editsGap(d, only) {
+		// The builds that read a file may override or freeze what a gap would take from it, or not be shown.
 		s.unshown = p.manifests(p.changed)
 	}
 	return s

@@ -49,9 +49,8 @@ func NewContrast(sides twins.Sides, c Context) (*Contrast, error) {
 		var fields []fieldChange
 		for _, f := range object.fields {
 			f.lost = false
-			// Twins are in namespaces that stand for each other, whatever those are called.
 			isNamespace := f.Path == "metadata.namespace" || f.Path == "metadata.name" && cluster.IsNamespace(object.New.ID)
-			if isNamespace || k.onlyNames(f.Old, f.New) && !f.isImage() {
+			if isNamespace && f.Old != nil && f.New != nil && sides.Namespace(f.Old.Value) == f.New.Value || k.onlyNames(f.Old, f.New) && !f.isImage() {
 				object.routines = distinct.Append(slices.Clip(object.routines), environmentName)
 			} else {
 				fields = append(fields, f)

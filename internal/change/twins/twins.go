@@ -4,6 +4,7 @@ package twins
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -29,6 +30,8 @@ type Sides struct {
 	// nameA finds, as a word, what tells A's name from B's. nameB is the counterpart.
 	nameA *regexp.Regexp
 	nameB string
+	// namespaces has those of B that stand for another of A.
+	namespaces map[string]string
 }
 
 // A Finder gives the output directories that a name means, or else says that it means nothing.
@@ -67,6 +70,7 @@ func Pair(render []delta.Change, gaps []finding.Gap, find Finder, a, b string) (
 			s.match(&left, &right, func(in side, c delta.Change) likeness { return translate(key(in, c)) })
 		}
 	}
+	s.learnNamespaces(left, right)
 	s.matchByNamespaces(&left, &right)
 	for _, c := range left.objects {
 		if !right.lacks(s.Translate(left.inner(c))) {
@@ -211,26 +215,33 @@ func byDirectory(in side, c delta.Change) likeness {
 	return like
 }
 
-// matchByNamespaces learns from the pairs so far which namespace of B stands for one of A, whatever they are called, and pairs more by that.
-func (s *Sides) matchByNamespaces(left, right *side) {
+// learnNamespaces notes a namespace of B as standing for one of A, whatever they are called, if only B has it and all pairs agree on that.
+func (s *Sides) learnNamespaces(left, right side) {
 	twins := map[string][]string{}
 	for _, pair := range s.Pairs {
 		was := left.namespaces[pair.Old]
 		twins[was] = distinct.Append(twins[was], right.namespaces[pair.New])
 	}
-	translate := func(namespace string) string {
-		if found := twins[namespace]; len(found) == 1 {
-			return found[0]
+	inA, inB := distinct.Of(slices.Collect(maps.Values(left.namespaces))), distinct.Of(slices.Collect(maps.Values(right.namespaces)))
+	s.namespaces = map[string]string{}
+	for was, found := range twins {
+		if len(found) == 1 && !slices.Contains(inA, found[0]) && !slices.Contains(inB, was) {
+			s.namespaces[was] = found[0]
 		}
-		return namespace
 	}
+}
+
+// Namespace returns the namespace of B that stands for one of A.
+func (s Sides) Namespace(inA string) string { return cmp.Or(s.namespaces[inA], inA) }
+
+func (s *Sides) matchByNamespaces(left, right *side) {
 	s.match(left, right, func(in side, c delta.Change) likeness {
 		like := byNamespace(in, c)
 		if in.name != left.name {
 			return like
 		}
-		if like.id.Namespace = translate(like.id.Namespace); like.id.Group == "" && like.id.Kind == "Namespace" {
-			like.id.Name = translate(like.id.Name)
+		if like.id.Namespace = s.Namespace(like.id.Namespace); like.id.Group == "" && like.id.Kind == "Namespace" {
+			like.id.Name = s.Namespace(like.id.Name)
 		}
 		return like
 	})

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,19 +21,25 @@ type Branches struct {
 	Current string
 }
 
-// Branches reads them. base, if set, is the ref that the tree is compared with.
+// Branches reads them. base, if set, is the ref that the tree is compared with. One that is no branch, such as a commit, counts as none.
 func (r Repository) Branches(ctx context.Context, base string) Branches {
 	// What git cannot answer stays unknown.
 	head, _ := r.output(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-	current, _ := r.output(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", cmp.Or(base, "HEAD"))
-	return Branches{Default: cmp.Or(branchOf(head), defaultInCI()), Current: branchOf(current)}
+	found := Branches{Default: cmp.Or(branchOf(head), defaultInCI())}
+	for _, ref := range []string{base, "HEAD"} {
+		if ref != "" && found.Current == "" {
+			name, _ := r.output(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
+			found.Current = branchOf(name)
+		}
+	}
+	return found
 }
 
+var branchRef = regexp.MustCompile(`^refs/(?:heads|remotes/[^/]+)/(.+)$`)
+
 func branchOf(ref string) string {
-	for _, prefix := range []string{"refs/heads/", "refs/remotes/origin/"} {
-		if name, ok := strings.CutPrefix(ref, prefix); ok {
-			return name
-		}
+	if match := branchRef.FindStringSubmatch(ref); match != nil {
+		return match[1]
 	}
 	return ""
 }

@@ -23,7 +23,7 @@ func Unused(supplied, seen []string) error {
 		return nil
 	}
 	// Not InvalidPlan: a commit that adds the marker mends this too.
-	return fault.New(fault.BuildFailed, "%s. A marker does not count in a generator's file, a chart's template, a remote base or the files of a HelmRelease's chart",
+	return fault.New(fault.BuildFailed, "%s. A marker does not count in a generator's file, a chart's template, a remote base, or a file that only previews such as a HelmRelease's read",
 		strings.Join(problems, "; "))
 }
 
