@@ -13,6 +13,7 @@ import (
 	"renderplan.dev/renderplan/internal/change"
 	"renderplan.dev/renderplan/internal/check"
 	"renderplan.dev/renderplan/internal/fleet"
+	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/finding"
 	"renderplan.dev/renderplan/internal/publish"
 )
@@ -65,10 +66,16 @@ func (r *run) judge(ctx context.Context, c *change.Comparison, recall *check.Rec
 	return withAppliers(c, found), cmp.Or(ctx.Err(), err)
 }
 
-// withAppliers tells each finding what applies its target.
+// withAppliers tells each finding what applies its target, and what its object was called at first.
 func withAppliers(c *change.Comparison, findings []finding.Finding) []finding.Finding {
 	for i, f := range findings {
 		findings[i].Applier = cmp.Or(c.After.Applier(f.Target), c.Before.Applier(f.Target))
+		for _, o := range c.After.Objects(f.Target) {
+			if o.ID == f.Object && len(o.Previous) > 0 && f.Aim == (manifest.ID{}) {
+				findings[i].Aim = o.ID
+				findings[i].Aim.Namespace, findings[i].Aim.Name = o.Previous[0].Namespace, o.Previous[0].Name
+			}
+		}
 	}
 	return findings
 }

@@ -47,7 +47,7 @@ type Finding struct {
 	Target  string `json:",omitempty"`
 	// Object is zero for a finding about a whole target or plan.
 	Object manifest.ID `json:",omitzero"`
-	// Aim is what a patch is meant for, as its target says. checks.ignore selects by it as by Object.
+	// Aim is what a patch is meant for, as its target says, or else what Object was called in its manifest. checks.ignore selects by it as by Object.
 	Aim manifest.ID `json:",omitzero"`
 	// Applier is for checks.ignore, and is set only once the finding is part of a comparison.
 	Applier manifest.Applier `json:",omitzero"`

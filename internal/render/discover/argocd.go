@@ -12,6 +12,7 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/distinct"
+	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -63,7 +64,7 @@ func sourcesOf(o object) []*yamltext.Node {
 // mentionSources takes a repository in which an object names a directory that exists here for this one.
 func (r *repository) mentionSources(o object) {
 	for _, source := range sourcesOf(o) {
-		if dir := local(source.Text("path")); dir != "." && r.dirs[dir] {
+		if dir := local(source.Text("path")); dir != "." && (r.dirs[dir] || r.hasFilledIn(dir, o)) {
 			r.mention(source.Text("repoURL"), "")
 		}
 	}
@@ -74,6 +75,38 @@ func (r *repository) mentionSources(o object) {
 			}
 		}
 	}
+}
+
+var placeholder = regexp.MustCompile(`\{\{.*?\}\}`)
+
+// hasFilledIn reports whether a set's template of a path gives a directory that exists here. A placeholder stands for
+// a value that its generators spell out or, beside fixed words, for any name.
+func (r *repository) hasFilledIn(template string, set object) bool {
+	fixed := placeholder.Split(template, -1)
+	if len(fixed) == 1 {
+		return false
+	}
+	var values []string
+	for _, generator := range set.root.Elements("spec", "generators") {
+		generator.Walk(func(n *yamltext.Node) {
+			if n.IsScalar() && n.Value != "" {
+				values = append(values, regexp.QuoteMeta(local(n.Value)))
+			}
+		})
+	}
+	if strings.Trim(strings.Join(fixed, ""), "/") != "" {
+		values = append(values, `[^/]+`)
+	}
+	pattern, err := regexp.Compile("^" + strings.Join(phrase.Each(fixed, regexp.QuoteMeta), "(?:"+strings.Join(values, "|")+")") + "$")
+	if err != nil {
+		return false
+	}
+	for dir := range r.dirs {
+		if dir != "." && pattern.MatchString(dir) {
+			return true
+		}
+	}
+	return false
 }
 
 // looseCandidates makes one of a directory's files that no kustomization lists. Files that define one name are each another cluster's.
