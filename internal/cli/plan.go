@@ -103,7 +103,7 @@ func (f *planFlags) do(cmd *cobra.Command, use plan.Use, run func(job) (engine.R
 	if use.FetchSource && !drafted && report.SourceRevision != "" && (!use.WriteOutput || fault.ReasonOf(err) == fault.BuildFailed) {
 		f.noteUnpushed(cmd, j.plan, report.SourceRevision)
 	}
-	if err != nil && fault.ReasonOf(err) != fault.InvalidTarget && len(report.Unfetched) > 0 {
+	if err != nil && len(report.Unfetched) > 0 {
 		err = fmt.Errorf("%w\n%s", err, howToSkip(report.Unfetched))
 	}
 	if fault.ReasonOf(err) == fault.AuthenticationFailed && len(j.plan.Unsupplied) > 0 {

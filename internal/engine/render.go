@@ -58,7 +58,9 @@ func (r *run) resolveTargets(out *fleet.Render, published *cluster.View) (err er
 	if published != nil {
 		known = known.WithPublished(published)
 	}
-	r.Targets, err = known.Resolve(r.Targets)
+	if r.Targets, err = known.Resolve(r.Targets); err != nil {
+		r.report.Unfetched = nil // They are not why the run fails.
+	}
 	return err
 }
 

@@ -15,6 +15,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/fault"
 	"renderplan.dev/renderplan/internal/base/glob"
 	"renderplan.dev/renderplan/internal/base/phrase"
+	"renderplan.dev/renderplan/internal/plan"
 )
 
 // Resolve returns the patterns of --target in the form that Unit.Matches takes: a name, a destination or a source path becomes
@@ -23,7 +24,9 @@ func (c Catalog) Resolve(patterns []glob.Pattern) (resolved []glob.Pattern, err 
 	for _, p := range patterns {
 		var dirs []string
 		if c.has(p, part.liesIn) {
-			resolved = append(resolved, p)
+			if resolved = append(resolved, p); c.mayAlsoName(p) {
+				dirs = c.find(p)
+			}
 		} else if dirs = c.find(p); len(dirs) == 0 {
 			return nil, c.unknown("--target ", p)
 		} else if c.has(p, part.syncs) {
@@ -51,7 +54,12 @@ func (c Catalog) Named(name string) ([]string, error) {
 
 // AreDirectories reports whether each pattern matches an output directory or a target's path. Input.Only serves only those.
 func (c Catalog) AreDirectories(patterns []glob.Pattern) bool {
-	return !slices.ContainsFunc(patterns, func(p glob.Pattern) bool { return !c.has(p, part.liesIn) })
+	return !slices.ContainsFunc(patterns, func(p glob.Pattern) bool { return !c.has(p, part.liesIn) || c.mayAlsoName(p) })
+}
+
+// mayAlsoName is true for a pattern such as *-prod, which is meant for objects too, even if it matches a cluster.
+func (c Catalog) mayAlsoName(p glob.Pattern) bool {
+	return !p.IsLiteral() && !strings.Contains(p.String(), "/") && slices.ContainsFunc(c.head.plan.Targets, plan.Target.Follows)
 }
 
 func dirsOf(units []Unit) []string { return phrase.Each(units, func(u Unit) string { return u.Dir }) }

@@ -56,11 +56,11 @@ func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, er
 		job.Setters = nil
 	}
 	marks := setters.New(job.Setters, job.Limits)
-	b := &build{job: job, files: files, source: &markedFS{FS: files, marks: marks}}
+	mounts := mountLog{Files: files, urls: map[string]string{}, refs: map[string]string{}}
+	b := &build{job: job, files: mounts, source: &markedFS{FS: files, marks: marks}}
 	var mounted map[string]string
 	if len(job.Blame) > 0 || job.Change != nil {
-		mounted = map[string]string{}
-		b.tracer, b.files = blame.New(files, marks, job.Limits), mountLog{Files: files, urls: mounted}
+		b.tracer, mounted = blame.New(files, marks, job.Limits), mounts.urls
 	}
 	b.expansions.create = func(under vfs.FS, unrestricted bool) *expand.FS {
 		return expand.New(under, b.files, expand.Options{
@@ -76,7 +76,7 @@ func (r *Renderer) Render(files worker.Files, job worker.Job) (worker.Result, er
 		err = r.secondPass(b, &result)
 	}
 	if err != nil {
-		return worker.Result{}, fault.Reworded(fault.Default(fault.BuildFailed, err), shorten(sensitive.Unquote(b.expansions.display(err.Error()))))
+		return worker.Result{}, fault.Reworded(fault.Default(fault.BuildFailed, err), shorten(sensitive.Unquote(mounts.display(b.expansions.display(err.Error())))))
 	}
 	result.Warnings = slices.Concat(marks.Warnings(), result.Warnings, b.expansions.warnings())
 	for i, warning := range result.Warnings {

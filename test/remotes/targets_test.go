@@ -3,6 +3,7 @@ package remotes
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"renderplan.dev/renderplan/test/gittest"
@@ -25,6 +26,13 @@ spec: {interval: 1m, prune: true, path: ./inner, sourceRef: {kind: GitRepository
 		fluxObject("HelmRelease", "outer", "chart: {spec: {chart: outer, sourceRef: {kind: GitRepository, name: other}}}"), following(other.URL))
 	p.run(t, "check", "--target", "outer").want(t, 0, "prod/kustomizations/apps/inner (1 object)")
 	p.run(t, "render", "--target", "prod/kustomizations/apps/inner").want(t, 0, "size: small")
+
+	// A message names another repository's files by their ref, and not by where they are mounted.
+	other.Commit(t, "broken", "Break", map[string]string{"outer/Chart.yaml": "{apiVersion: v2, name: outer, version: 1.0.0, dependencies: [{name: lost, version: 1.0.0}]}"})
+	argo := newProject(t, "-- cluster/all.yaml --\n{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: outer}, "+
+		"spec: {project: default, destination: {name: in-cluster, namespace: apps}, source: {repoURL: '"+other.URL+"', path: outer, targetRevision: broken}}}\n",
+		strings.Replace(following(other.URL), "flux:", "argocd:", 1))
+	argo.run(t, "render").want(t, 2, "chart broken:outer")
 
 	clone := filepath.Join(t.TempDir(), "clone")
 	p.path = os.Getenv("PATH")

@@ -194,6 +194,9 @@ func (b *sourceBuild) locate() (err error) {
 	}
 	info, err := b.files.Stat(dir)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Dir {
+		if b.root != vfs.Source {
+			return fault.New(fault.InvalidTarget, "its repository has no directory %s at %s", b.Path, cmp.Or(b.TargetRevision, "HEAD"))
+		}
 		return fault.New(fault.InvalidTarget, "the repository has no directory %s", b.Path)
 	}
 	b.dir = info.Path
