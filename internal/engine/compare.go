@@ -73,7 +73,7 @@ func withAppliers(c *change.Comparison, findings []finding.Finding) []finding.Fi
 		for _, o := range c.After.Objects(f.Target) {
 			if o.ID == f.Object && len(o.Previous) > 0 && f.Aim == (manifest.ID{}) {
 				findings[i].Aim = o.ID
-				findings[i].Aim.Namespace, findings[i].Aim.Name = o.Previous[0].Namespace, o.Previous[0].Name
+				findings[i].Aim.Name = o.Previous[0].Name
 			}
 		}
 	}

@@ -11,7 +11,8 @@ import (
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
-// SyncsBranch reports whether an Application, or a GitRepository that is used, names this branch of the plan's repository.
+// SyncsBranch reports whether an Application or a GitRepository names this branch of the plan's repository.
+// A GitRepository counts even if nothing in the render uses it, since an object in another repository may.
 func (r *Render) SyncsBranch(branch string) bool {
 	names := func(url string, refs ...string) bool {
 		return slices.ContainsFunc(refs, func(ref string) bool { return strings.TrimPrefix(ref, "refs/heads/") == branch }) &&
@@ -24,17 +25,11 @@ func (r *Render) SyncsBranch(branch string) bool {
 		roots, _ := yamltext.ParseObject(o.Text, r.input.limits) // A build has written it.
 		return slices.ContainsFunc(roots, func(root *yamltext.Node) bool {
 			spec := root.Get("spec")
-			return names(spec.Text("url"), spec.Text("ref", "branch"), spec.Text("ref", "name")) && r.uses(o.ID) ||
+			return names(spec.Text("url"), spec.Text("ref", "branch"), spec.Text("ref", "name")) ||
 				slices.ContainsFunc(append([]*yamltext.Node{spec.Get("source")}, spec.Elements("sources")...), func(source *yamltext.Node) bool {
 					return names(source.Text("repoURL"), source.Text("targetRevision"))
 				})
 		})
 	}
 	return slices.ContainsFunc(r.Units, func(u Unit) bool { return u.Cluster != "" && slices.ContainsFunc(u.Objects, syncs) })
-}
-
-func (r *Render) uses(source manifest.ID) bool {
-	return slices.ContainsFunc(r.Units, func(u Unit) bool {
-		return slices.ContainsFunc(u.needs(), func(q follow.Query) bool { return q.Name != "" && q.Matches(source) })
-	})
 }

@@ -147,7 +147,7 @@ func (c Catalog) find(pattern glob.Pattern) []string {
 // hiding returns the failed units that may lead to more of what a pattern means.
 // An entry has no more if the pattern is an output directory that it has given already, or is just the name of one of its objects.
 func (c Catalog) hiding(pattern glob.Pattern) (units []Unit) {
-	isDirectory, settled := c.AreDirectories([]glob.Pattern{pattern}), map[string]bool{}
+	isDirectory, settled := c.has(pattern, part.liesIn), map[string]bool{}
 	isName := !isDirectory && !c.has(pattern, func(p part, name glob.Pattern) bool { return p.goesTo(name) || p.syncs(name) && !p.isCalled(name) })
 	for _, p := range c.parts {
 		if p.inHead && pattern.IsLiteral() && (p.dir == pattern.String() || isName && p.isCalled(pattern)) && !c.isBlocked(p.dir) {

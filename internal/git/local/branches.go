@@ -26,11 +26,13 @@ func (r Repository) Branches(ctx context.Context, base string) Branches {
 	// What git cannot answer stays unknown.
 	head, _ := r.output(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
 	found := Branches{Default: cmp.Or(branchOf(head), defaultInCI())}
-	for _, ref := range []string{base, "HEAD"} {
-		if ref != "" && found.Current == "" {
-			name, _ := r.output(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
-			found.Current = branchOf(name)
-		}
+	named := func(ref string) string {
+		name, _ := r.output(ctx, "rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
+		return branchOf(name)
+	}
+	// Without a default branch, the checked-out one would be taken for that.
+	if found.Current = named(cmp.Or(base, "HEAD")); found.Current == "" && found.Default != "" {
+		found.Current = named("HEAD")
 	}
 	return found
 }

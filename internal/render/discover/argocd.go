@@ -12,7 +12,6 @@ import (
 
 	"renderplan.dev/renderplan/api/v1alpha1"
 	"renderplan.dev/renderplan/internal/base/distinct"
-	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/base/subpath"
 	"renderplan.dev/renderplan/internal/follow"
 	"renderplan.dev/renderplan/internal/manifest"
@@ -77,36 +76,29 @@ func (r *repository) mentionSources(o object) {
 	}
 }
 
-var placeholder = regexp.MustCompile(`\{\{.*?\}\}`)
+// placeholder finds a parameter in a template of either syntax. Its group is the last word of the parameter's name.
+var placeholder = regexp.MustCompile(`\{\{[\s.]*(?:[\w-]+\.)*([\w-]+)\s*\}\}`)
 
-// hasFilledIn reports whether a set's template of a path gives a directory that exists here. A placeholder stands for
-// a value that its generators spell out or, beside fixed words, for any name.
+// hasFilledIn reports whether a set's template of a path gives a directory that exists here, with values that its generators spell out.
+// Any name would not do, since repositories have directories such as apps/ in common.
 func (r *repository) hasFilledIn(template string, set object) bool {
-	fixed := placeholder.Split(template, -1)
-	if len(fixed) == 1 {
-		return false
-	}
-	var values []string
+	values := map[string][]string{}
 	for _, generator := range set.root.Elements("spec", "generators") {
 		generator.Walk(func(n *yamltext.Node) {
-			if n.IsScalar() && n.Value != "" {
-				values = append(values, regexp.QuoteMeta(local(n.Value)))
+			for _, f := range n.Fields {
+				if f.Value.IsScalar() {
+					values[f.Key.Value] = append(values[f.Key.Value], regexp.QuoteMeta(local(f.Value.Value)))
+				}
 			}
 		})
 	}
-	if strings.Trim(strings.Join(fixed, ""), "/") != "" {
-		values = append(values, `[^/]+`)
+	fixed, parameters := placeholder.Split(template, -1), placeholder.FindAllStringSubmatch(template, -1)
+	expression := regexp.QuoteMeta(fixed[0])
+	for i, parameter := range parameters {
+		expression += "(?:" + strings.Join(values[parameter[1]], "|") + ")" + regexp.QuoteMeta(fixed[i+1])
 	}
-	pattern, err := regexp.Compile("^" + strings.Join(phrase.Each(fixed, regexp.QuoteMeta), "(?:"+strings.Join(values, "|")+")") + "$")
-	if err != nil {
-		return false
-	}
-	for dir := range r.dirs {
-		if dir != "." && pattern.MatchString(dir) {
-			return true
-		}
-	}
-	return false
+	pattern, err := regexp.Compile("^" + expression + "$")
+	return err == nil && parameters != nil && slices.ContainsFunc(slices.Collect(maps.Keys(r.dirs)), func(dir string) bool { return dir != "." && pattern.MatchString(dir) })
 }
 
 // looseCandidates makes one of a directory's files that no kustomization lists. Files that define one name are each another cluster's.
