@@ -44,6 +44,7 @@ func (f *syncedFleet) publish(m model) (engine.Report, error) {
 // A syncedApp is what the output gives an application. One that keeps its source has only onSource.
 type syncedApp struct {
 	onSource       bool
+	hasPreview     bool
 	image, setting string
 	claims         []string
 }
@@ -65,6 +66,7 @@ func (f *syncedFleet) synced() (apps [3]syncedApp) {
 		}
 		text := dirs[fmt.Sprint("prod/kustomizations/flux-system/app-", i)]
 		apps[i].image, apps[i].setting = cmp.Or(find(`image: '?([^' }\n]+)`, text), "missing"), find(`V: "?([\w-]+)`, text)
+		apps[i].hasPreview = dirs[fmt.Sprintf("prod/helmreleases/app-%d/release-%[1]d", i)] != ""
 		if strings.Contains(text, "PersistentVolumeClaim") {
 			apps[i].claims = append(apps[i].claims, fmt.Sprint("data-", i))
 		}
@@ -95,6 +97,7 @@ func TestRandomWalkUnderRepoint(t *testing.T) {
 	}
 	var history []model
 	var before [3]syncedApp
+	var unseen [3]bool
 	var published, failed, held int
 	for step := range steps {
 		history = append(history, m)
@@ -113,9 +116,10 @@ func TestRandomWalkUnderRepoint(t *testing.T) {
 			t.Fatalf("step %d, %+v: no commit of the source gives %+v (%v)", step, m, now, err)
 		}
 		for i, app := range now {
+			// The plan has said that it does not look into a skipped release. That lasts until its preview is published again.
+			unseen[i] = m.apps[i].releaseSkips || unseen[i] && !before[i].hasPreview
 			for _, claim := range before[i].claims {
-				// The plan has said that it does not look into a skipped release.
-				unwatched := m.apps[i].releaseSkips && strings.HasPrefix(claim, "release")
+				unwatched := unseen[i] && strings.HasPrefix(claim, "release")
 				if !app.onSource && !approved && !unwatched && !slices.Contains(app.claims, claim) {
 					t.Fatalf("step %d, %+v: the claim %s is lost without approval (%v)", step, m, claim, err)
 				}

@@ -91,6 +91,7 @@ func (w *walk) commit() (p *plan.Plan) {
 }
 
 // compare publishes with the cache and then, on new workers, without it. The second run must only repeat the first.
+// The plan skips admission, whose warnings are about a change and so come only once.
 func (w *walk) compare(cached *engine.Engine, edits []string) (engine.Report, error) {
 	p := w.commit()
 	got, gotErr := cached.Publish(w.t.Context(), p, engine.Run{})
