@@ -29,18 +29,14 @@ func (c *Comparison) Narrow(patterns []glob.Pattern, findings []finding.Finding)
 		return chosen(o.Dir()) || slices.ContainsFunc(side.MayApply(o), chosen) ||
 			place.Certain() && slices.ContainsFunc(slices.Concat(c.Before.At(place), c.After.At(place)), func(same *delta.Object) bool { return chosen(same.Dir()) })
 	}
-	type located struct {
-		dir string
-		id  manifest.ID
-	}
-	files, objects := map[string]bool{}, map[located]bool{}
+	files, objects := map[string]bool{}, map[finding.Subject]bool{}
 	c.Delta.Changes = slices.DeleteFunc(c.Delta.Changes, func(change delta.Change) bool {
 		if !concerns(c.Before, change.Old) && !concerns(c.After, change.New) {
 			return true
 		}
 		for _, o := range []*delta.Object{change.Old, change.New} {
 			if o != nil {
-				files[o.Path], objects[located{o.Dir(), o.ID}] = true, true
+				files[o.Path], objects[finding.Subject{Target: o.Dir(), Object: o.ID}] = true, true
 			}
 		}
 		return false
@@ -48,7 +44,7 @@ func (c *Comparison) Narrow(patterns []glob.Pattern, findings []finding.Finding)
 	c.Delta.Files = slices.DeleteFunc(c.Delta.Files, func(f delta.FileChange) bool { return !files[f.Path] && !chosen(path.Dir(f.Path)) })
 	c.Held = slices.DeleteFunc(c.Held, func(f HeldField) bool { return !files[f.File] && !chosen(path.Dir(f.File)) })
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool {
-		return f.Target != "" && !chosen(f.Target) && !objects[located{f.Target, f.Object}]
+		return f.Target != "" && !chosen(f.Target) && !objects[f.Subject()]
 	})
 }
 

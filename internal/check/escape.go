@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
+
 	"renderplan.dev/renderplan/internal/apiserver"
 	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/follow/owner"
@@ -90,22 +92,28 @@ var (
 // pathsOf returns paths that hold all that a rule may ignore. An empty one is the whole object.
 func pathsOf(rule owner.IgnoreRule) (paths [][]string) {
 	for _, pointer := range rule.Pointers {
-		paths = append(paths, phrase.Each(strings.Split(pointer, "/")[1:], strings.NewReplacer("~1", "/", "~0", "~").Replace))
+		paths = append(paths, phrase.Each(strings.Split(pointer, "/")[1:], jsonpointer.Unescape))
 	}
 	for _, expression := range rule.JQ {
-		var steps []string
-		for rest := strings.TrimSpace(expression); !jqAlternative.MatchString(expression); {
-			step := jqStep.FindStringSubmatch(rest)
-			if step == nil {
-				break
-			}
-			steps, rest = append(steps, strings.Join(step[1:], "")), rest[len(step[0]):]
-		}
-		paths = append(paths, steps)
+		paths = append(paths, jqSteps(expression))
 	}
 	// Only the cluster knows which fields a manager has. Kubernetes' own controllers take over none that cannot be changed.
 	if slices.ContainsFunc(rule.Managers, func(name string) bool { return name != "kube-controller-manager" }) {
 		paths = append(paths, nil)
 	}
 	return paths
+}
+
+// jqSteps returns the steps with which a jq expression begins, or none if it may name other paths too.
+func jqSteps(expression string) (steps []string) {
+	if jqAlternative.MatchString(expression) {
+		return nil
+	}
+	for rest := strings.TrimSpace(expression); ; {
+		step := jqStep.FindStringSubmatch(rest)
+		if step == nil {
+			return steps
+		}
+		steps, rest = append(steps, strings.Join(step[1:], "")), rest[len(step[0]):]
+	}
 }

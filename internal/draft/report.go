@@ -14,7 +14,6 @@ import (
 	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/fleet"
 	"renderplan.dev/renderplan/internal/follow"
-	"renderplan.dev/renderplan/internal/manifest"
 	"renderplan.dev/renderplan/internal/manifest/finding"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 	"renderplan.dev/renderplan/internal/worker"
@@ -64,8 +63,7 @@ func (m Maker) Complete(ctx context.Context, d *Draft) (Report, error) {
 				d.Notes = distinct.Append(d.Notes, "The chart "+u.ID.Dir+" has only its own values. If it is installed with more, give them in its target's helm.values.")
 			}
 		case u.State == fleet.Unfollowed && !LacksClusters(u):
-			id := manifest.ID{Kind: u.ID.Kind, Namespace: u.ID.Namespace, Name: u.ID.Name}
-			report.Unfollowed = append(report.Unfollowed, fmt.Sprintf("%s: %s: %s", u.Cluster, id, u.Err))
+			report.Unfollowed = append(report.Unfollowed, fmt.Sprintf("%s: %s: %s", u.Cluster, u.ID.Owner(), u.Err))
 		}
 	}
 	return report, nil

@@ -63,11 +63,14 @@ func (r *run) judge(ctx context.Context, c *change.Comparison, recall *check.Rec
 	subject := r.subject(c)
 	subject.Done, subject.Recall = ctx.Done(), recall
 	found, err := check.Findings(subject)
-	return withAppliers(c, found), cmp.Or(ctx.Err(), err)
+	return r.selectable(c, found), cmp.Or(ctx.Err(), err)
 }
 
-// withAppliers tells each finding what applies its target, and what its object was called at first.
-func withAppliers(c *change.Comparison, findings []finding.Finding) []finding.Finding {
+// selectable gives the findings what only checks.ignore reads: what applies their targets, and what their objects were called at first.
+func (r *run) selectable(c *change.Comparison, findings []finding.Finding) []finding.Finding {
+	if len(r.plan.Spec.Checks.Ignore) == 0 {
+		return findings
+	}
 	for i, f := range findings {
 		findings[i].Applier = cmp.Or(c.After.Applier(f.Target), c.Before.Applier(f.Target))
 		for _, o := range c.After.Objects(f.Target) {

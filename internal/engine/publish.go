@@ -215,7 +215,7 @@ func (r *run) reviewContext(c *change.Comparison, hold *check.Hold, findings []f
 		f.New = true
 		findings = append(findings, f)
 	}
-	about.Findings, about.Hidden = r.rules.Visible(withAppliers(c, findings))
+	about.Findings, about.Hidden = r.rules.Visible(r.selectable(c, findings))
 	about.Owners = review.OwnersOf(c, about.Findings)
 	return about
 }

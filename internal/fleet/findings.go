@@ -42,7 +42,7 @@ func (r *Plan) Refusals(findings []finding.Finding) map[string]error {
 	findings, _ = r.Visible(findings)
 	texts := map[string][]string{}
 	for _, f := range findings {
-		if r.Spec.Checks.Schemas == v1alpha1.SchemasDeny && f.New && f.Severity == finding.Error && (f.Code == finding.Rejected || f.Code == finding.Immutable) {
+		if r.Spec.Checks.Schemas == v1alpha1.SchemasDeny && f.New && f.Severity == finding.Error && f.IsRefusal() {
 			texts[f.Target] = append(texts[f.Target], f.String())
 		}
 	}
@@ -59,7 +59,7 @@ func (r *Plan) Objections(findings []finding.Finding) []string {
 	var order []string
 	targets := map[string][]string{}
 	for _, f := range findings {
-		if f.New && (f.Code == finding.Rejected || f.Code == finding.Immutable) {
+		if f.New && f.IsRefusal() {
 			if targets[f.String()] == nil {
 				order = append(order, f.String())
 			}

@@ -123,8 +123,11 @@ func (p *Pair) differing() (dirs []string) {
 // no directories. And a changed file that nothing has read may be another target's, or one that a gap or a deferred chart leads to.
 func (p *Pair) NeedsOthers() bool {
 	only := p.Head.input.Only
+	if len(only) == 0 {
+		return false
+	}
 	lacks := slices.ContainsFunc(p.Head.Units, func(u Unit) bool { return u.IsGap() || u.State == Deferred && u.Lead != nil })
-	return len(only) > 0 && (!CatalogOf(p.Head).AreDirectories(only) || lacks && len(p.Unread()) > 0)
+	return !CatalogOf(p.Head).AreDirectories(only) || lacks && len(p.Unread()) > 0
 }
 
 // Incomplete returns the clusters whose deferred units must be built before the change can be judged. others reports

@@ -170,28 +170,22 @@ func (r *Render) Count(state State) (units, objects int) {
 
 // Only returns the render with just the units that match.
 func (r *Render) Only(patterns []glob.Pattern) *Render {
-	units := slices.Clone(r.Units)
-	for i, u := range units {
-		if !u.Matches(patterns) {
-			units[i] = u.deferred()
-		}
-	}
-	return r.with(units)
+	return r.deferring(func(u Unit) bool { return !u.Matches(patterns) })
 }
 
 // WithoutPreviews returns the render with its previews deferred.
 func (r *Render) WithoutPreviews() *Render {
+	return r.deferring(func(u Unit) bool { return u.Preview })
+}
+
+func (r *Render) deferring(unwanted func(Unit) bool) *Render {
 	units := slices.Clone(r.Units)
 	for i, u := range units {
-		if u.Preview {
-			units[i] = u.deferred()
+		if unwanted(u) {
+			units[i] = Unit{ID: u.ID, Entry: u.Entry, Dir: u.Dir, Cluster: u.Cluster, Parent: u.Parent, Lead: u.Lead, State: Deferred}
 		}
 	}
 	return r.with(units)
-}
-
-func (u Unit) deferred() Unit {
-	return Unit{ID: u.ID, Entry: u.Entry, Dir: u.Dir, Cluster: u.Cluster, Parent: u.Parent, Lead: u.Lead, State: Deferred}
 }
 
 // Err is all that keeps the render from being published whole, or nil.

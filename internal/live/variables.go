@@ -169,7 +169,15 @@ func (v *variables) substitute(o *object, already bool, current func() (*object,
 
 // isSecret reports whether a text has the value of a secret variable in it.
 func (v *variables) isSecret(text string) bool {
-	return v != nil && slices.ContainsFunc(slices.Collect(maps.Keys(v.secrets)), func(secret string) bool { return strings.Contains(text, secret) })
+	if v == nil {
+		return false
+	}
+	for secret := range v.secrets {
+		if strings.Contains(text, secret) {
+			return true
+		}
+	}
+	return false
 }
 
 func (v *variables) secretIn(o *object) bool {

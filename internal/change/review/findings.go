@@ -21,19 +21,12 @@ func (c Context) newFindings() []finding.Finding {
 	return slices.DeleteFunc(slices.Clone(c.Findings), func(f finding.Finding) bool { return !f.New })
 }
 
-// located is an object in an output directory.
-type located struct {
-	dir string
-	id  manifest.ID
-}
-
 // refusals are the objects that the cluster is certain to refuse, each with whether the change brings that in.
-func (c Context) refusals() map[located]bool {
-	refused := map[located]bool{}
+func (c Context) refusals() map[finding.Subject]bool {
+	refused := map[finding.Subject]bool{}
 	for _, f := range c.Findings {
-		if f.Severity == finding.Error && (f.Code == finding.Rejected || f.Code == finding.Immutable) {
-			at := located{f.Target, f.Object}
-			refused[at] = refused[at] || f.New
+		if f.Severity == finding.Error && f.IsRefusal() {
+			refused[f.Subject()] = refused[f.Subject()] || f.New
 		}
 	}
 	return refused

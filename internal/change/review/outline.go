@@ -10,6 +10,7 @@ import (
 	"renderplan.dev/renderplan/internal/base/phrase"
 	"renderplan.dev/renderplan/internal/change/delta"
 	"renderplan.dev/renderplan/internal/manifest/fieldpath"
+	"renderplan.dev/renderplan/internal/manifest/finding"
 )
 
 // An outline is a delta with the changed fields of each object. Every format reads it.
@@ -66,7 +67,7 @@ func newOutline(d *delta.Delta, c Context) (*outline, error) {
 		}
 		object.Change, object.class, object.place = change, classOf(side.ID), c.placeOf(side.Dir(), side.Target, change.Cluster)
 		// What is deleted first is gone all the same.
-		anew, isRefused := refused[located{side.Dir(), side.ID}]
+		anew, isRefused := refused[finding.Subject{Target: side.Dir(), Object: side.ID}]
 		object.refused = isRefused && change.New != nil && !change.Effect.Destroys() && (anew || change.Effect != delta.None)
 		object.refusedBefore = object.refused && !anew
 		o.objects = append(o.objects, &object)

@@ -3,9 +3,9 @@ package owner
 import (
 	"cmp"
 	"path"
-	"regexp"
 
 	"renderplan.dev/renderplan/internal/manifest"
+	"renderplan.dev/renderplan/internal/manifest/fieldpath"
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -21,8 +21,8 @@ func (o Owner) IgnoreRules(id manifest.ID) (found []IgnoreRule) {
 	for _, rule := range o.Root.Elements("spec", "ignore") {
 		target := rule.Get("target")
 		fits := func(key, value string) bool {
-			matches, _ := regexp.MatchString("^(?:"+cmp.Or(target.Text(key), ".*")+")$", value)
-			return matches
+			expression, err := fieldpath.Anchored(cmp.Or(target.Text(key), ".*"))
+			return err == nil && expression.MatchString(value)
 		}
 		if fits("group", id.Group) && fits("kind", id.Kind) && fits("namespace", id.Namespace) && fits("name", id.Name) {
 			found = append(found, IgnoreRule{Pointers: texts(rule, "paths"), Certain: target.Text("labelSelector")+target.Text("annotationSelector") == ""})

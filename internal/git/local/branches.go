@@ -21,7 +21,8 @@ type Branches struct {
 	Current string
 }
 
-// Branches reads them. base, if set, is the ref that the tree is compared with. One that is no branch, such as a commit, counts as none.
+// Branches reads them. base, if set, is the ref that the tree is compared with. For one that is no branch, such as a
+// commit, the checked-out branch stands in.
 func (r Repository) Branches(ctx context.Context, base string) Branches {
 	// What git cannot answer stays unknown.
 	head, _ := r.output(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")

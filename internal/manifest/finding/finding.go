@@ -49,7 +49,7 @@ type Finding struct {
 	Object manifest.ID `json:",omitzero"`
 	// Aim is what a patch is meant for, as its target says, or else what Object was called in its manifest. checks.ignore selects by it as by Object.
 	Aim manifest.ID `json:",omitzero"`
-	// Applier is for checks.ignore, and is set only once the finding is part of a comparison.
+	// Applier is for checks.ignore, and is set only for a plan that has that.
 	Applier manifest.Applier `json:",omitzero"`
 	// Field is a path in Object, as fieldpath writes it.
 	Field string `json:",omitempty"`
@@ -59,6 +59,18 @@ type Finding struct {
 	// Origin is traced from Object and Field if the finding's maker leaves it empty.
 	Origin Place `json:",omitzero"`
 }
+
+// A Subject is an object in an output directory.
+type Subject struct {
+	Target string
+	Object manifest.ID
+}
+
+// Subject is what the finding is about.
+func (f Finding) Subject() Subject { return Subject{f.Target, f.Object} }
+
+// IsRefusal reports whether the finding says that the cluster would not take the object.
+func (f Finding) IsRefusal() bool { return f.Code == Rejected || f.Code == Immutable }
 
 // String is the finding as one line, without its target.
 func (f Finding) String() string {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-openapi/jsonpointer"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
@@ -185,7 +186,7 @@ func (l *schemaLoader) Load(address string) (any, error) {
 		}
 		at := anything
 		for key := range strings.SplitSeq(pointer, "/") {
-			key = strings.NewReplacer("~1", "/", "~0", "~").Replace(key)
+			key = jsonpointer.Unescape(key)
 			if at[key] == nil {
 				at[key] = map[string]any{}
 			}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
+
 	"renderplan.dev/renderplan/internal/manifest/yamltext"
 )
 
@@ -34,12 +36,10 @@ func Read(field func(keys ...string) string) Operation {
 	return Operation{Op: Op(field("op")), Path: split(field("path")), From: split(field("from"))}
 }
 
-var escapes = strings.NewReplacer("~1", "/", "~0", "~")
-
 func split(pointer string) []string {
 	segments := strings.Split(pointer, "/")[1:]
 	for i, segment := range segments {
-		segments[i] = escapes.Replace(segment)
+		segments[i] = jsonpointer.Unescape(segment)
 	}
 	return segments
 }
